@@ -1,0 +1,14 @@
+from rlcli.agents import Step
+from rlcli.agents.sarsa_lambda import SarsaLambda
+
+
+class QLambda(SarsaLambda):
+    """Watkins's Q(λ): Q-learning with traces, cut on exploring."""
+
+    chooses_first = False
+
+    def learn(self, step: Step) -> None:
+        if self.q.get(step.state, step.action) < self.q.best(step.state):
+            self.traces.clear()
+        future = 0.0 if step.terminated else self.q.best(step.next_state)
+        self.traces.update(step, step.reward + self.gamma * future)

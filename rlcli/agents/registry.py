@@ -1,0 +1,91 @@
+"""Algorithms by name."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from rlcli.agents import Setup
+from rlcli.agents.plugins import blaming, load_plugin
+from rlcli.engine.agent import Agent
+from rlcli.errors import InputError, located, unknown
+from rlcli.formats.user_code import UserCode, split_reference
+from rlcli.options import as_arguments, checked_options, declared, name_spelling
+
+ALGORITHMS = {
+    "qlearning": "qlearning.QLearning",
+    "sarsa": "sarsa.Sarsa",
+    "expected-sarsa": "expected_sarsa.ExpectedSarsa",
+    "double-q": "double_q.DoubleQ",
+    "n-step-sarsa": "n_step_sarsa.NStepSarsa",
+    "sarsa-lambda": "sarsa_lambda.SarsaLambda",
+    "q-lambda": "q_lambda.QLambda",
+    "monte-carlo": "monte_carlo.MonteCarlo",
+    "dyna-q": "dyna_q.DynaQ",
+    "dyna-q-plus": "dyna_q_plus.DynaQPlus",
+    "prioritized-sweeping": "prioritized_sweeping.PrioritizedSweeping",
+    "td": "prediction.TD",
+    "n-step-td": "prediction.NStepTD",
+    "td-lambda": "prediction.TDLambda",
+    "mc-prediction": "prediction.MCPrediction",
+}
+_ALSO_CALLED = {"doubleqlearning": "double-q", "dynaq+": "dyna-q-plus", "td0": "td"}
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """A built-in by its name, or a class in a user's file."""
+
+    name: str
+    code: UserCode | None = None
+
+    @property
+    def cls(self) -> Any:
+        if self.code:
+            return load_plugin(self.code, self.name)
+        module, name = ALGORITHMS[self.name].split(".")
+        return getattr(import_module(f"rlcli.agents.{module}"), name)
+
+    @property
+    def predicts(self) -> bool:
+        return getattr(self.cls, "predicts", False)
+
+    @property
+    def one_step(self) -> bool:
+        return getattr(self.cls, "one_step", True)
+
+    @property
+    def summary(self) -> str:
+        return str(self.cls.__doc__).partition("\n")[0]
+
+    def defaults(self) -> dict[str, Any]:
+        return {name: option.default for name, option in declared(self.cls.build).items()}
+
+    def options(self, given: Mapping[str, Any], suggested: Mapping[str, Any]) -> dict[str, Any]:
+        """Every option. Those that a preset suggests count only where the algorithm has them."""
+        defaults = {name: suggested.get(name, value) for name, value in self.defaults().items()}
+        with located(self.name):
+            return defaults | checked_options(self.cls.build, given)
+
+    def build(self, setup: Setup, options: Mapping[str, Any]) -> Agent:
+        try:
+            agent: Agent = self.cls.build(setup, **as_arguments(self.cls.build, options))
+        except Exception as error:
+            if self.code is None:
+                raise
+            raise InputError(self.code.explain(error)) from None
+        return agent
+
+    def blamed(self) -> AbstractContextManager[None]:
+        """Around running it: a plug-in's errors are the user's to read, and a built-in's are bugs."""
+        return blaming(self.code) if self.code else nullcontext()
+
+
+def find_algorithm(name: str) -> Algorithm:
+    if reference := split_reference(name):
+        return Algorithm(reference[1], UserCode.read(reference[0]))
+    known = {name_spelling(each): each for each in ALGORITHMS} | _ALSO_CALLED
+    if name_spelling(name) not in known:
+        raise unknown("algorithm", name, ALGORITHMS)
+    return Algorithm(known[name_spelling(name)])

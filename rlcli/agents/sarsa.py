@@ -1,0 +1,21 @@
+from typing import NamedTuple, Self
+
+from rlcli.agents import QTable, Setup, Step, compiled
+
+
+@compiled
+class Sarsa(NamedTuple):
+    """Learns from the next action that it really takes."""
+
+    q: QTable
+    gamma: float
+
+    chooses_first = True
+
+    @classmethod
+    def build(cls, setup: Setup) -> Self:
+        return cls(setup.q, setup.gamma)
+
+    def learn(self, step: Step) -> None:
+        future = 0.0 if step.terminated else self.q.get(step.next_state, step.next_action)
+        self.q.update(step.state, step.action, step.reward + self.gamma * future)

@@ -1,0 +1,1 @@
+"""From each seed's numbers to conclusions."""

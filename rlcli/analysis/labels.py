@@ -1,0 +1,48 @@
+"""Short names that tell runs apart."""
+
+from typing import Any
+
+
+def brief(value: Any) -> str:
+    """A setting in few words: `linear 1→0.05`."""
+    if isinstance(value, dict) and "schedule" in value:
+        start, end = value.get("start", 1), value.get("end", 0)
+        if value["schedule"] == "visits":
+            return f"{start:g}/n^{value.get('power', 1):g}"
+        return f"{start:g}→{end:g}"
+    if isinstance(value, dict):
+        parts = (
+            str(part) if key == "name" else f"{key} {brief(part)}" for key, part in value.items()
+        )
+        return " ".join(parts)
+    if isinstance(value, bool) or value is None:
+        return {True: "true", False: "false", None: "none"}[value]
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def distinct(
+    algorithms: list[str], settings: list[dict[str, Any]], sources: list[str]
+) -> list[str]:
+    """The algorithm's name if that is enough; else with what differs; else what the user typed."""
+
+    def described(number: int) -> str:
+        twins = [
+            _flat(each)
+            for each, name in zip(settings, algorithms, strict=True)
+            if name == algorithms[number]
+        ]
+        own = _flat(settings[number])
+        differing = [key for key in own if any(twin.get(key) != own[key] for twin in twins)]
+        return " ".join([algorithms[number], *(f"{key}={brief(own[key])}" for key in differing)])
+
+    for labels in ([described(number) for number in range(len(settings))], sources):
+        if len(set(labels)) == len(labels) and max(map(len, labels)) <= 32:
+            return labels
+    return [f"{name} #{number}" for number, name in enumerate(algorithms, 1)]
+
+
+def _flat(settings: dict[str, Any]) -> dict[str, Any]:
+    algorithm = settings.get("algorithm")
+    options = algorithm if isinstance(algorithm, dict) else {}
+    left_out = ("name", "env", "algorithm", "eval_max_steps")
+    return {key: value for key, value in (settings | options).items() if key not in left_out}

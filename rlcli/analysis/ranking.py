@@ -1,0 +1,73 @@
+"""A sweep's cells, in order of merit."""
+
+from typing import Any
+
+from rlcli.analysis.contrast import rank_key, tested
+from rlcli.analysis.statistics import is_clear
+from rlcli.store.run import Run
+
+# A winner at one of these has nothing beyond it to try.
+_NATURAL_ENDS = {
+    "alpha": (1,),
+    "gamma": (0, 1),
+    "epsilon": (0, 1),
+    "algorithm.lambda": (0, 1),
+    "algorithm.n": (1,),
+    "algorithm.planning_steps": (0,),
+}
+
+
+def fields(cells: list[Run], metric: str) -> list[list[int]]:
+    """The cells of each environment, best first. Different environments are never ranked together."""
+    by_environment: dict[str, list[int]] = {}
+    for number, cell in enumerate(cells):
+        by_environment.setdefault(cell.manifest["fingerprint"], []).append(number)
+    return [
+        sorted(field, key=lambda number: rank_key(cells[number], metric))
+        for field in by_environment.values()
+    ]
+
+
+def summarise(
+    manifest: dict[str, Any], cells: list[Run], ranked: list[list[int]], reruns: list[Run]
+) -> dict[str, Any]:
+    metric = manifest["select"]
+    entries = [
+        {"settings": settings, "path": str(cell.path), "metrics": cell.metrics}
+        for settings, cell in zip(manifest["cells"], cells, strict=True)
+    ]
+    winners = []
+    for environment, (field, rerun) in enumerate(zip(ranked, reruns, strict=True)):
+        gaps = tested(metric, [(cells[field[0]], cells[number]) for number in field[1:]])
+        level = {gap["b"] for gap in gaps if not is_clear(gap)}
+        for rank, number in enumerate(field, 1):
+            tied = rank > 1 and cells[number].label in level
+            entries[number] |= {"environment": environment, "rank": rank, "tied_with_best": tied}
+        rivals = [entries[number] for number in field]
+        winners.append(
+            {
+                "settings": rivals[0]["settings"],
+                "path": str(rerun.path),
+                "metrics": rerun.metrics,
+                "baselines": rerun.summary["baselines"],
+                "on_edge": [key for key in manifest["grid"] if _on_edge(key, rivals)],
+            }
+        )
+    best = winners[0] if len(winners) == 1 else None
+    return {
+        "select": metric,
+        "grid": manifest["grid"],
+        "cells": entries,
+        "best": best,
+        "winners": winners,
+    }
+
+
+def _on_edge(key: str, rivals: list[dict[str, Any]]) -> bool:
+    """Whether the first of these is the lowest or highest number tried."""
+    values = [cell["settings"][key] for cell in rivals]
+    if len({repr(value) for value in values}) < 2 or not all(
+        type(value) in (int, float) for value in values
+    ):
+        return False
+    return values[0] in (min(values), max(values)) and values[0] not in _NATURAL_ENDS.get(key, ())

@@ -1,0 +1,45 @@
+from typing import Annotated, Any
+
+import typer
+
+import rlcli
+from rlcli.cli import options
+from rlcli.cli.outcome import print_json, working
+
+
+@options.with_settings("env", "gamma", "max_steps")
+def evaluate(
+    policy: Annotated[
+        str, typer.Argument(help="A saved run, a policy CSV or 'random'.", show_default=False)
+    ],
+    *,
+    settings: dict[str, Any],
+    start: Annotated[
+        list[str] | None, typer.Option(metavar="STATE", help="Score from here. May be repeated.")
+    ] = None,
+    reset_seeds: Annotated[
+        str | None, typer.Option(metavar="SEEDS", help="Play one Gymnasium episode from each.")
+    ] = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="Episodes to sample, where there is no model.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score a policy, on its own environment or a changed one."""
+    from rlcli.views.results import show_evaluation
+    from rlcli.views.terminal import say
+
+    settings |= {"starts": {"eval": start}} if start else {}
+    settings |= {} if episodes is None else {"eval_episodes": episodes}
+    with working():
+        result = rlcli.evaluate(policy, reset_seeds=reset_seeds, **settings)
+    evaluations = result if isinstance(result, list) else [result]
+    if as_json:
+        print_json(
+            {"runs": [each.summary for each in result]} if evaluations is result else result.summary
+        )
+        return
+    for number, each in enumerate(evaluations):
+        if number:
+            say()
+        show_evaluation(each.title, each.summary, each.scores)

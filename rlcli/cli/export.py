@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+
+import rlcli
+from rlcli.cli import options
+from rlcli.cli.outcome import print_json, working
+
+
+def export(
+    run: options.SavedRun = None,
+    *,
+    format: Annotated[
+        str, typer.Option("--as", metavar="FORMAT", help="csv, policy, episodes, log or hf.")
+    ],
+    out: options.OutFile = None,
+    seed: options.Seed = None,
+    epsilon: Annotated[float, typer.Option(help="Chance of a random action, for a log.")] = 0.1,
+    episodes: Annotated[int, typer.Option(help="Episodes to play, for a log.")] = 1000,
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write a run's tables, policy or episodes to a file."""
+    from rlcli.views.terminal import labelled
+
+    with working():
+        files = rlcli.export(
+            run, format, out=out, seed=seed, epsilon=epsilon, episodes=episodes, force=force
+        )
+    if as_json:
+        print_json({"path": str(files[0]), "files": list(map(str, files))})
+        return
+    for file in files:
+        labelled("Wrote", str(file))

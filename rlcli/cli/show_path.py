@@ -1,0 +1,38 @@
+from typing import Annotated
+
+import typer
+
+from rlcli.cli import options
+from rlcli.cli.outcome import print_json
+
+
+def show_path(
+    run: options.SavedRun = None,
+    seed: options.Seed = None,
+    policy: Annotated[
+        bool, typer.Option("--policy", help="Also show the action in every state.")
+    ] = False,
+    values: Annotated[
+        bool, typer.Option("--values", help="Also show the value of every state.")
+    ] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Draw the greedy path: the commonest, or one seed's."""
+    from rlcli.analysis.drawings import SeedView
+    from rlcli.store.folders import strict_json
+    from rlcli.store.groups import featured_runs, load_run
+    from rlcli.views.paths import show_seed
+    from rlcli.views.terminal import say
+
+    views = [SeedView.of(each, seed) for each in featured_runs(load_run(run))]
+    if as_json:
+        paths = [
+            strict_json({"label": view.run.label} | view.summary | view.table(policy, values))
+            for view in views
+        ]
+        print_json({"runs": paths} if paths[1:] else paths[0])
+        return
+    for number, view in enumerate(views):
+        if number:
+            say()
+        show_seed(view, seed is not None, policy, values)

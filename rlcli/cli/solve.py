@@ -1,0 +1,37 @@
+from typing import Annotated, Any
+
+import typer
+
+import rlcli
+from rlcli.cli import options
+from rlcli.cli.outcome import print_json, working
+
+
+@options.with_settings("env", "gamma", "horizon", "policy")
+def solve(
+    config: options.Config = None,
+    *,
+    settings: dict[str, Any],
+    method: Annotated[str, typer.Option(help="auto, value, policy or modified.")] = "auto",
+    tolerance: Annotated[float, typer.Option(help="The largest error to allow in a value.")] = 1e-6,
+    sweeps: Annotated[
+        int | None, typer.Option(metavar="K", help="Stop after K synchronous sweeps.")
+    ] = None,
+    shaped: Annotated[
+        bool, typer.Option("--shaped", help="Count the config's shaping as reward.")
+    ] = False,
+    with_q: Annotated[bool, typer.Option("--q", help="List Q for every action.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find the exact optimum by dynamic programming."""
+    from rlcli.views.solutions import show_solution
+
+    chosen: Any = method.lower()
+    with working():
+        solution = rlcli.solve(
+            config, method=chosen, tolerance=tolerance, sweeps=sweeps, shaped=shaped, **settings
+        )
+    if as_json:
+        print_json(solution.summary)
+    else:
+        show_solution(solution, with_q)

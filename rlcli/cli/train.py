@@ -1,0 +1,27 @@
+from typing import Any
+
+import rlcli
+from rlcli.cli import options
+from rlcli.cli.outcome import present, working
+
+
+@options.with_settings("algorithm", *options.TRAINING)
+def train(
+    config: options.Config = None,
+    *,
+    settings: dict[str, Any],
+    out: options.Out = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    resume: options.Resume = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run every seed of one experiment, save it and summarise it."""
+    with working() as progress:
+        if resume:
+            run = options.resumed(resume, (config, settings, out), workers, cluster, progress)
+        else:
+            run = rlcli.train(
+                config, out=out, workers=workers, cluster=cluster, progress=progress, **settings
+            )
+    present(run, as_json, then="report" if run.manifest.get("predicts") else "show-path")

@@ -1,0 +1,122 @@
+"""The schedules that α, ε and their kin can follow."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from rlcli.engine.rates import Counted, Rate, Timed
+from rlcli.engine.rollout import Budget
+from rlcli.errors import unknown
+from rlcli.options import Count, NonNegative, Positive
+
+Per = Literal["episode", "step"]
+Share = Annotated[Positive, Field(le=1)]
+
+
+class Strict(BaseModel):
+    """A block of a config. A key that it does not have is refused with the nearest that it has."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise unknown("key", key, cls.model_fields)
+        return given
+
+
+class Linear(Strict):
+    """From `start` to `end` over some steps, episodes or a fraction of the budget; then `end`."""
+
+    schedule: Literal["linear"] = "linear"
+    start: NonNegative
+    end: NonNegative
+    steps: Count | None = None
+    episodes: Count | None = None
+    fraction: Share | None = None
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if [self.steps, self.episodes, self.fraction].count(None) != 2:
+            raise ValueError("say how long it takes with one of steps, episodes or fraction")
+        return self
+
+    def to_rate(self, budget: Budget, _shape: tuple[int, int]) -> Rate:
+        per_step = budget.in_steps if self.fraction else self.steps is not None
+        length = self.steps or self.episodes or (self.fraction or 1) * budget.total
+        return Timed.new(
+            self.start, self.end, shift=(self.end - self.start) / length, per_step=per_step
+        )
+
+
+class Exponential(Strict):
+    """end + (start − end) × exp(−rate × t)"""
+
+    schedule: Literal["exponential"] = "exponential"
+    start: NonNegative
+    end: NonNegative = 0
+    rate: NonNegative
+    per: Per = "episode"
+
+    def to_rate(self, _budget: Budget, _shape: tuple[int, int]) -> Rate:
+        factor = math.exp(-self.rate)
+        return Timed.new(self.start, self.end, factor, self.end * (1 - factor), self.per == "step")
+
+
+class Geometric(Strict):
+    """max(end, start × factor^t)"""
+
+    schedule: Literal["geometric"] = "geometric"
+    start: NonNegative
+    end: NonNegative = 0
+    factor: Share
+    per: Per = "episode"
+
+    def to_rate(self, _budget: Budget, _shape: tuple[int, int]) -> Rate:
+        return Timed.new(max(self.start, self.end), self.end, self.factor, 0, self.per == "step")
+
+
+class Visits(Strict):
+    """start / n^power, where n counts visits, this one included."""
+
+    schedule: Literal["visits"] = "visits"
+    start: NonNegative = 1
+    power: Annotated[NonNegative, Field(le=10)] = 1
+
+    def to_rate(self, _budget: Budget, shape: tuple[int, int]) -> Rate:
+        return Counted.new(self.start, self.power, shape)
+
+
+SCHEDULES = ("linear", "exponential", "geometric", "visits")
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, dict):
+        return str(value.get("schedule", ""))
+    return getattr(value, "schedule", "number")
+
+
+Schedule = Annotated[
+    Annotated[NonNegative, Tag("number")]
+    | Annotated[Linear, Tag("linear")]
+    | Annotated[Exponential, Tag("exponential")]
+    | Annotated[Geometric, Tag("geometric")]
+    | Annotated[Visits, Tag("visits")],
+    Discriminator(_kind),
+]
+
+
+def to_rate(schedule: Schedule, budget: Budget, shape: tuple[int, int]) -> Rate:
+    """`shape` is what the visits are counted over."""
+    if isinstance(schedule, int | float):
+        return Timed.new(schedule, schedule)
+    return schedule.to_rate(budget, shape)
+
+
+def highest(schedule: Schedule) -> float:
+    if isinstance(schedule, int | float):
+        return schedule
+    return max(schedule.start, getattr(schedule, "end", 0))

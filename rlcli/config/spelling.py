@@ -1,0 +1,77 @@
+"""The many ways in which people write a key, brought to one."""
+
+from typing import Any
+
+from rlcli.config.schema import Experiment
+from rlcli.errors import InputError, unknown
+from rlcli.options import key_spelling
+
+_SYNONYMS = {
+    "env": ("environment", "env_id"),
+    "algorithm": ("algo",),
+    "alpha": ("α", "lr", "learning_rate"),
+    "gamma": ("γ", "discount", "discount_factor"),
+    "epsilon": ("ε",),
+    "episodes": ("n_episodes", "num_episodes", "total_episodes", "n_training_episodes"),
+    "steps": ("total_steps",),
+    "max_steps": ("max_steps_per_episode",),
+    "seeds": ("n_runs", "seed"),
+    "eval_episodes": ("n_eval_episodes",),
+}
+_KEYS = {key: key for key in Experiment.model_fields} | {
+    synonym: key for key, synonyms in _SYNONYMS.items() for synonym in synonyms
+}
+_DECAY_WORDS = {"decay", "start", "end", "min", "max", "final", "initial", "init"}
+_SCHEDULES = """'{written}' means different things in different programs. Write the schedule that you mean:
+  {key}: {{schedule: linear, start: 1.0, end: 0.05, episodes: 500}}
+  {key}: {{schedule: exponential, start: 1.0, end: 0.05, rate: 0.005}}
+  {key}: {{schedule: geometric, start: 1.0, end: 0.05, factor: 0.995}}"""
+
+
+def proper_key(written: object) -> str:
+    """`LR` is `alpha`, and `Environment.slip` is `env.slip`."""
+    head, dot, rest = str(written).partition(".")
+    spelt = key_spelling(head)
+    if spelt in _KEYS:
+        return _KEYS[spelt] + dot + rest
+    words = set(spelt.split("_"))
+    if words & _DECAY_WORDS and words & {"alpha", "lr", "learning"}:
+        raise InputError(_SCHEDULES.format(written=written, key="alpha"))
+    if "decay" in words or (
+        words & _DECAY_WORDS and words & {"epsilon", "eps", "exploration", "ε"}
+    ):
+        raise InputError(_SCHEDULES.format(written=written, key="epsilon"))
+    raise unknown("key", head, _KEYS)
+
+
+def is_single_seed(written: object) -> bool:
+    return key_spelling(written) == "seed"
+
+
+def as_choice(value: Any, what: str) -> dict[str, Any]:
+    """`cliff` is `{name: cliff}`. Options keep their spelling, since a user's class may need it."""
+    if not isinstance(value, dict):
+        if value is None or isinstance(value, list | bool):
+            raise InputError(
+                f"give the name of an {what}, or a mapping with `name` and its options."
+            )
+        return {"name": str(value).strip()}
+    choice = {
+        (key_spelling(k) if key_spelling(k) in ("name", "map") else str(k)): v
+        for k, v in value.items()
+    }
+    if what == "environment" and "name" not in choice and "map" in choice:
+        return {"name": "grid"} | choice
+    if not isinstance(choice.get("name"), str):
+        raise InputError(f"say which {what} with `name`.")
+    return choice
+
+
+def lower_case(block: Any) -> Any:
+    """A schedule or the like, with its keys and words in our spelling."""
+    if isinstance(block, dict):
+        spelt = {key_spelling(key): lower_case(value) for key, value in block.items()}
+        if len(spelt) < len(block):
+            raise InputError("a key is given twice, in two spellings.")
+        return spelt
+    return block.strip().lower() if isinstance(block, str) else block

@@ -1,0 +1,1 @@
+"""The one rollout loop, and the parts that agents are built from."""

@@ -1,0 +1,84 @@
+"""A world that is stepped in Python, for environments that have no model."""
+
+import ctypes
+import struct
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.engine.streams import Stream
+from rlcli.engine.worlds import OUTCOME
+from rlcli.jit import Record, compiled, frozen
+
+# The state, reward, signal, terminated, truncated, success and failure of one step.
+Result = tuple[int, float, float, bool, bool, bool, bool]
+
+_RESET = -1
+_BAD_MASK = "an action_mask must allow some action, and be the same whenever a state comes up"
+_write_outcome = struct.Struct("ddII????").pack_into
+
+
+class Simulator(Protocol):
+    @property
+    def mask(self) -> NDArray[np.bool_] | None:
+        """The legal actions in the latest state, where the environment limits them."""
+
+    def reset(self) -> int: ...
+    def step(self, action: int) -> Result: ...
+
+
+@compiled
+class LiveWorld(NamedTuple):
+    """Calls back through a C function pointer, which costs a fifth of Numba's `objmode`."""
+
+    call: Callable[[int], None]
+    outcome: NDArray[np.void]
+    rng: Stream
+
+    def reset(self) -> Record:
+        self.call(_RESET)
+        return self.outcome[0]
+
+    def step(self, state: int, action: int) -> Record:
+        self.call(int(action))
+        return self.outcome[0]
+
+
+class Bridge:
+    """The Python side of a LiveWorld. An exception cannot cross compiled code, so it waits here."""
+
+    def __init__(self, stop: NDArray[np.uint8]) -> None:
+        self.error: BaseException | None = None
+        self._stop = stop
+        self._masks: dict[int, bytes] = {}
+        outcome = np.zeros(1, OUTCOME)
+        self._outcome: Any = outcome.view(np.uint8).data
+        callback = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self._call)
+        self.world = LiveWorld(callback, frozen(outcome), Stream.new())
+
+    def connect(self, simulator: Simulator, restrict: Callable[[int, Any], None]) -> None:
+        """`restrict(state, mask)` is told of each state's mask, the first time that it comes up."""
+        self._simulator, self._restrict = simulator, restrict
+
+    def _call(self, action: int) -> None:
+        if self.error:
+            return
+        try:
+            if action == _RESET:
+                state = self._simulator.reset()
+                _write_outcome(self._outcome, 0, 0, 0, state, state, False, False, False, False)
+            else:
+                state, reward, signal, end, cut, won, lost = self._simulator.step(action)
+                _write_outcome(self._outcome, 0, reward, signal, state, state, end, cut, won, lost)
+            if (mask := self._simulator.mask) is not None and self._masks.get(
+                state
+            ) != mask.tobytes():
+                if state in self._masks or not mask.any():
+                    raise ValueError(_BAD_MASK)
+                self._masks[state] = mask.tobytes()
+                self._restrict(state, mask)
+        except BaseException as error:
+            self.error = error
+            self._stop[0] = 1

@@ -1,0 +1,84 @@
+"""A number that changes as learning goes on, such as α or ε: by the clock, or by visits."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.jit import Record, compiled, frozen, record, record_type
+
+_TIMED = record_type(value=float, factor=float, shift=float, low=float, high=float, per_step=bool)
+# Arithmetic on numbers closer to zero than this is many times slower on some processors.
+_NEARLY_ZERO = 1e-200
+
+
+@compiled
+class Timed(NamedTuple):
+    """Each tick takes the value to `value * factor + shift`, and never past its end.
+
+    That one rule makes the constant, linear, exponential and geometric schedules, so changing
+    between them needs no new compilation.
+    """
+
+    now: Record
+
+    @classmethod
+    def new(
+        cls, start: float, end: float, factor: float = 1, shift: float = 0, per_step: bool = False
+    ) -> "Timed":
+        low = max(min(start, end), _NEARLY_ZERO if factor < 1 else 0)
+        bounds = {"low": low, "high": max(start, end)}
+        return cls(
+            record(_TIMED, value=start, factor=factor, shift=shift, per_step=per_step, **bounds)
+        )
+
+    def use(self, state: int, action: int) -> float:
+        return float(self.now.value)
+
+    def peek(self, state: int, action: int, ahead: int) -> float:
+        return float(self.now.value)
+
+    def tick(self, step: bool) -> None:
+        now = self.now
+        if now.per_step == step:
+            value = now.value * now.factor + now.shift
+            now.value = now.low if value < now.low else now.high if value > now.high else value
+
+
+@compiled
+class Counted(NamedTuple):
+    """`start / n**power`, where n counts the uses for one state and action, this one included."""
+
+    start: float
+    power: float
+    counts: NDArray[np.int64]
+    divisors: NDArray[np.float64]
+
+    @classmethod
+    def new(cls, start: float, power: float, shape: tuple[int, int]) -> "Counted":
+        return cls(float(start), float(power), np.zeros(shape, np.int64), _powers(power))
+
+    def use(self, state: int, action: int) -> float:
+        self.counts[state, action] += 1
+        return self.peek(state, action, 0)
+
+    def peek(self, state: int, action: int, ahead: int) -> float:
+        """The value at the latest use, or `ahead` uses after it."""
+        n = self.counts[state, action] + ahead
+        if n < len(self.divisors):
+            return self.start / float(self.divisors[n])
+        return self.start / math.pow(n, self.power)
+
+    def tick(self, step: bool) -> None:
+        pass
+
+
+@lru_cache(maxsize=8)
+def _powers(power: float) -> NDArray[np.float64]:
+    """A power costs more than a whole step, so the first ones are looked up."""
+    return frozen(np.maximum(np.arange(2.0**18), 1) ** power)
+
+
+Rate = Timed | Counted

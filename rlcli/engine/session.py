@@ -1,0 +1,84 @@
+"""Wire an agent to a world, and run batches of seeds through the rollout loop."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.engine.agent import Agent, Setup
+from rlcli.engine.live import LiveWorld
+from rlcli.engine.logbook import Logbook
+from rlcli.engine.rollout import Budget, Trial, rollout
+from rlcli.engine.table import QTable
+from rlcli.engine.wrappers import CheckedActor, Recorder
+from rlcli.jit import frozen, pack
+
+_FIRST_ROOM = 2**24  # episodes; untouched memory costs nothing
+
+
+class Session:
+    """One thread's learner. Each seed starts from a copy of it as it was built."""
+
+    def __init__(
+        self, agent: Agent, setup: Setup, world: Any, budget: Budget, stop: NDArray[np.uint8]
+    ) -> None:
+        inner = agent.agent if isinstance(agent, Recorder) else agent
+        actor = CheckedActor(inner, setup.q.legal) if hasattr(inner, "act") else setup.explorer
+        chooses_first = bool(getattr(inner, "chooses_first", False))
+        trial = Trial(agent, actor, setup.explorer, world, setup.rng, chooses_first)
+        self._trial, self._memory = pack(trial, leave={id(array) for array in setup.buffers})
+        self._as_built = self._memory.copy()
+        self._shape, self._budget, self._stop = setup.shape, budget, stop
+        self._log: Logbook | None = None
+
+    @property
+    def legal(self) -> NDArray[np.bool_]:
+        return self._trial.explorer.q.legal
+
+    def run(self, seeds: Sequence[int]) -> tuple[Logbook, int]:
+        """The logbook and the number of seeds finished in it: all, unless asked to stop."""
+        budget = self._budget
+        most = len(seeds) * min(budget.episodes, budget.steps)
+        # A step budget does not say how many episodes it holds, so guess. A model's seed can be run
+        # again if the guess is short, but a live environment cannot be wound back.
+        can_guess = budget.in_steps and not isinstance(self._trial.world, LiveWorld)
+        room = min(most, _FIRST_ROOM) if can_guess else most
+        while True:
+            log = self._log = self._new_log(len(seeds), room)
+            finished = rollout(*self._arguments(log, seeds))
+            if finished == len(seeds) or self._stop[0]:
+                return log, finished
+            room = min(most, 4 * room)
+
+    def compile(self) -> None:
+        rollout.prepared(*self._arguments(self._new_log(0, 0), []))
+
+    def seeds_done(self) -> float:
+        """How far `run` has come, for another thread to show."""
+        if self._log is None:
+            return 0.0
+        used = self._log.totals["steps" if self._budget.in_steps else "episodes"]
+        return float(used.sum() / self._budget.total)
+
+    def restrict(self, state: int, mask: NDArray[np.bool_]) -> None:
+        """Make actions illegal in a state that has not been acted in yet."""
+        self.legal[state] = mask
+        for table in _tables(self._trial):
+            if table.legal is self.legal:
+                table.drop_illegal(slice(state, state + 1))
+
+    def _new_log(self, seeds: int, room: int) -> Logbook:
+        return Logbook.new(seeds, self._shape, room, self._budget.total, self._budget.in_steps)
+
+    def _arguments(self, log: Logbook, seeds: Sequence[int]) -> tuple[Any, ...]:
+        numbers = frozen(seeds, np.uint64)
+        return self._trial, self._budget, log, numbers, self._memory, self._as_built, self._stop
+
+
+def _tables(tree: Any) -> Iterator[QTable]:
+    if isinstance(tree, QTable):
+        yield tree
+    elif isinstance(tree, tuple):
+        for item in tree:
+            yield from _tables(item)

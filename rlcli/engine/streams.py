@@ -1,0 +1,50 @@
+"""Random streams: one for each seed and purpose, so that a seed's results depend on it alone."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rlcli.jit import Record, compiled, inline, record, record_type
+
+WORLD, EXPLORATION, PLANNING, EVALUATION = range(4)
+
+_STATE = record_type(counter=np.uint64)
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inline
+def _scramble(z: np.uint64) -> np.uint64:
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@compiled
+class Stream(NamedTuple):
+    """SplitMix64. A NumPy Generator would make the whole loop ten times slower."""
+
+    state: Record
+
+    @classmethod
+    def new(cls) -> "Stream":
+        return cls(record(_STATE))
+
+    def seed(self, seed: int, purpose: int) -> None:
+        self.state.counter = _scramble(_scramble(np.uint64(seed) + _STRIDE) + np.uint64(purpose))
+
+    def bits(self) -> np.uint64:
+        self.state.counter += _STRIDE
+        return _scramble(self.state.counter)
+
+    def uniform(self) -> float:
+        """A number in [0, 1)."""
+        return float(np.int64(self.bits() >> np.uint64(11))) * 2.0**-53
+
+    def below(self, count: int) -> int:
+        """One of 0, 1, ..., count - 1."""
+        return int(self.uniform() * count)
+
+    def normal(self) -> float:
+        radius = math.sqrt(-2.0 * math.log(1.0 - self.uniform()))
+        return radius * math.cos(2.0 * math.pi * self.uniform())

@@ -1,0 +1,151 @@
+"""Worlds that a model drives. A world has `reset()` and `step(state, action)`; each gives an OUTCOME."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.engine.streams import Stream
+from rlcli.jit import Record, compiled, frozen, index, kernel, record, record_type
+from rlcli.mdp import MDP
+
+OUTCOME = record_type(
+    reward=float,  # the task's own
+    signal=float,  # what the learner is told: the reward with any shaping
+    state=np.uint32,
+    seen=np.uint32,  # the state's row in the Q-table
+    terminated=bool,
+    truncated=bool,
+    success=bool,
+    failure=bool,
+    alias=np.uint32,  # see TableWorld.draw
+    keep=np.float32,
+    noise=np.float32,
+)
+_CLOCK = record_type(steps=int)
+
+
+@compiled
+class TableWorld(NamedTuple):
+    """Each pair has at least one slot in `outcomes`, and the starts follow as one more pair."""
+
+    outcomes: NDArray[np.void]
+    first: NDArray[np.uint32]
+    n_actions: int
+    certain: bool
+    rng: Stream
+
+    def reset(self) -> Record:
+        return self.draw(index(len(self.first) - 2))
+
+    def step(self, state: int, action: int) -> Record:
+        pair = index(state * self.n_actions + action)
+        return self.outcomes[pair] if self.certain else self.draw(pair)
+
+    def draw(self, pair: int) -> Record:
+        """Walker's alias method: one draw and no search, however many outcomes there are."""
+        first = self.first[pair]
+        spot = self.rng.uniform() * float(self.first[index(pair + 1)] - first)
+        slot = index(first + int(spot))
+        drawn = self.outcomes[slot]
+        return self.outcomes[slot if spot - int(spot) < drawn.keep else drawn.alias]
+
+
+@compiled
+class NoisyWorld(NamedTuple):
+    """Adds normal noise to the rewards of another world."""
+
+    world: Any
+    rng: Stream
+    noisy: Record
+
+    def reset(self) -> Record:
+        return self.world.reset()
+
+    def step(self, state: int, action: int) -> Record:
+        plain, noisy = self.world.step(state, action), self.noisy
+        noise = plain.noise * self.rng.normal() if plain.noise else 0.0
+        noisy.reward, noisy.signal = plain.reward + noise, plain.signal + noise
+        noisy.state, noisy.seen, noisy.terminated = plain.state, plain.seen, plain.terminated
+        noisy.success, noisy.failure = plain.success, plain.failure
+        return noisy
+
+
+@compiled
+class ChangingWorld(NamedTuple):
+    """One world for a number of steps, and another from then on."""
+
+    before: Any
+    after: Any
+    steps_before: int
+    clock: Record
+    rng: Stream
+
+    def reset(self) -> Record:
+        return self.before.reset()
+
+    def step(self, state: int, action: int) -> Record:
+        self.clock.steps += 1
+        if self.clock.steps <= self.steps_before:
+            return self.before.step(state, action)
+        return self.after.step(state, action)
+
+
+def model_world(mdp: MDP) -> Any:
+    rng = Stream.new()
+    world: Any = _table_world(mdp)._replace(rng=rng)
+    if mdp.earlier:
+        steps, before = mdp.earlier
+        world = ChangingWorld(
+            _table_world(before)._replace(rng=rng), world, steps, record(_CLOCK), rng
+        )
+    return world if mdp.noise is None else NoisyWorld(world, rng, record(OUTCOME))
+
+
+@lru_cache(maxsize=4)
+def _table_world(mdp: MDP) -> TableWorld:
+    start = mdp.start if mdp.train_start is None else mdp.train_start
+    starts = np.flatnonzero(start)
+    slots = np.append(np.maximum(np.diff(mdp.first), 1), len(starts))
+    first = frozen(np.append(0, np.cumsum(slots)), np.uint32)
+    outcomes = np.zeros(first[-1], OUTCOME)
+    steps = outcomes[: first[-2]]
+    real = np.repeat(mdp.legal.ravel(), slots[:-1])
+    for field in ("reward", "terminated", "success", "failure", "noise"):
+        if getattr(mdp, field) is not None:
+            steps[field][real] = getattr(mdp, field)
+    steps["signal"][real] = mdp.reward if mdp.bonus is None else mdp.reward + mdp.bonus
+    steps["state"][real] = mdp.next_state
+    outcomes["state"][first[-2] :] = starts
+    outcomes["seen"] = mdp.row_of[outcomes["state"]]
+    outcomes["keep"] = 1
+    if len(outcomes) > len(slots):
+        chance = np.ones(len(outcomes))
+        chance[: first[-2]][real] = mdp.probability
+        chance[first[-2] :] = start[starts]
+        _pair_off(outcomes, first.astype(np.int64), chance)
+    certain = bool(len(steps) == len(slots) - 1)
+    return TableWorld(frozen(outcomes), first, index(mdp.n_actions), certain, Stream.new())
+
+
+@kernel
+def _pair_off(
+    outcomes: NDArray[np.void], first: NDArray[np.int64], share: NDArray[np.float64]
+) -> None:
+    """Make every slot equally likely, by topping up each rare outcome from a common one."""
+    for pair in range(len(first) - 1):
+        begin, end = first[pair], first[pair + 1]
+        for slot in range(begin, end):
+            share[slot] *= end - begin
+        donor = begin
+        for slot in range(begin, end):
+            rare = slot
+            while share[rare] < 1.0 and rare <= slot:
+                while donor < end and share[donor] <= 1.0:
+                    donor += 1
+                if donor == end:
+                    break
+                outcomes[rare].keep, outcomes[rare].alias = share[rare], donor
+                share[donor] -= 1.0 - share[rare]
+                rare = donor

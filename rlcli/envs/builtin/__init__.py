@@ -1,0 +1,1 @@
+"""The built-in problems. Each is a function: its parameters are its options."""

@@ -1,0 +1,49 @@
+"""Mazes for planning. Reaching the goal pays 1, and nothing else pays."""
+
+from dataclasses import replace
+
+from rlcli.envs.grids import Rules, grid_model
+from rlcli.envs.problem import preset
+from rlcli.mdp import MDP
+from rlcli.names import Grid
+from rlcli.options import Count
+
+_RULES = Rules(step_reward=0, goal_reward=1)
+_CHANGING = {
+    "algorithm": "dyna-q-plus",
+    "options": {"planning_steps": 50},
+    "alpha": 1,
+    "gamma": 0.95,
+    "epsilon": 0.1,
+    "max_steps": 10_000,
+}
+
+
+@preset(algorithm="dyna-q", alpha=0.1, gamma=0.95, epsilon=0.1, episodes=50, max_steps=20_000)
+def dyna_maze() -> MDP:
+    """A small maze in which planning pays off."""
+    rows = [".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."]
+    return grid_model(Grid(rows), _RULES)
+
+
+@preset(**_CHANGING, steps=3000)
+def blocking_maze(change_at: Count = 1000) -> MDP:
+    """The short way is walled up after 1,000 steps."""
+    return _changing("########.", ".########", change_at)
+
+
+@preset(**_CHANGING, steps=6000)
+def shortcut_maze(change_at: Count = 3000) -> MDP:
+    """A shortcut opens after 3,000 steps."""
+    return _changing(".########", ".#######.", change_at)
+
+
+def _changing(wall_before: str, wall_after: str, steps: int) -> MDP:
+    def maze(wall: str) -> MDP:
+        gaps = [
+            27 + column for column in range(9) if "." in wall_before[column] + wall_after[column]
+        ]
+        rows = ["........G", "." * 9, "." * 9, wall, "." * 9, "...S....."]
+        return grid_model(Grid(rows), replace(_RULES, stranded=gaps))
+
+    return replace(maze(wall_after), earlier=(steps, maze(wall_before)))

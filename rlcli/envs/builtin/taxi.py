@@ -1,0 +1,41 @@
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from rlcli.envs.problem import Problem, fading, preset
+from rlcli.options import Flag, Probability
+
+_STOPS = ("red", "green", "yellow", "blue")
+
+
+@preset(alpha=fading(0.8, 0.1, 0.8), gamma=0.99, epsilon=fading(1, 0.05), episodes=6000)
+def taxi(
+    is_rainy: Flag = False,
+    fickle_passenger: Flag = False,
+    rainy_probability: Probability = 0.8,
+    fickle_probability: Probability = 0.3,
+    action_mask: Flag = False,
+) -> Problem:
+    """Fetch a passenger and drop them at the right stop.
+
+    This is Gymnasium's Taxi-v4. A step costs 1, a wrong pickup or drop-off 10, and the right
+    drop-off pays 20. A fickle passenger is not in its table, so that variant runs live.
+    """
+    from rlcli.envs.gym_tables import table_model
+    from rlcli.envs.live import LiveEnv
+
+    options: dict[str, Any] = {"is_rainy": is_rainy, "fickle_passenger": fickle_passenger}
+    options |= {"rainy_probability": rainy_probability, "fickle_probability": fickle_probability}
+    live, env = LiveEnv.open("Taxi-v4", options, action_mask=action_mask)
+    passengers = [f"at {stop}" for stop in _STOPS] + ["aboard"]
+    captions = [
+        f"taxi ({row}, {column}), passenger {passenger}, to {stop}"
+        for row, column, passenger, stop in product(range(5), range(5), passengers, _STOPS)
+    ]
+    live = replace(live, names=replace(live.names, captions=captions))
+    if fickle_passenger:
+        return Problem(
+            live=live.because("a fickle passenger is not in Taxi's table"), limit=live.limit
+        )
+    mask = env.unwrapped.action_mask if action_mask else None
+    return Problem(table_model(live, env, mask), limit=live.limit)

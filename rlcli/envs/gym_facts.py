@@ -1,0 +1,74 @@
+"""What Gymnasium's own environments do not say about themselves: names, goals and presets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rlcli.envs.problem import fading
+
+# Whether a terminating step is a success and whether it is a failure, from its reward and info.
+Verdict = Callable[[float, dict[str, Any]], tuple[bool, bool]]
+
+
+def _by_info(reward: float, info: dict[str, Any]) -> tuple[bool, bool]:
+    success = info.get("is_success")
+    return bool(success), success is not None and not success
+
+
+@dataclass(frozen=True)
+class Facts:
+    actions: tuple[str, ...] = ()
+    verdict: Verdict = _by_info
+    has_goal: bool = False
+
+
+_BY_CLASS = {
+    "FrozenLakeEnv": Facts(("left", "down", "right", "up"), lambda r, _: (r > 0, r <= 0), True),
+    "CliffWalkingEnv": Facts(("up", "right", "down", "left"), lambda *_: (True, False), True),
+    "TaxiEnv": Facts(
+        ("south", "north", "east", "west", "pickup", "dropoff"), lambda *_: (True, False), True
+    ),
+    "BlackjackEnv": Facts(("stick", "hit"), lambda r, _: (r > 0, r < 0), True),
+    "CartPoleEnv": Facts(("left", "right"), lambda *_: (False, True)),
+    "MountainCarEnv": Facts(("left", "coast", "right"), lambda *_: (True, False), True),
+    "AcrobotEnv": Facts((), lambda *_: (True, False), True),
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "CartPole-v1": {
+        "bins": [1, 1, 6, 12],
+        "bounds": [None, None, [-0.21, 0.21], [-1.5, 1.5]],
+        "alpha": fading(0.5, 0.02, 0.7),
+        "epsilon": fading(1, 0.01, 0.6),
+        "episodes": 1000,
+    },
+    "MountainCar-v0": {
+        "bins": [20, 20],
+        "alpha": fading(0.4, 0.02, 0.9),
+        "epsilon": fading(0.1, 0, 0.5),
+        "episodes": 3000,
+    },
+    "Blackjack-v1": {
+        "alpha": {"schedule": "visits", "start": 1, "power": 0.9},
+        "gamma": 1,
+        "epsilon": 0.5,
+        "episodes": 50_000,
+        "eval_episodes": 5000,
+    },
+}
+
+
+def facts_about(env: Any) -> Facts:
+    """A subclass or a wrapper may mean something else by its actions and endings."""
+    cls = type(env.unwrapped)
+    own = cls.__module__.startswith("gymnasium.") and is_bare(env)
+    return _BY_CLASS.get(cls.__name__, Facts()) if own else Facts()
+
+
+def is_bare(env: Any) -> bool:
+    """Whether no wrapper can change what a step does."""
+    while env is not env.unwrapped:
+        if type(env).__name__ not in ("OrderEnforcing", "PassiveEnvChecker", "TimeLimit"):
+            return False
+        env = env.env
+    return True

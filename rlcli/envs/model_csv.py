@@ -1,0 +1,52 @@
+"""Models in CSV: a row for each outcome."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlcli.envs.model_yaml import as_names, as_start
+from rlcli.errors import InputError, located, unknown
+from rlcli.formats.tables import read_table
+from rlcli.mdp import MDP, from_arrays, start_from
+from rlcli.names import Labels, Names
+
+_REQUIRED = ("state", "action", "next_state", "probability")
+_OPTIONAL = ("reward", "cost", "done", "terminated", "success", "failure")
+
+
+def csv_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
+    table = read_table(path, _REQUIRED, _OPTIONAL)
+    if ("reward" in table) == ("cost" in table):
+        raise InputError(f"{path}: a model needs one column 'reward' or one column 'cost'.")
+    reward = table.numbers("reward") if "reward" in table else 0.0 - table.numbers("cost")
+    states, (state, target) = table.labels("state", "next_state", optional="next_state")
+    actions, (action,) = table.labels("action")
+    marks = {name: table.flags(name) for name in _OPTIONAL[2:] if name in table}
+    ends = marks.pop("terminated", False) | marks.pop("done", False) | np.zeros(len(state), bool)
+
+    if "" in states:
+        blank = states.index("")
+        if (unsaid := (target == blank) & ~ends).any():
+            raise table.error(
+                int(unsaid.argmax()), "next_state", "it is empty, and the row is not done."
+            )
+        target = np.where(target == blank, state, target - (target > blank))
+        del states[blank]
+    names = Names(Labels.of(states), Labels.of(actions))
+    with located(f"{path}: terminal"):
+        ends |= np.isin(target, [names.state(name) for name in as_names(terminal)])
+    # States with rows of their own were numbered first.
+    if (stranded := ~ends & (target > state.max())).any():
+        row = int(stranded.argmax())
+        misspelt = unknown("state", states[target[row]], states[: state.max() + 1][:5000])
+        hint = "If it is an ending, mark the row done or list the state in env.terminal."
+        raise table.error(row, "next_state", f"{misspelt} {hint}")
+    if (endless := marks.get("success", False) & ~ends).any():
+        raise table.error(int(endless.argmax()), "success", "a success must also be done.")
+
+    pair = state.astype(np.int64) * len(actions) + action
+    columns = {"probability": table.numbers("probability"), "next_state": target, "reward": reward}
+    with located(path):
+        first = start_from(names, states[0] if start is None else as_start(start))
+        return from_arrays(names, first, pair, terminated=ends, **columns, **marks)

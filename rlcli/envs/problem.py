@@ -1,0 +1,51 @@
+"""What the rest of rlcli knows of an environment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rlcli.mdp import MDP
+from rlcli.names import Names
+
+if TYPE_CHECKING:
+    from rlcli.envs.live import LiveEnv
+
+Builder = TypeVar("Builder", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A model, or where there is none a live environment."""
+
+    mdp: MDP | None = None
+    live: "LiveEnv | None" = None
+    limit: int | None = None  # the environment's own limit on an episode's steps
+    decided: dict[str, Any] = field(default_factory=dict)  # options to save, such as a drawn map
+
+    @property
+    def names(self) -> Names:
+        return self._either.names
+
+    @property
+    def has_goal(self) -> bool:
+        return self._either.has_goal
+
+    @property
+    def _either(self) -> "MDP | LiveEnv":
+        either = self.mdp or self.live
+        assert either is not None
+        return either
+
+
+def preset(**settings: Any) -> Callable[[Builder], Builder]:
+    """Give a built-in the config keys that learn it well. `options` are for any algorithm with them."""
+
+    def attach(build: Builder) -> Builder:
+        vars(build)["preset"] = settings
+        return build
+
+    return attach
+
+
+def fading(start: float, end: float, fraction: float = 0.5) -> dict[str, Any]:
+    return {"schedule": "linear", "start": start, "end": end, "fraction": fraction}

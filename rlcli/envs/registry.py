@@ -1,0 +1,159 @@
+"""Environments by name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from rlcli.envs.gym_facts import PRESETS
+from rlcli.envs.maps import grid_map
+from rlcli.envs.problem import Problem
+from rlcli.errors import InputError, located, unknown
+from rlcli.mdp import MDP
+from rlcli.options import as_arguments, checked_options, declared, name_spelling
+
+BUILT_IN = {
+    "gridworld": "walks.gridworld",
+    "cliff": "walks.cliff",
+    "inspect": "choices.inspect",
+    "frozenlake": "frozenlake.frozenlake",
+    "taxi": "taxi.taxi",
+    "jump-grid": "jump_grid.jump_grid",
+    "corner-grid": "walks.corner_grid",
+    "car-rental": "car_rental.car_rental",
+    "gambler": "chains.gambler",
+    "blackjack": "blackjack.blackjack",
+    "random-walk": "chains.random_walk",
+    "random-walk-19": "chains.random_walk_19",
+    "windy": "walks.windy",
+    "max-bias": "choices.max_bias",
+    "dyna-maze": "mazes.dyna_maze",
+    "blocking-maze": "mazes.blocking_maze",
+    "shortcut-maze": "mazes.shortcut_maze",
+    "forest": "chains.forest",
+    "riverswim": "chains.riverswim",
+}
+# Gymnasium ids that are a built-in with these options and this limit. Tests hold them to `step`.
+_GYMNASIUM_IDS: dict[str, tuple[str, dict[str, Any], int | None]] = {
+    "CliffWalking-v1": ("cliff", {}, None),
+    "CliffWalkingSlippery-v1": ("cliff", {"is_slippery": True}, None),
+    "FrozenLake-v1": ("frozenlake", {}, 100),
+    "FrozenLake8x8-v1": ("frozenlake", {"map_name": "8x8"}, 200),
+    "Taxi-v4": ("taxi", {}, 200),
+}
+_TWINS = {
+    "cliff": "CliffWalking-v1",
+    "frozenlake": "FrozenLake-v1",
+    "taxi": "Taxi-v4",
+    "blackjack": "Blackjack-v1",
+}
+_MODEL_FILES = {
+    ".yaml": "model_yaml.yaml_model",
+    ".yml": "model_yaml.yaml_model",
+    ".csv": "model_csv.csv_model",
+    ".tsv": "model_csv.csv_model",
+    ".npz": "model_npz.npz_model",
+}
+INLINE_MAP = "grid"
+
+
+def is_file(name: str) -> bool:
+    return Path(name).suffix.lower() in (".txt", *_MODEL_FILES)
+
+
+def proper_name(name: str) -> str:
+    known = {name_spelling(each): each for each in (*BUILT_IN, *_GYMNASIUM_IDS, *PRESETS)}
+    return known.get(name_spelling(name), name)
+
+
+def built_in(name: str) -> Callable[..., MDP | Problem]:
+    return _function(f"builtin.{BUILT_IN[name]}")
+
+
+def preset_for(name: str) -> dict[str, Any]:
+    name = _GYMNASIUM_IDS[name][0] if name in _GYMNASIUM_IDS else name
+    return dict(
+        vars(built_in(name)).get("preset", {}) if name in BUILT_IN else PRESETS.get(name, {})
+    )
+
+
+def load_problem(name: str, options: Mapping[str, Any], **live: Any) -> Problem:
+    """`live` holds `bins`, `bounds` and `action_mask`, which only some environments can use."""
+    base, implied, limit = _GYMNASIUM_IDS.get(name, (name, {}, None))
+    build = _builder(base)
+    if build is None:
+        return _from_gymnasium(name, options, **live)
+    with located(name if not is_file(name) else None):
+        asked = {key: value for key, value in live.items() if value}
+        if unused := [key for key in asked if key not in declared(build)]:
+            raise InputError(
+                f"{unused[0]} is for Gymnasium environments that need it, and this has no use for it."
+            )
+        made = build(**as_arguments(build, checked_options(build, {**implied, **options, **asked})))
+    problem = made if isinstance(made, Problem) else Problem(made)
+    return replace(problem, limit=limit or problem.limit)
+
+
+def _builder(name: str) -> Callable[..., MDP | Problem] | None:
+    if name in BUILT_IN:
+        return built_in(name)
+    if name == INLINE_MAP:
+        return grid_map
+    if not is_file(name):
+        return None
+    suffix = Path(name).suffix.lower()
+    return (
+        partial(grid_map, name)
+        if suffix == ".txt"
+        else partial(_function(_MODEL_FILES[suffix]), Path(name))
+    )
+
+
+def _function(path: str) -> Any:
+    """Import on use: most commands need neither Gymnasium nor PyArrow."""
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(f"rlcli.envs.{module}"), name)
+
+
+def _from_gymnasium(
+    name: str,
+    options: Mapping[str, Any],
+    bins: Any = None,
+    bounds: Any = None,
+    action_mask: bool = False,
+) -> Problem:
+    import gymnasium
+
+    from rlcli.envs.gym_tables import model_or_live
+    from rlcli.envs.live import LiveEnv
+    from rlcli.envs.spaces import Numbering
+
+    try:
+        with located(name):
+            live, env = LiveEnv.open(name, options, Numbering(bins, bounds), action_mask)
+    except LookupError:
+        ours = name.rpartition(":")[2]
+        raise unknown("environment", ours, (*BUILT_IN, *gymnasium.registry)) from None
+    with env, located(name):
+        return model_or_live(live, env)
+
+
+def gymnasium_twin(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The id and options with which Gymnasium itself makes this environment."""
+    base, implied, _ = _GYMNASIUM_IDS.get(name, (name, {}, None))
+    if _builder(base) is None:
+        return name, dict(options)
+    twin = name if name in _GYMNASIUM_IDS else _TWINS.get(name)
+    given = checked_options(built_in(base), options) if twin else {}
+    if twin is None or {"slip", "cliff_reward"} & set(given):
+        raise InputError(
+            f"this needs a Gymnasium environment, and {name} as set here is rlcli's own."
+        )
+    if base == "frozenlake" and ({"map", "desc"} & set(given) or given.get("map_name", "") is None):
+        grid = load_problem(name, options).names.grid
+        assert grid is not None
+        given["desc"] = [row.replace(".", "F") for row in grid.rows]
+    ours = ("map", "map_seed", "action_mask")
+    return twin, {key: value for key, value in (implied | given).items() if key not in ours}

@@ -1,0 +1,52 @@
+"""What rlcli has to tell its user: errors, and news of work in progress."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+log = logging.getLogger("rlcli")
+
+
+class InputError(ValueError):
+    """The user's input is wrong. The message gives the place, the cause and the fix."""
+
+
+class NoFiniteValue(InputError):
+    """At γ 1 this problem has no optimum to report."""
+
+
+class RunFailed(RuntimeError):
+    """The input was fine, but the work could not be finished."""
+
+
+class SeedFailed(RunFailed):
+    """One seed of a live environment failed. The others can go on."""
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """An error for a name that does not exist, with the nearest one that does."""
+    by_lower_case = {str(each).lower(): str(each) for each in known}
+    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    if nearest:
+        hint = f"Did you mean '{by_lower_case[nearest[0]]}'?"
+    elif by_lower_case:
+        hint = f"Choose from: {some_of(list(by_lower_case.values()), 24)}."
+    else:
+        hint = "There are none."
+    return InputError(f"unknown {kind} '{name}'. {hint}")
+
+
+def some_of(items: Iterable[object], most: int = 5) -> str:
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place` in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None

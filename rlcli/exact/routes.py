@@ -1,0 +1,81 @@
+"""The path to draw for a policy: where its moves lead when each has its likeliest outcome."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.jit import frozen, kernel
+from rlcli.mdp import MDP, Ints
+from rlcli.paths import END, FAILURE, GOAL, LIMIT, LOOP, NOWHERE, new_paths
+
+
+def routes(mdp: MDP, policies: Ints, max_steps: int) -> NDArray[Any]:
+    """One path for each policy, from the likeliest start.
+
+    Where outcomes are equally likely, as on the slippery lake, it is the shortest way to the goal.
+    """
+    paths = new_paths(len(policies), min(max_steps, mdp.n_states))
+    model = tuple(map(frozen, (mdp.first, mdp.probability, mdp.next_state, mdp.row_of)))
+    flags = tuple(map(frozen, (mdp.terminated, mdp.success, mdp.failure)))
+    work = np.zeros((4, mdp.n_states), np.int64)
+    results = tuple(np.ascontiguousarray(paths[field]) for field in paths.dtype.names or ())
+    rule = frozen(policies, np.uint32)
+    _search(model, flags, mdp.n_actions, rule, int(mdp.start.argmax()), work, results)
+    for field, result in zip(paths.dtype.names or (), results, strict=True):
+        paths[field] = result
+    if mdp.origin is not None:
+        paths["states"] = np.where(paths["states"] == NOWHERE, NOWHERE, mdp.origin[paths["states"]])
+    return paths
+
+
+@kernel
+def _search(
+    model: tuple[Any, ...],
+    flags: tuple[Any, ...],
+    n_actions: int,
+    policies: Ints,
+    start: int,
+    work: Ints,
+    results: tuple[Any, ...],
+) -> None:
+    first, probability, next_state, row_of = model
+    terminated, success, failure = flags
+    steps, ends, states, actions = results
+    for number in range(len(policies)):
+        queue, seen_by, parent, depth = work[0], work[1], work[2], work[3]
+        queue[0], seen_by[start], depth[start] = start, number + 1, 0
+        head, tail = 0, 1
+        end, last_state, last_target = LOOP + 1, start, start
+        while head < tail and end != GOAL:
+            state = queue[head]
+            head += 1
+            pair = state * n_actions + policies[number, row_of[state]]
+            likeliest = 0.0
+            for outcome in range(first[pair], first[pair + 1]):
+                likeliest = probability[outcome] if probability[outcome] > likeliest else likeliest
+            for outcome in range(first[pair], first[pair + 1]):
+                if probability[outcome] < likeliest * (1 - 1e-9):
+                    continue
+                target = int(next_state[outcome])
+                if terminated[outcome]:
+                    kind = GOAL if success[outcome] else FAILURE if failure[outcome] else END
+                    target = NOWHERE if target == state else target
+                elif seen_by[target] == number + 1:
+                    kind = LOOP
+                elif depth[state] + 1 == actions.shape[1]:
+                    kind = LIMIT
+                else:
+                    queue[tail], seen_by[target] = target, number + 1
+                    parent[target], depth[target] = state, depth[state] + 1
+                    tail += 1
+                    continue
+                if kind < end or kind == end == LOOP:
+                    end, last_state, last_target = kind, state, target
+
+        steps[number], ends[number] = depth[last_state] + 1, end
+        states[number, steps[number]] = last_target
+        for step in range(steps[number] - 1, -1, -1):
+            states[number, step] = last_state
+            actions[number, step] = policies[number, row_of[last_state]]
+            last_state = parent[last_state]

@@ -1,0 +1,119 @@
+"""The optimum of a model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from rlcli.errors import NoFiniteValue
+from rlcli.exact.bellman import Flow, action_values, look_ahead
+from rlcli.exact.iteration import Iteration, Round
+from rlcli.mdp import MDP, Flags, Floats, Ints
+
+Method = Literal["auto", "value", "policy", "modified"]
+TOLERANCE = 1e-6
+
+# Where sweeps are still far off after this many rounds, policy iteration finishes the job.
+_PATIENCE = 2000
+_PATIENCE_IF_CHOSEN = 100_000
+_EVALUATIONS = 6
+
+
+@dataclass(frozen=True)
+class Optimum:
+    values: Floats
+    q: Floats
+    policy: Ints
+    best: Flags  # [state, action]: the actions that cannot be told from the best
+    method: str
+    rounds: list[Round]
+    error_bound: float | None
+    ends: Flags | None = None  # at γ 1, the states from which the policy is sure to end
+
+
+def optimum(
+    mdp: MDP,
+    gamma: float,
+    method: Method = "auto",
+    tolerance: float = TOLERANCE,
+    flow: Flow | None = None,
+) -> Optimum:
+    flow = flow or Flow.of(mdp)
+    if gamma == 1:
+        return _undiscounted(mdp, flow, method, tolerance)
+    # Rising from below, in-place sweeps carry good news across many states at once.
+    lowest = min(0.0, float(flow.reward.max(axis=1).min())) / (1 - gamma)
+    plainest = (
+        np.where(mdp.legal, mdp.legal.sum(axis=0), 0).argmax(axis=1) if method == "policy" else 0
+    )
+    policy = np.zeros(mdp.n_states, np.uint32) + plainest
+    run = Iteration(flow, gamma, tolerance, np.where(mdp.acting, lowest, 0.0), policy)
+    used = _sweep(run, method, in_place=bool(mdp.terminated.any()))
+    if "policy" in used:
+        run.improve_until_close(lambda old, new: new)
+    values = np.where(mdp.acting, run.values, 0.0)
+    q = action_values(flow, values, gamma)
+    policy = q.argmax(axis=1)
+    best = _near_best(q, policy, 2 * run.bound)
+    return Optimum(values, q, policy, best, " then ".join(used), run.rounds, run.bound)
+
+
+def within(flow: Flow, gamma: float, steps: int) -> Optimum:
+    """The optimum with `steps` steps left, which is also what that many synchronous sweeps give."""
+    later, residuals = look_ahead(flow, gamma, steps - 1)
+    q = action_values(flow, later, gamma)
+    values, policy = q.max(axis=1), q.argmax(axis=1)
+    rounds = [Round(residual) for residual in (*residuals, float(np.abs(values - later).max()))]
+    return Optimum(values, q, policy, _near_best(q, policy, 0), "backward", rounds, 0.0)
+
+
+def _sweep(run: Iteration, method: Method, in_place: bool) -> list[str]:
+    """Do the sweeping that `method` asks for. Returns the methods to use, "policy" if it is next."""
+    if method == "policy":
+        return ["policy"]
+    patience = _PATIENCE if method == "auto" or run.gamma == 1 else _PATIENCE_IF_CHOSEN
+    if method == "auto":
+        method = "value" if in_place else "modified"
+    evaluations = _EVALUATIONS if method == "modified" else 0
+    return (
+        [method] if run.sweep_until_close(evaluations, in_place, patience) else [method, "policy"]
+    )
+
+
+def _near_best(q: Floats, policy: Ints, margin: float) -> Flags:
+    top = np.take_along_axis(q, policy[:, None], axis=1)
+    return np.asarray(q >= top - margin - 1e-12 * np.abs(top))
+
+
+def _undiscounted(mdp: MDP, flow: Flow, method: Method, tolerance: float) -> Optimum:
+    from rlcli.exact import undiscounted  # SciPy is slow to import, and only γ 1 needs it.
+
+    def iterate(resting: Flow) -> tuple[Iteration, list[str]]:
+        lowest = min(0.0, float(resting.reward[resting.reward > -np.inf].min())) * 10 * mdp.n_states
+        values = np.where(resting.reward[:, -1] == 0, 0.0, lowest)
+        run = Iteration(resting, 1.0, tolerance, values, resting.reward.argmax(axis=1))
+        used = _sweep(run, method, in_place=True)
+        if "policy" in used:
+            run.policy = undiscounted.made_to_end(resting, run.policy)
+            run.improve_until_close(undiscounted.cycle_guard(resting, mdp.describe))
+        return run, used
+
+    may_rest = undiscounted.free_forever(flow)
+    resting, trapped = undiscounted.without_traps(undiscounted.with_resting(flow, may_rest))
+    if trapped.any():
+        iterate(undiscounted.with_resting(flow, may_rest | trapped))  # Raises if a trap pays.
+    if (lost := trapped & (mdp.start > 0)).any():
+        raise NoFiniteValue(
+            f"at gamma 1 there is no optimum: from state '{mdp.describe(int(lost.argmax()))}' no "
+            "policy is sure to end, and going on is not free. Use a gamma below 1, or a horizon."
+        )
+    run, used = iterate(resting)
+    residual = run.rounds[-1].residual
+    q = action_values(resting, run.values, 1.0)
+    best = _near_best(q, q.argmax(axis=1), 2 * residual) & (q > -np.inf)
+    policy, ends = undiscounted.best_that_ends(flow, resting, best)
+    bound = undiscounted.error_bound(resting, run.values, residual)
+    values = np.where(trapped, -np.inf, run.values)
+    return Optimum(
+        values, q[:, :-1], policy, best[:, :-1], " then ".join(used), run.rounds, bound, ends
+    )

@@ -1,0 +1,51 @@
+"""`--resume`"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from rlcli.errors import InputError, log
+from rlcli.experiments import compare, recording, sweep
+from rlcli.experiments.planner import Planner
+from rlcli.experiments.pools import Compute
+from rlcli.experiments.scheduler import open_pool
+from rlcli.experiments.train import Progress
+from rlcli.store import folders, groups
+
+
+def resume(
+    path: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = None,
+) -> Any:
+    """Finish a run, comparison or sweep that was stopped, with the results of an unbroken one."""
+    folder, compute, planner = Path(path), Compute(workers, cluster, progress), Planner()
+    if folders.read_manifest(folder)["files"] is not None:
+        log.warning(f"{folder} was already finished.")
+        return groups.load_run(folder)
+    if (folder.absolute().parent / folders.MANIFEST).exists():
+        return resume(
+            os.path.normpath(folder / ".."), workers=workers, cluster=cluster, progress=progress
+        )
+    with folders.held(folder):
+        manifest = folders.read_manifest(folder)
+        if manifest["files"] is not None:  # Another process finished it in the meantime.
+            return groups.load_run(folder)
+        if manifest["kind"] == "fit":
+            raise InputError(f"{folder} is a fit, which cannot be resumed. Fit the log again.")
+        members = [folder / member for member in manifest.get("members", ["."])]
+        works = [work for member in members for work in recording.reopened(member, planner)]
+        with (
+            open_pool(compute, [work.job for work in works]) as pool,
+            recording.resumable(folder, manifest["kind"]),
+        ):
+            runs = recording.fill(works, pool, compute)
+            if manifest["kind"] == "compare":
+                return compare.conclude(folder, manifest)
+            if manifest["kind"] == "sweep":
+                return sweep.conclude(
+                    folder, manifest, list(map(groups.open_run, members)), pool, compute, planner
+                )
+            return runs[0]

@@ -1,0 +1,22 @@
+"""The steps that the engine takes, written down: for `trace`, and for exported logs."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rlcli.engine.agent import Agent, Setup
+from rlcli.engine.rollout import Budget
+from rlcli.engine.wrappers import TRANSITION, Recorder
+from rlcli.envs.problem import Problem
+from rlcli.experiments.stages import Stage
+from rlcli.jit import interruptible
+
+
+def record_steps(
+    problem: Problem, agent: Agent, setup: Setup, budget: Budget, seed: int
+) -> NDArray[Any]:
+    """At most `budget.steps` rows."""
+    recorder = Recorder.new(agent, setup.q.tally, setup.buffer(budget.steps, TRANSITION))
+    with Stage(problem, recorder, setup, budget, [seed]) as stage:
+        log, _ = interruptible(stage.run)
+    return recorder.rows[: log.totals["steps"][0]]

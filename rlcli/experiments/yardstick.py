@@ -1,0 +1,54 @@
+"""What a run's seeds are measured against, worked out once from the model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlcli.errors import NoFiniteValue, log
+from rlcli.exact.bellman import Flow
+from rlcli.exact.scoring import Scorer, most_within
+from rlcli.exact.solver import optimum
+from rlcli.mdp import MDP
+
+
+@dataclass(frozen=True, eq=False)
+class Yardstick:
+    scorer: Scorer
+    baselines: dict[str, Any]
+    facts: dict[str, Any]  # about the problem itself, for the notes
+
+    @classmethod
+    def of(cls, mdp: MDP, gamma: float, max_steps: int) -> "Yardstick":
+        # First, since on a large model this copy of it should be gone before the others are made.
+        random = most_within(mdp, max_steps, mdp.uniform_policy())
+        flow = Flow.of(mdp)
+        try:
+            best = optimum(mdp, gamma, flow=flow)
+        except NoFiniteValue as why:
+            log.warning(f"There is no value gap to report, since {why}")
+            best = None
+        scorer = Scorer.of(mdp, flow, gamma, max_steps, best)
+        baselines = {
+            "optimal": most_within(mdp, max_steps),
+            "random": random,
+            "fixed": scorer.best_fixed_action(),
+        }
+        facts: dict[str, Any] = {}
+        if best:
+            scores = scorer.returns(best.policy[None], mdp.start, by_state=True)
+            facts = {
+                "margin": scorer.margin,
+                "optimum": {name: float(each[0]) for name, each in scores.items()},
+            }
+        if mdp.has_goal and not baselines["optimal"]["greedy_success"]:
+            steps = _steps_to_goal(mdp, flow)
+            facts |= {"steps_to_goal": steps} if steps is None or steps > max_steps else {}
+        return cls(scorer, baselines, facts)
+
+
+def _steps_to_goal(mdp: MDP, flow: Flow) -> int | None:
+    from rlcli.exact.graph import steps_from
+
+    before_goal = steps_from(flow, mdp.start > 0)[mdp.sources()[mdp.success]].min(initial=np.inf)
+    return int(before_goal) + 1 if np.isfinite(before_goal) else None

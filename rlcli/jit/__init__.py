@@ -1,0 +1,22 @@
+"""Everything that rlcli has to know about Numba, kept out of the algorithms' way."""
+
+from rlcli.jit.kernels import Kernel, compiling_is_off, kernel
+from rlcli.jit.memory import Record, frozen, index, pack, record, record_type, stop_requested
+from rlcli.jit.methods import compiled, inline
+from rlcli.jit.threads import interruptible
+
+__all__ = [
+    "Kernel",
+    "Record",
+    "compiled",
+    "compiling_is_off",
+    "frozen",
+    "index",
+    "inline",
+    "interruptible",
+    "kernel",
+    "pack",
+    "record",
+    "record_type",
+    "stop_requested",
+]

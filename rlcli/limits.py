@@ -1,0 +1,68 @@
+"""The largest input that rlcli accepts. Each is checked before anything of that size is made."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from rlcli.errors import InputError
+
+FILE_BYTES = 32_000_000  # a config, a map, a YAML model or a Python file
+YAML_DEPTH = 32
+YAML_VALUES = 5_000_000  # with aliases expanded
+STATES = 20_000_000
+PAIRS = 100_000_000  # states times actions
+OUTCOMES = 200_000_000
+HISTORIES = 1_000_000  # of a model, which are listed one by one
+SEEDS = 10_000_000
+MAX_STEPS = 1_000_000_000
+EPISODES = 10_000_000_000  # over all seeds and cells
+STEPS = 10_000_000_000_000  # a step budget, over all seeds and cells
+SWEEP_CELLS = 10_000
+SWEEPS = 1_000_000  # or steps of a horizon, in solve
+TRACED_UPDATES = 1_000_000
+OUTPUT_BYTES = 1_000_000_000_000
+
+_NOT_WORTH_CHECKING = 50_000_000
+
+
+def at_most(limit: int, asked: int, what: str) -> None:
+    if asked > limit:
+        raise InputError(f"that is {asked:,} {what}, and the limit is {limit:,}.")
+
+
+def check_model(states: int, actions: int, outcomes: int) -> None:
+    at_most(STATES, states, "states")
+    at_most(PAIRS, states * actions, "state-action pairs")
+    at_most(OUTCOMES, outcomes, "outcomes")
+    check_memory(60 * states * actions + 100 * outcomes, f"a problem of {states:,} states")
+
+
+def check_memory(needed: int, what: str) -> None:
+    if needed > _NOT_WORTH_CHECKING and needed > (free := free_memory()):
+        raise InputError(f"{what} needs about {size(needed)} of memory, and {size(free)} is free.")
+
+
+def free_memory() -> int:
+    import psutil
+
+    free = int(psutil.virtual_memory().available)
+    if sys.platform == "linux":
+        process = psutil.Process()
+        cap, _ = process.rlimit(psutil.RLIMIT_AS)
+        if cap != psutil.RLIM_INFINITY:
+            free = min(free, max(0, cap - process.memory_info().vms))
+    return free
+
+
+def check_disk(needed: int, path: Path) -> None:
+    at_most(OUTPUT_BYTES, needed, "bytes of output")
+    existing = next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
+    free = shutil.disk_usage(existing).free
+    if needed > free:
+        raise InputError(
+            f"the results need about {size(needed)} of disk, and {size(free)} is free."
+        )
+
+
+def size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

@@ -1,0 +1,1 @@
+"""Logs of transitions, and what can be learned from them alone."""

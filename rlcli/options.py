@@ -1,0 +1,99 @@
+"""Checking the values that users give. A function's keyword parameters declare its options."""
+
+import inspect
+import re
+import reprlib
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from rlcli.errors import InputError, located, unknown
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {str(value).lower()}")
+    return value
+
+
+NOT_A_FLAG = BeforeValidator(_not_a_flag)
+
+Flag = StrictBool
+Number = Annotated[float, Field(allow_inf_nan=False), NOT_A_FLAG]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), NOT_A_FLAG]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False), NOT_A_FLAG]
+Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), NOT_A_FLAG]
+Whole = Annotated[int, NOT_A_FLAG]
+Count = Annotated[int, Field(ge=1), NOT_A_FLAG]
+
+_SYMBOLS = {"λ": "lambda", "lam": "lambda", "lambda_": "lambda", "κ": "kappa", "θ": "threshold"}
+
+
+def key_spelling(key: object) -> str:
+    """`Max Steps` and `max-steps` are both `max_steps`."""
+    return re.sub(r"[\s-]+", "_", str(key).strip().lower())
+
+
+def name_spelling(name: str) -> str:
+    """`Q-Learning`, `q_learning` and `qlearning` are one name."""
+    return re.sub(r"[\s_-]+", "", name.lower())
+
+
+def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """The options of a function, by the names that users type: `lambda_` is `lambda`."""
+    parameters = inspect.signature(function, eval_str=True).parameters
+    return {
+        name.rstrip("_"): parameter
+        for name, parameter in parameters.items()
+        if parameter.default is not parameter.empty
+    }
+
+
+def checked_options(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given options, spelt and typed as `function` declares them."""
+    parameters = declared(function)
+    by_spelling = {key_spelling(name): name for name in parameters}
+    options = {}
+    for key, value in given.items():
+        name = by_spelling.get(_SYMBOLS.get(key, key_spelling(key)))
+        if name is None:
+            raise unknown("option", key, parameters)
+        if name in options:
+            raise InputError(f"the option {name} is given twice.")
+        kind, default = parameters[name].annotation, parameters[name].default
+        if kind is inspect.Parameter.empty:
+            kind = Any if default is None else type(default)
+        with located(name):
+            options[name] = checked(kind, value)
+    return options
+
+
+def as_arguments(function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = declared(function)
+    return {parameters[name].name: value for name, value in options.items()}
+
+
+def checked(kind: Any, value: Any) -> Any:
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise InputError(explain(error.errors()[0])) from None
+
+
+def explain(problem: ErrorDetails) -> str:
+    """One of pydantic's findings, as a sentence."""
+    value = problem["input"]
+    if problem["type"] == "missing":
+        return "is missing."
+    if problem["type"] == "value_error":
+        return problem["msg"].removeprefix("Value error, ").rstrip(".") + (
+            "" if problem["msg"].endswith("?") else "."
+        )
+    wanted = problem["msg"].removeprefix("Input ").split(", unable")[0].split(", got a")[0]
+    wanted = wanted.replace("a valid boolean", "true or false").replace("a valid", "a")
+    wanted = wanted.replace("a integer", "a whole number").replace("dictionary", "mapping")
+    found = "empty" if value is None else reprlib.repr(value)
+    comma = isinstance(value, str) and re.fullmatch(r"-?[\d.]+(,[\d.]+)+", value)
+    return f"{wanted}, not {found}." + (" Write it without a comma: 0.5, 10000." if comma else "")

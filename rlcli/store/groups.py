@@ -1,0 +1,108 @@
+"""Folders of runs (a comparison, a sweep, several fits), and opening any result folder."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlcli.errors import InputError
+from rlcli.store import folders
+from rlcli.store.run import Run, load_array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Group:
+    path: Path
+    manifest: dict[str, Any]
+    summary: dict[str, Any]  # what --json prints
+
+    def __repr__(self) -> str:
+        return f"<Group {self.path}: {self.manifest['title']}>"
+
+    @property
+    def kind(self) -> str:
+        return str(self.manifest["kind"])
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """The runs compared, the fits, or a sweep's cells."""
+        runs = [open_run(self.path / name) for name in self.manifest["members"]]
+        if self.kind != "compare":
+            return runs
+        return [self._as_compared(*each) for each in zip(runs, self.summary["runs"], strict=True)]
+
+    @cached_property
+    def featured(self) -> list[Run]:
+        """The runs that stand for the group: a sweep's winners on fresh seeds, otherwise all."""
+        if self.kind != "sweep":
+            return self.runs
+        return [open_run(self.path / name) for name in self.manifest["winners"]]
+
+    def _as_compared(self, run: Run, summary: dict[str, Any]) -> Run:
+        rescored = _rescored_file(self.path, run.path.name)
+        scores = load_array(rescored) if rescored.exists() else run.scores
+        return Run(run.path, run.manifest, summary | {"path": str(run.path)}, scores)
+
+
+def load_run(path: str | os.PathLike[str] | None = None, *, unfinished: bool = False) -> Any:
+    """A Run, or a Group for a comparison or a sweep. With no path, the latest in runs/.
+
+    With `unfinished`, a run that was stopped gives the seeds that it did finish.
+    """
+    folder = folders.latest_folder() if path is None else Path(path)
+    manifest = folders.read_manifest(folder)
+    if "members" in manifest:
+        return Group(folder, manifest, folders.open_finished(folder, manifest))
+    if unfinished and manifest["files"] is None:
+        from rlcli.store.writer import RunWriter
+
+        return RunWriter(folder, manifest).so_far()
+    summary = folders.open_finished(folder, manifest)
+    return Run(folder, manifest, summary, load_array(folder / "scores.npy"))
+
+
+def open_run(folder: Path) -> Run:
+    run = load_run(folder)
+    if not isinstance(run, Run):
+        raise InputError(f"{folder} is a folder of runs, where one run should be.")
+    return run
+
+
+def featured_runs(result: Run | Group) -> list[Run]:
+    return [result] if isinstance(result, Run) else result.featured
+
+
+def adopt(run: Run, folder: Path) -> None:
+    """Copy a saved run into a group, which then opens whatever becomes of the original."""
+    shutil.copytree(run.path, folder, ignore=shutil.ignore_patterns(".*", "report", "__pycache__"))
+
+
+def size_on_disk(run: Run) -> int:
+    return sum(path.stat().st_size for path in run.path.iterdir())
+
+
+def save_rescored(group: Path, run: Run) -> None:
+    np.save(_rescored_file(group, run.path.name), run.scores)
+
+
+def _rescored_file(group: Path, member: str) -> Path:
+    return group / f"{member}.scores.npy"
+
+
+def list_runs() -> list[dict[str, Any]]:
+    rows = []
+    for folder in folders.saved_folders():
+        try:
+            manifest = folders.read_manifest(folder)
+            state = "unfinished" if manifest["files"] is None else "finished"
+            if manifest["files"] is not None:
+                folders.check_files(folder, manifest)
+        except InputError:
+            manifest, state = {}, "damaged"
+        details = {key: manifest.get(key) for key in ("kind", "title", "seeds")}
+        rows.append({"path": str(folder), "status": state, **details})
+    return rows

@@ -1,0 +1,148 @@
+"""A saved run, read back. Arrays are mapped from disk, so opening one costs the same at any size."""
+
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.errors import InputError, some_of
+from rlcli.mdp import MDP, Floats, Ints
+from rlcli.names import Names
+from rlcli.paths import with_names
+from rlcli.store.folders import damaged
+
+MODEL = "model.npz"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """The results of every seed of one experiment."""
+
+    path: Path
+    manifest: dict[str, Any]
+    summary: dict[str, Any]  # what --json prints
+    scores: NDArray[Any]  # a record for each seed: `run.scores["final_return"]`
+    # The positions of the finished seeds in an unfinished run.
+    finished: Ints | None = None
+
+    def __repr__(self) -> str:
+        return f"<Run {self.path}: {self.manifest['title']}, {len(self.scores)} seeds>"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.manifest["settings"])
+
+    @property
+    def scoring_steps(self) -> int:
+        """The limit within which its greedy policies were scored."""
+        return int(self.settings.get("eval_max_steps") or self.settings["max_steps"])
+
+    @property
+    def label(self) -> str:
+        return str(self.summary.get("label", self.manifest["label"]))
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return dict(self.summary["metrics"])
+
+    @property
+    def seeds(self) -> Ints:
+        return np.asarray(self.scores["seed"])
+
+    @cached_property
+    def names(self) -> Names:
+        return Names.from_plain(self.manifest["names"])
+
+    @property
+    def q_tables(self) -> Floats:
+        """[seed, state, action]"""
+        return self.array("q_tables")
+
+    @property
+    def policies(self) -> Ints:
+        """[seed, state]: the greedy action."""
+        return np.asarray(self.q_tables.argmax(axis=2))
+
+    @property
+    def visits(self) -> Ints:
+        """[seed, state]: the actions taken from each state in training."""
+        return self.array("visits")
+
+    @property
+    def returns(self) -> Floats:
+        """[seed, episode]. Under a step budget, NaN fills the rows of seeds with fewer episodes."""
+        return self._by_episode("reward")
+
+    @property
+    def lengths(self) -> NDArray[Any]:
+        return self._by_episode("length")
+
+    @property
+    def td_errors(self) -> NDArray[Any]:
+        """[seed, episode]: the mean absolute TD error."""
+        return self._by_episode("td_error")
+
+    def episodes_of(self, position: int) -> NDArray[Any]:
+        """One seed's episodes, with the fields reward, length and td_error."""
+        if self._episodes.ndim == 2:
+            return np.asarray(self._episodes[position])
+        return self._episodes[self._episode_starts[position] : self._episode_starts[position + 1]]
+
+    def greedy_path(self, position: int) -> dict[str, Any]:
+        return with_names(self.array("paths")[position], self.names)
+
+    def position_of(self, seed: int | None) -> int:
+        """Where a seed lies in the arrays. For None, the first seed with the commonest path."""
+        if seed is None:
+            return int(self.manifest["usual"])
+        if not (found := np.flatnonzero(self.seeds == min(seed, 2**63 - 1))).size:
+            raise InputError(
+                f"seed {seed} is not in {self.path}, whose seeds are {some_of(self.seeds)}."
+            )
+        return int(found[0])
+
+    def has(self, name: str) -> bool:
+        return (self.path / f"{name}.npy").exists()
+
+    def array(self, name: str) -> NDArray[Any]:
+        array = load_array(self.path / f"{name}.npy")
+        return array if self.finished is None else array[self.finished]
+
+    def model(self) -> MDP | None:
+        """The model that the run was scored on."""
+        if not self.manifest["exact"]:
+            return None
+        try:
+            with np.load(self.path / MODEL, allow_pickle=False) as saved:
+                return MDP(self.names, **saved)
+        except (OSError, ValueError, TypeError, zipfile.BadZipFile) as error:
+            raise damaged(self.path / MODEL, str(error)) from None
+
+    @cached_property
+    def _episodes(self) -> NDArray[Any]:
+        if self.manifest["kind"] == "fit":
+            raise InputError(f"{self.path} was fitted to a log, so it has no training episodes.")
+        return self.array("episodes")
+
+    @cached_property
+    def _episode_starts(self) -> Ints:
+        return np.append(0, np.cumsum(self.scores["episodes"]))
+
+    def _by_episode(self, field: str) -> NDArray[Any]:
+        if self._episodes.ndim == 2:
+            return self._episodes[field]
+        counts = self.scores["episodes"]
+        padded = np.full((len(counts), counts.max()), np.nan)
+        padded[np.arange(counts.max()) < counts[:, None]] = self._episodes[field]
+        return padded
+
+
+def load_array(path: Path) -> NDArray[Any]:
+    try:
+        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    except (OSError, ValueError, EOFError) as error:
+        raise damaged(path, getattr(error, "strerror", None) or str(error)) from None

@@ -1,0 +1,1 @@
+"""Showing results: in the terminal, as figures and as a page. Nothing here computes a result."""

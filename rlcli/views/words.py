@@ -1,0 +1,101 @@
+"""Numbers and settings as people read them."""
+
+import json
+import math
+import shlex
+from typing import Any
+
+from rlcli.analysis.labels import brief
+
+NONE = "–"
+_SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε"}
+_IN_TITLE = ("env", "algorithm")
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """About `digits` significant digits, and every digit before the point."""
+    if value is None or math.isnan(value):
+        return NONE
+    size = abs(value)
+    if size and not 1e-4 <= size < 1e7:
+        return f"{value:.{digits - 1}e}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+    if abs(value - round(value)) <= 1e-9 * size:
+        return f"{round(value):,}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(size)))}f}"
+
+
+def share(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return NONE
+    return (
+        f"{value:.0%}" if value in (0, 1) else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
+    )
+
+
+def interval(ends: list[float] | None, is_share: bool = False) -> str:
+    if ends is None or None in ends:
+        return NONE
+    if is_share:
+        return " to ".join(share(min(max(end, 0), 1)) for end in ends)
+    digits = next((d for d in (3, 4) if number(ends[0], d) != number(ends[1], d)), 5)
+    return " to ".join(number(end, digits) for end in ends)
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def settings_parts(settings: dict[str, Any]) -> list[str]:
+    """The settings in force, but for the names of the environment and algorithm."""
+    parts = []
+    for key, value in settings.items():
+        if key in _IN_TITLE:
+            options = value.items() if isinstance(value, dict) else ()
+            parts += [
+                f"{name} {brief(each)}"
+                for name, each in options
+                if name not in ("name", "map", "desc")
+            ]
+        elif key in ("episodes", "steps"):
+            parts.append(counted(value, key[:-1]))
+        elif key in ("seeds", "reset_seeds"):
+            parts.append(_seeds(value, key[:-1].replace("_", " ")))
+        elif key == "shaping":
+            parts.append("shaped rewards")
+        elif key != "bounds" and (key, value) != ("initial_q", 0):
+            parts.append(f"{_SYMBOLS.get(key, key)} {_with_length(value)}")
+    return [part if len(part) <= 60 else part[:59] + "…" for part in parts]
+
+
+def _seeds(seeds: Any, noun: str) -> str:
+    if isinstance(seeds, list):
+        return f"{noun} {seeds[0]}" if len(seeds) == 1 else counted(len(seeds), noun)
+    return counted(seeds, noun) if isinstance(seeds, int) else f"{noun}s {seeds}"
+
+
+def _with_length(value: Any) -> str:
+    if not (isinstance(value, dict) and "schedule" in value):
+        return brief(value)
+    lengths = {
+        "fraction": " over {:.0%}",
+        "steps": " over {:,} steps",
+        "episodes": " over {:,} episodes",
+    }
+    lengths |= {"rate": " at rate {:g}", "factor": " by ×{:g}", "per": " per {}"}
+    return brief(value) + "".join(
+        form.format(value[key]) for key, form in lengths.items() if key in value
+    )
+
+
+def as_options(settings: dict[str, Any]) -> str:
+    """Settings as they would be typed on the command line."""
+    typed = {key: json.dumps(value).replace('"', "") for key, value in settings.items()}
+    return " ".join(f"--set {shlex.quote(f'{key}={value}')}" for key, value in typed.items())
+
+
+def command(*words: object) -> str:
+    return shlex.join(["rlcli", *map(str, words)])
