@@ -92,7 +92,7 @@ class MDP:
 
     @cached_property
     def allowed(self) -> Flags:
-        """The actions that a Q-table holds values for. Rows that are never acted in hold them all."""
+        """The actions that a Q-table has values for. A row that is never acted in has all."""
         allowed = np.ones((len(self.names.rows), self.n_actions), bool)
         allowed[self.row_of[self.acting]] = self.legal[self.acting]
         return allowed
@@ -133,7 +133,7 @@ class MDP:
         return self.total(self.probability * per_outcome)
 
     def under(self, policy: Floats) -> "MDP":
-        """The chain that a policy makes, as a model with one action. `policy` is [state, action]."""
+        """The chain that a policy [state, action] makes, as a model with one action."""
         probability = self.probability * self.each_outcome(policy)
         kept = np.flatnonzero(probability)
         chain = replace(
@@ -234,7 +234,7 @@ def from_transitions(
 
 
 def start_from(names: Names, start: Any) -> Floats:
-    """The distribution for a state, a list of equally likely states, or states with probabilities."""
+    """From a state, a list of equally likely states, or states with their probabilities."""
     if not isinstance(start, dict):
         listed = start if isinstance(start, list) else [start]
         start = {str(state): 1 / len(set(map(str, listed))) for state in listed}

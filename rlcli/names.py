@@ -22,7 +22,7 @@ KING_MOVES = MOVES | {
 
 @dataclass(frozen=True)
 class Labels:
-    """Names for 0, 1, 2, ... Several axes name a product, such as (20, 10, 0), without listing it."""
+    """Names for 0, 1, 2, ... Several axes name a product, as in (20, 10, 0), unlisted."""
 
     axes: tuple[Sequence[Label], ...]
 
@@ -139,9 +139,9 @@ class Names:
     def action(self, label: object) -> int:
         """An action by its name, or by its number as Gymnasium and most logs give it."""
         text = str(label)
-        if self.actions.get(text) is None and not any(_is_number(a) for a in self.actions):
-            if text.isdecimal() and int(text) < len(self.actions):
-                return int(text)
+        in_words = not any(map(_is_number, self.actions))
+        if in_words and text.isdecimal() and int(text) < len(self.actions):
+            return int(text)
         return self.actions.find(text, "action")
 
     def state(self, label: object) -> int:

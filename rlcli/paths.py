@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rlcli.names import Names
 
-# How a path ends, from the most telling to the least. "end" is an ending that the task does not mark.
+# How a path ends, most telling first. "end" is an ending that the task does not mark.
 ENDS = ("goal", "end", "failure", "limit", "loop")
 GOAL, END, FAILURE, LIMIT, LOOP = range(len(ENDS))
 NOWHERE = -1  # after the last state, and in place of it where an ending has no state of its own

@@ -1,9 +1,9 @@
 from typing import NamedTuple, Self
 
-from rlcli.agents import QTable, Setup, Step, Stream, compiled
+from rlcli.agents import QTable, Setup, Step, Stream, algorithm
 
 
-@compiled
+@algorithm()
 class DoubleQ(NamedTuple):
     """One table picks the next action and another values it."""
 

@@ -1,10 +1,10 @@
 from typing import NamedTuple, Self
 
-from rlcli.agents import QTable, Setup, Step, Stream, compiled
+from rlcli.agents import QTable, Setup, Step, Stream, algorithm
 from rlcli.agents.memory import Memory, PlanningSteps
 
 
-@compiled
+@algorithm(one_step=False)
 class DynaQ(NamedTuple):
     """Q-learning that replays remembered steps after each real one."""
 
@@ -12,8 +12,6 @@ class DynaQ(NamedTuple):
     memory: Memory
     planning_steps: int
     rng: Stream
-
-    one_step = False
 
     @classmethod
     def build(cls, setup: Setup, planning_steps: PlanningSteps = 10) -> Self:

@@ -4,13 +4,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.agents import QTable, Setup, Step, Stream, compiled
+from rlcli.agents import QTable, Setup, Step, Stream, algorithm
 from rlcli.agents.memory import Memory, PlanningSteps
 from rlcli.jit import Record, index, record, record_type
 from rlcli.options import NonNegative
 
 
-@compiled
+@algorithm(one_step=False)
 class DynaQPlus(NamedTuple):
     """Dyna-Q with a planning bonus for actions long untried."""
 
@@ -21,8 +21,6 @@ class DynaQPlus(NamedTuple):
     taken_at: NDArray[np.int64]
     clock: Record
     rng: Stream
-
-    one_step = False
 
     @classmethod
     def build(

@@ -1,9 +1,9 @@
 from typing import NamedTuple, Self
 
-from rlcli.agents import Explorer, QTable, Setup, Step, compiled
+from rlcli.agents import Explorer, QTable, Setup, Step, algorithm
 
 
-@compiled
+@algorithm()
 class ExpectedSarsa(NamedTuple):
     """Learns from the mean over the actions it might take next."""
 

@@ -3,7 +3,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.agents import QTable, Setup, Step, compiled
+from rlcli.agents import QTable, Setup, Step, algorithm
 from rlcli.agents.n_step_sarsa import VISIT
 from rlcli.engine.rates import Counted
 from rlcli.jit import Record, record, record_type
@@ -13,7 +13,7 @@ from rlcli.options import Flag
 _LONGEST_EPISODE = 2**24
 
 
-@compiled
+@algorithm(chooses_first=True, one_step=False)
 class MonteCarlo(NamedTuple):
     """Learns from whole returns, when the episode is over."""
 
@@ -23,9 +23,6 @@ class MonteCarlo(NamedTuple):
     visits: NDArray[np.void]
     updated_in: NDArray[np.int64]  # the latest episode in which each pair was updated
     episode: Record
-
-    chooses_first = True
-    one_step = False
 
     @classmethod
     def build(cls, setup: Setup, first_visit: Flag = True, sample_average: Flag = False) -> Self:

@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rlcli.agents import QTable, Setup, Step, compiled
+from rlcli.agents import QTable, Setup, Step, algorithm
 from rlcli.jit import Record, record, record_type
 from rlcli.options import Count
 
 VISIT = record_type(reward=float, state=np.uint32, action=np.uint32)
 
 
-@compiled
+@algorithm(chooses_first=True, one_step=False)
 class NStepSarsa(NamedTuple):
     """SARSA that waits for n rewards before it bootstraps."""
 
@@ -20,9 +20,6 @@ class NStepSarsa(NamedTuple):
     n: int
     ring: NDArray[np.void]  # the visits that still wait for their update
     waiting: Record
-
-    chooses_first = True
-    one_step = False
 
     @classmethod
     def build(cls, setup: Setup, n: Annotated[Count, Field(le=10_000)] = 4) -> Self:

@@ -6,7 +6,7 @@ is V(state), and each on-policy control method is its own prediction method.
 
 from typing import Self
 
-from rlcli.agents import Setup
+from rlcli.agents import Setup, algorithm
 from rlcli.agents.monte_carlo import MonteCarlo
 from rlcli.agents.n_step_sarsa import NStepSarsa
 from rlcli.agents.sarsa import Sarsa
@@ -14,28 +14,24 @@ from rlcli.agents.sarsa_lambda import SarsaLambda
 from rlcli.options import Flag
 
 
+@algorithm(predicts=True)
 class TD(Sarsa):
     """TD(0): V(s) ← V(s) + α (r + γ V(s′) − V(s))."""
 
-    predicts = True
 
-
+@algorithm(predicts=True)
 class NStepTD(NStepSarsa):
     """TD that waits for n rewards before it bootstraps."""
 
-    predicts = True
 
-
+@algorithm(predicts=True)
 class TDLambda(SarsaLambda):
     """TD that passes each error back along a fading trace."""
 
-    predicts = True
 
-
+@algorithm(predicts=True)
 class MCPrediction(MonteCarlo):
     """Moves each visited state towards the return that followed."""
-
-    predicts = True
 
     @classmethod
     def build(cls, setup: Setup, first_visit: Flag = False, sample_average: Flag = False) -> Self:

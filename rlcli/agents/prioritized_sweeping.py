@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rlcli.agents import QTable, Setup, Step, compiled
+from rlcli.agents import QTable, Setup, Step, algorithm
 from rlcli.agents.memory import Memory
 from rlcli.agents.priority_queue import PriorityQueue
 from rlcli.jit import index
@@ -13,7 +13,7 @@ from rlcli.options import Count, NonNegative
 _NOBODY = -1
 
 
-@compiled
+@algorithm(one_step=False)
 class PrioritizedSweeping(NamedTuple):
     """Plans backwards from the largest errors first."""
 
@@ -25,8 +25,6 @@ class PrioritizedSweeping(NamedTuple):
     # The pairs that lead to each state, as a linked list: its first pair, and each pair's next.
     first_into: NDArray[np.int64]
     next_into: NDArray[np.int64]
-
-    one_step = False
 
     @classmethod
     def build(

@@ -1,11 +1,10 @@
-from rlcli.agents import Step
+from rlcli.agents import Step, algorithm
 from rlcli.agents.sarsa_lambda import SarsaLambda
 
 
+@algorithm(chooses_first=False)
 class QLambda(SarsaLambda):
     """Watkins's Q(λ): Q-learning with traces, cut on exploring."""
-
-    chooses_first = False
 
     def learn(self, step: Step) -> None:
         if self.q.get(step.state, step.action) < self.q.best(step.state):

@@ -1,9 +1,9 @@
 from typing import NamedTuple, Self
 
-from rlcli.agents import QTable, Setup, Step, compiled
+from rlcli.agents import QTable, Setup, Step, algorithm
 
 
-@compiled
+@algorithm()
 class QLearning(NamedTuple):
     """Learns from the best next action, whichever it then takes."""
 

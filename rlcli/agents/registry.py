@@ -78,7 +78,7 @@ class Algorithm:
         return agent
 
     def blamed(self) -> AbstractContextManager[None]:
-        """Around running it: a plug-in's errors are the user's to read, and a built-in's are bugs."""
+        """A plug-in's errors are the user's to read. A built-in's are bugs."""
         return blaming(self.code) if self.code else nullcontext()
 
 

@@ -1,16 +1,14 @@
 from typing import NamedTuple, Self
 
-from rlcli.agents import QTable, Setup, Step, compiled
+from rlcli.agents import QTable, Setup, Step, algorithm
 
 
-@compiled
+@algorithm(chooses_first=True)
 class Sarsa(NamedTuple):
     """Learns from the next action that it really takes."""
 
     q: QTable
     gamma: float
-
-    chooses_first = True
 
     @classmethod
     def build(cls, setup: Setup) -> Self:

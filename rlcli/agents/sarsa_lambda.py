@@ -1,20 +1,17 @@
 from typing import NamedTuple, Self
 
-from rlcli.agents import QTable, Setup, Step, compiled
+from rlcli.agents import QTable, Setup, Step, algorithm
 from rlcli.agents.traces import TraceKind, Traces
 from rlcli.options import Probability
 
 
-@compiled
+@algorithm(chooses_first=True, one_step=False)
 class SarsaLambda(NamedTuple):
     """SARSA that passes each error back along a fading trace."""
 
     q: QTable
     traces: Traces
     gamma: float
-
-    chooses_first = True
-    one_step = False
 
     @classmethod
     def build(

@@ -85,7 +85,10 @@ def _diverged(case: _Case) -> Note | None:
     seeds = case.run.seeds[case.run.scores["diverged"]]
     if not len(seeds):
         return None
-    message = f"Values diverged in {case.seeds(len(seeds))} ({some_of(seeds)}), so their scores mean little."
+    message = (
+        f"Values diverged in {case.seeds(len(seeds))} ({some_of(seeds)}), so their scores mean "
+        "little."
+    )
     return _note(
         "diverged", f"{message} Smaller steps should keep them stable.", alpha=case.first_alpha / 10
     )
@@ -98,9 +101,13 @@ def unreachable(facts: dict[str, Any], max_steps: int) -> Note | None:
     if (steps := facts["steps_to_goal"]) is None:
         return _note(
             "unreachable",
-            "The goal cannot be reached: no moves lead to it from the start. Check the map or model.",
+            "The goal cannot be reached: no moves lead to it from the start. Check the map or "
+            "model.",
         )
-    message = f"The goal is out of reach: it takes at least {steps:,} steps, and episodes are cut at {max_steps:,}."
+    message = (
+        f"The goal is out of reach: it takes at least {steps:,} steps, and episodes are cut at "
+        f"{max_steps:,}."
+    )
     return _note("unreachable", message, max_steps=10 * steps)
 
 
@@ -132,7 +139,8 @@ def _hacked(case: _Case) -> Note | None:
         "reward_hacking",
         f"The agent learned to collect the bonus, not to do the task: from a random policy to the "
         f"learned one, shaped return rose from {random['shaped_return']:.3g} to {shaped:.3g} while "
-        f"{figure.format(random[task], case.mean(task))}. Drop the bonus, or shape with a potential, "
+        f"{figure.format(random[task], case.mean(task))}. Drop the bonus, or shape with a "
+        "potential, "
         "which cannot be farmed.",
         shaping=None,
     )
@@ -163,7 +171,8 @@ def _low_gamma(case: _Case) -> Note | None:
     return _note(
         "low_gamma",
         f"At γ {gamma:g} the goal is too far off to count: even the exact optimum reaches it "
-        f"{optimum['greedy_success']:.0%} of the time, where {best['greedy_success']:.0%} is possible.",
+        f"{optimum['greedy_success']:.0%} of the time, where {best['greedy_success']:.0%} is "
+        "possible.",
         gamma=round(max(0.99, 1 - (1 - gamma) / 10), 12),
     )
 
@@ -237,7 +246,8 @@ def _loops(case: _Case) -> Note | None:
     }
     return _note(
         "loops",
-        f"The greedy policy goes round in circles in {case.seeds(int((excess > 0.05).sum()))}: some "
+        f"The greedy policy goes round in circles in {case.seeds(int((excess > 0.05).sum()))}: "
+        "some "
         "values are still too noisy or too rarely updated. Let them settle.",
         alpha=settle,
         **case.longer(4),

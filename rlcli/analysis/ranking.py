@@ -18,7 +18,7 @@ _NATURAL_ENDS = {
 
 
 def fields(cells: list[Run], metric: str) -> list[list[int]]:
-    """The cells of each environment, best first. Different environments are never ranked together."""
+    """The cells of each environment, best first. Environments are never ranked together."""
     by_environment: dict[str, list[int]] = {}
     for number, cell in enumerate(cells):
         by_environment.setdefault(cell.manifest["fingerprint"], []).append(number)

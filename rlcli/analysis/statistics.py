@@ -73,7 +73,7 @@ def difference(a: Floats, a_seeds: Ints, b: Floats, b_seeds: Ints) -> dict[str, 
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Each p value raised so that, of all these tests, any false finding has at most that chance."""
+    """Each p raised to bound the chance of any false finding among all these tests."""
     tested = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
     adjusted: list[float | None] = [None] * len(p_values)
     floor = 0.0

@@ -60,31 +60,32 @@ def readings(summary: dict[str, Any]) -> list[str]:
         lines.append(
             f"No policy succeeds more than {ceiling:.1%} of the time: that is the ceiling here."
         )
-    if (
-        learning
-        and greedy
-        and learning["n"]
-        and (learning["ci95"] or [learning["mean"]])[-1] < greedy["mean"]
-    ):
-        if greedy["mean"] - learning["mean"] > 0.1 * abs(greedy["mean"]):
-            lines.append(
-                f"The greedy policy earns {greedy['mean']:.3g}. While learning it earned "
-                f"{learning['mean']:.3g}: exploring costs the rest."
-            )
+    if learning and greedy and learning["n"] and _falls_short(learning, greedy["mean"]):
+        lines.append(
+            f"The greedy policy earns {greedy['mean']:,.4g}, against {learning['mean']:,.3g} while "
+            "learning: exploring costs the rest."
+        )
     if fixed_rule_is_as_good(summary):
         fixed = summary["baselines"]["fixed"]
         lines.append(
-            f"Always choosing '{fixed['action']}' earns {fixed['greedy_return']:.4g}: learning did no better."
+            f"Always choosing '{fixed['action']}' earns {fixed['greedy_return']:.4g}: learning "
+            "did no better."
         )
     if (cost := metrics.get("steps_to_optimal")) and 0 < cost["n"] < summary["seeds"]:
         lines.append(
-            f"{cost['n']:,} of {summary['seeds']:,} seeds came within 5% of the optimal value, after {cost['mean']:,.0f} steps on average."
+            f"{cost['n']:,} of {summary['seeds']:,} seeds came within 5% of the optimal value, "
+            f"after {cost['mean']:,.0f} steps on average."
         )
     if summary.get("never_ends"):
         lines.append(
-            f"In {summary['never_ends']:,} seeds the greedy policy may never end. The value gap is that of the others."
+            f"In {summary['never_ends']:,} seeds the greedy policy may never end. The value gap "
+            "is that of the others."
         )
     return lines
+
+
+def _falls_short(stats: dict[str, Any], of: float) -> bool:
+    return bool((stats["ci95"] or [stats["mean"]])[-1] < of - 0.1 * abs(of))
 
 
 def cautions(summary: dict[str, Any]) -> list[str]:
@@ -115,5 +116,6 @@ def cautions(summary: dict[str, Any]) -> list[str]:
     if not skewed:
         return []
     return [
-        f"A few seeds drag the mean of {' and '.join(skewed)}. With such skew, an interval may cover less than 95%."
+        f"A few seeds drag the mean of {' and '.join(skewed)}. With such skew, an interval may "
+        "cover less than 95%."
     ]

@@ -55,7 +55,7 @@ _Set = Annotated[
 
 
 def with_settings(*keys: str) -> Callable[[Command], Command]:
-    """Give a command an option for each of these config keys, and --set. It gets them as `settings`."""
+    """Add an option for each of these config keys, and --set. They arrive as `settings`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

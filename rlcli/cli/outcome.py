@@ -49,7 +49,7 @@ def _complain(message: str, error: BaseException) -> None:
 
 @contextmanager
 def working() -> Iterator[Callable[[float, float], None]]:
-    """Gives a progress callback. Meanwhile, whatever a user's code prints stays out of the results."""
+    """Gives a progress callback, and keeps what a user's code prints out of the results."""
     from rlcli.views.progress import progress_bar
 
     with redirect_stdout(sys.stderr), progress_bar() as progress:

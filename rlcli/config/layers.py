@@ -40,7 +40,7 @@ class Resolved:
     suggested: dict[str, Any]  # the preset's options, for whichever algorithm has them
 
     def blame(self, key: str, named: bool = False) -> AbstractContextManager[None]:
-        """Errors raised inside begin with where the key was written, and if `named` with the key."""
+        """Errors inside begin with where the key was written, and if `named` with the key."""
         return located(": ".join(filter(None, (_place(self.given, key), key if named else ""))))
 
 

@@ -79,8 +79,8 @@ class Starts(Strict):
 
 
 class Shaping(Strict):
-    bonus: dict[Any, dict[Any, Number]] = {}
-    potential: dict[Any, Number] = {}
+    bonus: dict[Any, dict[Any, Number]] = Field({})
+    potential: dict[Any, Number] = Field({})
 
 
 class Experiment(Strict):
@@ -134,7 +134,9 @@ class Experiment(Strict):
     )
     eval_episodes: Annotated[Count, Field(le=10_000_000)] | None = Field(
         None,
-        description="The episodes over which each greedy policy is scored, where there is no model.",
+        description=(
+            "The episodes over which each greedy policy is scored, where there is no model."
+        ),
     )
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = Field(
         None, description="For rlcli sweep: the values to try for each key."

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from rlcli import limits
 from rlcli.errors import InputError
 from rlcli.options import Count, Whole, checked
@@ -24,7 +26,7 @@ def parse_seeds(written: Any) -> Sequence[int]:
     if isinstance(written, range):
         limits.at_most(limits.SEEDS, (written.stop - written.start) // written.step, "seeds")
         seeds: Sequence[int] = written
-    elif isinstance(written, list | tuple) or getattr(written, "ndim", 0):
+    elif isinstance(written, list | tuple | np.ndarray):
         seeds = checked(list[Whole], list(written))
         if twice := [seed for seed, count in Counter(seeds).items() if count > 1]:
             raise InputError(

@@ -22,7 +22,7 @@ _KEYS = {key: key for key in Experiment.model_fields} | {
     synonym: key for key, synonyms in _SYNONYMS.items() for synonym in synonyms
 }
 _DECAY_WORDS = {"decay", "start", "end", "min", "max", "final", "initial", "init"}
-_SCHEDULES = """'{written}' means different things in different programs. Write the schedule that you mean:
+_SCHEDULES = """'{written}' means different things to different programs. Write one of:
   {key}: {{schedule: linear, start: 1.0, end: 0.05, episodes: 500}}
   {key}: {{schedule: exponential, start: 1.0, end: 0.05, rate: 0.005}}
   {key}: {{schedule: geometric, start: 1.0, end: 0.05, factor: 0.995}}"""

@@ -1,7 +1,8 @@
 """What an agent is given: a Setup when it is built, and a Step after each action."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -10,6 +11,12 @@ from rlcli.engine.exploration import Explorer
 from rlcli.engine.rates import Counted
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
+from rlcli.errors import unknown
+from rlcli.jit import compiled
+
+Class = TypeVar("Class", bound=type)
+
+_TRAITS = ("chooses_first", "one_step", "predicts")
 
 
 class Step(NamedTuple):
@@ -17,7 +24,7 @@ class Step(NamedTuple):
     action: int
     reward: float
     next_state: int
-    next_action: int  # only for agents that set `chooses_first = True`, and not on termination
+    next_action: int  # only for agents with `chooses_first`, and not on termination
     terminated: bool  # the task is over, so nothing follows `next_state`
     last: bool  # the episode stops here, whether it terminated or was cut short
 
@@ -26,6 +33,25 @@ class Agent(Protocol):
     """A NamedTuple with a classmethod `build(setup, option=default, ...)` and this method."""
 
     def learn(self, step: Step) -> None: ...
+
+
+def algorithm(**traits: bool) -> Callable[[Class], Class]:
+    """Mark a NamedTuple as an agent. Its traits, where they are not the usual ones:
+
+    chooses_first=True  `learn` needs `step.next_action`, so that is chosen before the update
+    one_step=False      a step may change more than one value, which `trace` cannot show
+    predicts=True       it learns the values of a given policy
+    """
+    for trait in traits:
+        if trait not in _TRAITS:
+            raise unknown("trait", trait, _TRAITS)
+
+    def mark(cls: Class) -> Class:
+        for trait, value in traits.items():
+            setattr(cls, trait, value)
+        return compiled(cls)
+
+    return mark
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class Softmax(NamedTuple):
 
 @compiled
 class UpperConfidence(NamedTuple):
-    """Untried actions first, then the best Q + c √(ln(visits to the state) / tries of the action)."""
+    """Untried actions first, then the best Q + c √(ln(state's visits) / action's tries)."""
 
     q: QTable
     rate: Rate

@@ -13,7 +13,7 @@ from rlcli.jit import index, kernel, stop_requested
 
 UNLIMITED = 2**62
 
-# Out of range for any table, so that an agent that reads an action it did not ask for gets an error.
+# Out of range for any table: an agent that reads an action it did not ask for gets an error.
 _NOT_CHOSEN = index(2**32 - 1)
 
 

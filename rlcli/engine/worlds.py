@@ -1,4 +1,4 @@
-"""Worlds that a model drives. A world has `reset()` and `step(state, action)`; each gives an OUTCOME."""
+"""Worlds that a model drives. `reset()` and `step(state, action)` each give an OUTCOME."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple

@@ -137,7 +137,7 @@ def _spec(name: str) -> Any:
 
 
 def _checked(maker: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Environments take any value: the text "false" switches a flag on. So hold them to their defaults' types."""
+    """Hold options to their defaults' types: the text "false" would switch a flag on."""
     if "max_episode_steps" in options:
         raise InputError("max_episode_steps: use the top-level key max_steps.")
     if not callable(maker):

@@ -46,7 +46,11 @@ def csv_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
         raise table.error(int(endless.argmax()), "success", "a success must also be done.")
 
     pair = state.astype(np.int64) * len(actions) + action
-    columns = {"probability": table.numbers("probability"), "next_state": target, "reward": reward}
+    columns: dict[str, Any] = {
+        "probability": table.numbers("probability"),
+        "next_state": target,
+        "reward": reward,
+    }
     with located(path):
         first = start_from(names, states[0] if start is None else as_start(start))
         return from_arrays(names, first, pair, terminated=ends, **columns, **marks)

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator
 from rlcli import limits
 from rlcli.envs.model_yaml import as_names, as_start
 from rlcli.errors import InputError, located
-from rlcli.mdp import MDP, Floats, from_arrays, start_from
+from rlcli.mdp import MDP, Flags, Floats, from_arrays, start_from
 from rlcli.names import Labels, Names
 
 
@@ -30,7 +30,7 @@ def npz_model(path: Path, start: Any = 0, terminal: Any = (), layout: Layout | N
         n_states, n_actions, _ = chances.shape
         names = Names(Labels.of(range(n_states)), Labels.of(range(n_actions)))
         # QuantEcon marks an illegal action with a reward of -inf.
-        legal = ~np.isneginf(rewards).all(axis=2)
+        legal = np.asarray(~np.isneginf(rewards).all(axis=2))
         # Both libraries write an ending as a state that every action stays in for nothing.
         every = np.arange(n_states)
         rests = (chances[every, :, every] == 1) & (rewards[every, :, every] == 0)
@@ -39,7 +39,7 @@ def npz_model(path: Path, start: Any = 0, terminal: Any = (), layout: Layout | N
         ending[[names.state(name) for name in as_names(terminal)]] = True
         legal &= ~ending[:, None]
         # Keep one outcome of a row of zeros, so that it is refused like any other wrong sum.
-        listed = chances != 0
+        listed: Flags = chances != 0
         listed[:, :, 0] |= ~listed.any(axis=2)
         state, action, target = np.nonzero(listed & legal[:, :, None])
         return from_arrays(

@@ -38,7 +38,7 @@ class Problem:
 
 
 def preset(**settings: Any) -> Callable[[Builder], Builder]:
-    """Give a built-in the config keys that learn it well. `options` are for any algorithm with them."""
+    """The config keys that learn a built-in well. `options` go to any algorithm that has them."""
 
     def attach(build: Builder) -> Builder:
         vars(build)["preset"] = settings

@@ -89,7 +89,8 @@ def load_problem(name: str, options: Mapping[str, Any], **live: Any) -> Problem:
         asked = {key: value for key, value in live.items() if value}
         if unused := [key for key in asked if key not in declared(build)]:
             raise InputError(
-                f"{unused[0]} is for Gymnasium environments that need it, and this has no use for it."
+                f"{unused[0]} is for Gymnasium environments that need it, and this has no use for "
+                "it."
             )
         made = build(**as_arguments(build, checked_options(build, {**implied, **options, **asked})))
     problem = made if isinstance(made, Problem) else Problem(made)
@@ -111,10 +112,11 @@ def _builder(name: str) -> Callable[..., MDP | Problem] | None:
     )
 
 
-def _function(path: str) -> Any:
+def _function(path: str) -> Callable[..., MDP | Problem]:
     """Import on use: most commands need neither Gymnasium nor PyArrow."""
     module, _, name = path.rpartition(".")
-    return getattr(import_module(f"rlcli.envs.{module}"), name)
+    function: Callable[..., MDP | Problem] = getattr(import_module(f"rlcli.envs.{module}"), name)
+    return function
 
 
 def _from_gymnasium(

@@ -59,7 +59,7 @@ class Reshaped:
         self._inner, self._live = inner, live
         self._rng = np.random.default_rng(seed)
         self._states = len(live.names.states)
-        self._pasts = (self._states + 1) ** (live.history - 1)
+        self._pasts: int = (self._states + 1) ** (live.history - 1)
         self._past = self._time = self._row = 0
 
     @property

@@ -36,7 +36,8 @@ class Numbering:
         if measured and not bins:
             example = [10] * min(measured, 6)
             raise InputError(
-                f"the observation is a Box of {measured} numbers. Cut it into cells with `bins: {example}`."
+                f"the observation is a Box of {measured} numbers. Cut it into cells with `bins: "
+                f"{example}`."
             )
         for key, given in (("bins", bins), ("bounds", bounds)):
             if len(given) != measured:
@@ -58,7 +59,7 @@ class Numbering:
             axes.append(range(int(space.start), int(space.start + space.n)))
             return _whole(axes[-1])
         if isinstance(space, spaces.Tuple | spaces.Dict):
-            keys = list(space.keys()) if isinstance(space, spaces.Dict) else range(len(space))
+            keys: Any = list(space.keys()) if isinstance(space, spaces.Dict) else range(len(space))
             parts = []
             for key in keys:
                 before = len(axes)
@@ -67,8 +68,8 @@ class Numbering:
             return _product(parts)
         if self._is_cut(space):
             edges = [
-                _edges(*cuts.pop(0), *ends)
-                for ends in zip(space.low.flat, space.high.flat, strict=True)
+                _edges(cuts.pop(0), low, high)
+                for low, high in zip(space.low.flat, space.high.flat, strict=True)
             ]
             axes += [range(len(each) + 1) for each in edges]
             return _cells(edges)
@@ -124,7 +125,8 @@ def _product(parts: list[tuple[Any, Encoder, int]]) -> Encoder:
     return encode
 
 
-def _edges(bins: int, bounds: tuple[float, float] | None, low: float, high: float) -> list[float]:
+def _edges(cut: tuple[int, Any], low: float, high: float) -> list[float]:
+    bins, bounds = cut
     low, high = bounds or (float(low), float(high))
     if bins > 1 and max(-low, high) > _NO_BOUND:
         raise InputError(

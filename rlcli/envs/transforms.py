@@ -123,7 +123,7 @@ def _timed(mdp: MDP, steps: int, names: Names) -> MDP:
     limits.check_model(steps * size, mdp.n_actions, steps * len(mdp.reward))
     timed = _copies(mdp, np.tile(np.arange(size), steps), size)
     time = np.repeat(np.arange(steps), len(mdp.reward))
-    # An ending that has no state of its own stays so. Out of time, the clock shows a fresh start.
+    # An ending keeps its time, so one that has no state of its own stays so.
     next_time = np.where(timed.terminated, time, (time + 1) % steps)
     return replace(
         timed,
@@ -138,7 +138,7 @@ def _timed(mdp: MDP, steps: int, names: Names) -> MDP:
 
 
 def _copies(mdp: MDP, originals: Ints, may_start: int) -> MDP:
-    """A model whose states copy these, with `next_state` yet to be set. Only the first few start."""
+    """A model whose states copy these, with `next_state` yet to be set. The first few start."""
     counts = np.diff(mdp.first).reshape(mdp.legal.shape)[originals]
     first = np.append(0, np.cumsum(counts)).astype(np.int32)
     shift = mdp.first[originals * mdp.n_actions] - first[: -1 : mdp.n_actions]

@@ -77,7 +77,7 @@ def action_values(flow: Flow, values: Floats, gamma: float) -> Floats:
 
 
 def pairs_of(flow: Flow, policy: Ints) -> Ints:
-    return np.arange(len(policy)) * flow.reward.shape[1] + policy
+    return np.arange(0, flow.reward.size, flow.reward.shape[1]) + policy
 
 
 def look_ahead(flow: Flow, gamma: float, steps: int) -> tuple[Floats, list[float]]:

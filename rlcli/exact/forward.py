@@ -37,12 +37,16 @@ def expected_sums(
     going on, and whether all the steps were counted."""
     starts = np.flatnonzero(start)
     begin = Spread(frozen(starts, np.uint32), frozen(start[starts]))
-    spreads = [Spread(np.empty(len(start), np.uint32), np.empty(len(start))) for _ in range(3)]
+    now, reached, mark = (
+        Spread(np.empty(len(start), np.uint32), np.empty(len(start))) for _ in range(3)
+    )
     sums, left = np.zeros((len(policies), gains.shape[1])), np.zeros(len(policies))
     rule = frozen(policies, np.uint32), frozen(row_of, np.int32)
     work = np.zeros(len(start)), np.empty(gains.shape[1])
     finished = np.zeros(len(policies), bool)
-    _push(flow, frozen(gains), *rule, begin, limits, *spreads, *work, sums, left, finished)
+    _push(
+        flow, frozen(gains), *rule, begin, limits, now, reached, mark, *work, sums, left, finished
+    )
     return sums, left, finished
 
 

@@ -57,7 +57,7 @@ def steps_from(flow: Flow, starts: Flags, allowed: Flags | None = None) -> Float
 
 def steps_to_end(flow: Flow, allowed: Flags) -> Floats:
     """The fewest steps before one that may end the episode."""
-    return _distances(links(flow, allowed).T, (allowed & may_end(flow)).any(axis=1))
+    return _distances(links(flow, allowed).T, (allowed & may_end(flow)).sum(axis=1) > 0)
 
 
 def sure_to_end(flow: Flow, allowed: Flags) -> tuple[Flags, Floats]:

@@ -30,7 +30,7 @@ class Iteration:
     bound: float = np.inf
 
     def sweep_until_close(self, evaluations: int, in_place: bool, most_rounds: int) -> bool:
-        """Value iteration, with `evaluations` cheaper sweeps of the greedy policy after each round."""
+        """Value iteration, with `evaluations` cheaper sweeps of the policy between rounds."""
         flow, gamma, policy = self.flow, self.gamma, self.policy.astype(np.uint32)
         source = self.values
         target = source if in_place else source.copy()

@@ -1,5 +1,6 @@
 """Exact scores of policies on a model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -37,7 +38,7 @@ class Scorer:
         cls, mdp: MDP, flow: Flow, gamma: float, max_steps: int, best: Optimum | None
     ) -> "Scorer":
         error = 0.0 if best is None else max(best.error_bound or 0.0, 1e-9)
-        return cls(mdp, flow, gamma, max_steps, best and best.values, error)
+        return cls(mdp, flow, gamma, max_steps, best.values if best else None, error)
 
     def scores(self, policies: Ints) -> dict[str, Floats]:
         scores = self.returns(policies, self.mdp.start)
@@ -141,7 +142,7 @@ def most_within(mdp: MDP, max_steps: int, policy: Floats | None = None) -> dict[
 
     A score is None where finding it would take more than a few seconds.
     """
-    pay = {"greedy_return": lambda it: it.reward}
+    pay: dict[str, Callable[[Any], Any]] = {"greedy_return": lambda it: it.reward}
     if mdp.has_goal:
         pay["greedy_success"] = lambda it: it.success
     if mdp.bonus is not None:

@@ -68,7 +68,7 @@ def within(flow: Flow, gamma: float, steps: int) -> Optimum:
 
 
 def _sweep(run: Iteration, method: Method, in_place: bool) -> list[str]:
-    """Do the sweeping that `method` asks for. Returns the methods to use, "policy" if it is next."""
+    """Sweep as `method` asks. Returns the methods used, and "policy" if that must follow."""
     if method == "policy":
         return ["policy"]
     patience = _PATIENCE if method == "auto" or run.gamma == 1 else _PATIENCE_IF_CHOSEN

@@ -37,7 +37,7 @@ def free_forever(flow: Flow) -> Flags:
 
 
 def without_traps(flow: Flow) -> tuple[Flow, Flags]:
-    """Forbid actions that risk never ending. Also give the states where all do, which now rest."""
+    """Forbid actions that risk never ending. States where all do are returned, and rest."""
     safe, steps = graph.sure_to_end(flow, flow.reward > -np.inf)
     trapped = np.isinf(steps)
     reward = np.where(safe, flow.reward, -np.inf)
@@ -56,7 +56,8 @@ def cycle_guard(flow: Flow, describe: Callable[[int], str]) -> Callable[[Ints, I
         if (paying := graph.closed_cycles(flow, new, endless) & pays).any():
             raise NoFiniteValue(
                 f"at gamma 1 there is no optimum: a cycle through state "
-                f"'{describe(int(paying.argmax()))}' pays for ever. Use a gamma below 1, or a horizon."
+                f"'{describe(int(paying.argmax()))}' pays for ever. Use a gamma below 1, or a "
+                "horizon."
             )
         return np.where(endless, old, new)  # Only rounding made that cycle look better.
 

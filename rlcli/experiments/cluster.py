@@ -1,4 +1,4 @@
-"""The same batches, on a Dask cluster. Workers need rlcli installed, and nothing of the user's disk."""
+"""The same batches, on a Dask cluster. Workers need rlcli, and none of the user's files."""
 
 import logging
 import pickle

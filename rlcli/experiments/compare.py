@@ -89,11 +89,13 @@ def _entries(
     parts = [part for item in items for part in _read(item)]
     if len(parts) < 2:
         raise InputError(
-            "compare needs two or more algorithms, configs or runs: rlcli compare qlearning sarsa --env cliff"
+            "compare needs two or more algorithms, configs or runs: rlcli compare qlearning "
+            "sarsa --env cliff"
         )
     if overrides and all(isinstance(part, Run) for _, part in parts):
         raise InputError(
-            f"{overrides[0].key} cannot change saved runs. To train them anew, give their config.yaml files."
+            f"{overrides[0].key} cannot change saved runs. To train them anew, give their "
+            "config.yaml files."
         )
     layers = [
         recording.saved_settings(part.path, part.manifest) if isinstance(part, Run) else part
@@ -163,11 +165,13 @@ def _refuse_unlike(
                 else f"{envs[0]}, with other options, starts or horizon"
             )
             raise InputError(
-                f"{both} are on different environments ({how}), so their returns cannot be compared."
+                f"{both} are on different environments ({how}), so their returns cannot be "
+                "compared."
             )
         if ("/" in other) != ("/" in prints[0]):
             raise InputError(
-                f"{both} cannot be compared: one predicts a given policy's values, and one learns a policy."
+                f"{both} cannot be compared: one predicts a given policy's values, and one learns "
+                "a policy."
             )
         if other != prints[0]:
             raise InputError(f"{both} predict the values of different policies.")
@@ -242,12 +246,14 @@ def _caveats(runs: list[Run], limit: int) -> tuple[list[dict[str, str]], set[str
         )
     if len({run.settings["max_steps"] for run in runs}) > 1:
         notes["unequal_max_steps"] = (
-            f"max_steps differs, which affects returns while learning. Greedy scores are all within {limit:,} steps."
+            "max_steps differs, which affects returns while learning. Greedy scores are all "
+            f"within {limit:,} steps."
         )
     if any(run.scoring_steps < limit and not run.manifest["exact"] for run in runs):
         left_out |= {name for name, metric in METRICS.items() if metric.stage == "greedy"}
         notes["unequal_max_steps"] = (
-            "The sampled greedy scores have different step limits, so they are not compared. Train with one eval_max_steps."
+            "The sampled greedy scores have different step limits, so they are not compared. "
+            "Train with one eval_max_steps."
         )
     if len({run.settings["gamma"] for run in runs}) > 1:
         left_out |= set(NEED_ONE_GAMMA)

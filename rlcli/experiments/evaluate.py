@@ -114,7 +114,8 @@ def _resolved(source: Any, settings: dict[str, Any]) -> Resolved:
         return resolve(overrides)
     if source.manifest["predicts"]:
         raise InputError(
-            f"{source.path} predicted the values of a given policy, so it has none of its own to score."
+            f"{source.path} predicted the values of a given policy, so it has none of its own to "
+            "score."
         )
     saved = recording.saved_settings(source.path, source.manifest)
     if any(setting.key == "env" for setting in overrides):

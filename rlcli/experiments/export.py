@@ -74,7 +74,8 @@ def export(
         each.position_of(seed)
         if each.manifest["predicts"] and format not in ("csv", "episodes"):
             raise InputError(
-                f"{each.path} learned the values of a given policy, not a policy. Export it as csv or episodes."
+                f"{each.path} learned the values of a given policy, not a policy. Export it as "
+                "csv or episodes."
             )
     for each, file in zip(runs, files, strict=True):
         one = each.position_of(seed)
@@ -191,14 +192,15 @@ def _course_model(run: Run, position: int) -> dict[str, Any]:
         env_id, options = gymnasium_twin(it.env["name"], options_of(it.env))
         if it.bins or it.horizon or (it.history or 1) > 1 or ".py:" in env_id:
             raise InputError(
-                "the course looks up a registered environment's own observation, with no bins, horizon or history."
+                "the course looks up a registered environment's own observation, with no bins, "
+                "horizon or history."
             )
         names = LiveEnv.open(env_id, options)[0].names
     table = policies.Translation.between(run.names, names, run.path).table(
         run.q_tables[position], -np.inf
     )
     alpha, epsilon = it.alpha, it.epsilon
-    model = {
+    model: dict[str, Any] = {
         "env_id": env_id,
         "env_kwargs": options,
         "max_steps": it.max_steps,

@@ -74,10 +74,11 @@ def fit(
     truth = tasks.bare_problem(resolved) if has_env else None
     if truth and truth.live:
         raise InputError(
-            f"true values need a model, and {it.env['name']} runs live. Fit without it, then use `rlcli evaluate RUN --env`."
+            f"true values need a model, and {it.env['name']} runs live. Fit without it, then use "
+            "`rlcli evaluate RUN --env`."
         )
 
-    fitter = _Fitter(read_log(path), path, it.gamma, truth and truth.mdp)
+    fitter = _Fitter(read_log(path), path, it.gamma, truth.mdp if truth else None)
     limit = it.max_steps or (tasks.default_max_steps(truth) if truth else 200)
     used = {
         key: value
@@ -162,7 +163,8 @@ class _Fitter:
         algorithm = find_algorithm(choice["name"])
         if algorithm.predicts or not algorithm.one_step:
             raise InputError(
-                f"replay needs a one-step control algorithm such as qlearning, not {algorithm.name}."
+                "replay needs a one-step control algorithm such as qlearning, not "
+                f"{algorithm.name}."
             )
         setup = fixed_setup(0, self.mdp.allowed, alpha, 0, self.gamma)
         with algorithm.blamed():
@@ -196,7 +198,8 @@ class _Fitter:
                     int(((translation.rows == policies.UNSAID) & self.mdp.acting).argmax())
                 ]
                 raise InputError(
-                    f"{self.path} has a state '{stranger}', and the environment has none of that name."
+                    f"{self.path} has a state '{stranger}', and the environment has none of that "
+                    "name."
                 )
             known = policies.legal_chances(
                 translation.table(chances * self.mdp.acting[:, None], 0.0), truth, self.path

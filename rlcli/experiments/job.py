@@ -121,7 +121,7 @@ class Job:
         scores["diverged"] = measures.mark_diverged(q, stage.session.legal, self._value_ceiling)
         if mdp and it.initial_q:
             q[:, np.bincount(mdp.row_of, mdp.acting) == 0] = 0  # An ending is worth 0.
-        batch = {
+        batch: Batch = {
             "q_tables": q,
             "visits": log.visits[:count],
             "checkpoints": log.checkpoints[:count],

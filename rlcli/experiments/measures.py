@@ -55,7 +55,8 @@ def rms_error(values: NDArray[Any], mdp: MDP, true_values: Floats) -> Floats:
     known = ~np.isnan(true_values)
     with np.errstate(all="ignore"):
         errors = np.ascontiguousarray(values[..., mdp.row_of[known]] - true_values[known])
-        return np.nan_to_num(np.sqrt((errors**2).mean(axis=-1)), nan=np.inf, posinf=np.inf)
+        rms = np.sqrt((errors**2).mean(axis=-1))
+    return np.where(np.isnan(rms), np.inf, rms)
 
 
 def as_records(columns: dict[str, NDArray[Any]]) -> NDArray[Any]:

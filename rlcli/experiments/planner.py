@@ -39,7 +39,7 @@ class Planner:
             options = algorithm.options(options_of(it.algorithm), resolved.suggested)
         bare, problem = self.problems(resolved)
         name = it.algorithm["name"] if algorithm.code else algorithm.name
-        decided = {
+        decided: dict[str, Any] = {
             "env": it.env | problem.decided,
             "algorithm": {"name": name, **options},
             "episodes": it.episodes or (None if it.steps else _EPISODES),
@@ -60,7 +60,8 @@ class Planner:
                 identity += f"/{problem.mdp.fingerprint[:16] if problem.mdp else decided['policy']}"
             elif it.policy:
                 raise InputError(
-                    f"it is for prediction algorithms such as td, and {algorithm.name} learns its own."
+                    f"it is for prediction algorithms such as td, and {algorithm.name} learns its "
+                    "own."
                 )
         return Job(it.model_copy(update=decided), algorithm, problem, identity)
 
@@ -78,7 +79,7 @@ class Planner:
                 yardstick=self._once(key, lambda: Yardstick.of(mdp, it.gamma, it.scoring_steps)),
             )
         if job.algorithm.code:
-            job.compile()  # A user's code may not compile, and bad input should leave nothing behind.
+            job.compile()  # If it fails, nothing has been written yet.
         return job
 
     def problems(self, resolved: Resolved) -> tuple[Problem, Problem]:
@@ -127,7 +128,8 @@ def target_policy(problem: Problem, policy: str, it: Experiment) -> Floats:
     elif policy != "random":
         actions = policies.read_policy(Path(policy), names, allowed)
         if mdp is None:
-            return policies.as_chances(actions, allowed) * (actions != policies.UNSAID)[:, None]
+            said = (actions != policies.UNSAID)[:, None]
+            return np.where(said, policies.as_chances(actions, allowed), 0.0)
         actions = policies.completed(actions, mdp, policy)
     return policies.as_chances(actions, allowed)
 

@@ -80,7 +80,8 @@ def legal_chances(chances: Floats, mdp: MDP, source: object) -> Floats:
     if (illegal := (chances > 0) & ~mdp.allowed).any():
         row, action = np.argwhere(illegal)[0]
         raise InputError(
-            f"{source}: '{mdp.names.actions[action]}' is not a legal action in state '{mdp.names.rows[row]}'."
+            f"{source}: '{mdp.names.actions[action]}' is not a legal action in state "
+            f"'{mdp.names.rows[row]}'."
         )
     return chances
 

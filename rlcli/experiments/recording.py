@@ -78,7 +78,8 @@ def reopened(folder: Path, planner: Planner) -> list[Work]:
     _refuse_changed_code(folder, manifest)
     if manifest["versions"]["rlcli"] != __version__:
         raise InputError(
-            f"{folder} was begun by rlcli {manifest['versions']['rlcli']}, and only that version can finish it."
+            f"{folder} was begun by rlcli {manifest['versions']['rlcli']}, and only that version "
+            "can finish it."
         )
     writer = RunWriter(folder, manifest)
     writer.check_intact()

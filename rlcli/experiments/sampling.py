@@ -75,7 +75,7 @@ class Sampler:
         actions = len(self._live.names.actions)
         rules = actions if actions <= _MOST_FIXED_RULES and not self._live.action_mask else 0
         scores = [self.score(random_actor(actions, seed), seed, -(-episodes // 5))]
-        scores += [self.score(lambda *_, a=a: a, seed, -(-episodes // 20)) for a in range(rules)]  # type: ignore[misc]
+        scores += [self.score(lambda *_, a=a: a, seed, -(-episodes // 20)) for a in range(rules)]
         return np.array(
             [tuple(each.values()) for each in scores], [(name, float) for name in scores[0]]
         )
@@ -93,7 +93,8 @@ class Sampler:
         self, simulator: Simulator, actor: Actor, keep: bool = False
     ) -> tuple[float, float, int]:
         row = simulator.reset()
-        states, actions = [self._gym.state], []
+        states = [self._gym.state]
+        actions: list[int] = []
         earned, shaped, end = 0.0, 0.0, LIMIT
         for _ in range(self._max_steps):
             action = actor(row, simulator.mask)
@@ -122,7 +123,7 @@ def pooled_baselines(samples: NDArray[Any], live: LiveEnv, has_goal: bool) -> di
         | ({} if has_goal else {"greedy_success": None})
         for rule in samples.T
     ]
-    fixed = [
+    fixed: list[dict[str, Any]] = [
         {"action": action, **rule}
         for action, rule in zip(live.names.actions, rules[1:], strict=False)
     ]

@@ -38,7 +38,7 @@ def open_pool(compute: Compute, jobs: list[Job]) -> "closing[Any]":
 
 
 class Scheduler:
-    """Runs the seeds that are not done yet, and calls `finish` for each run as its last one lands."""
+    """Runs the seeds that are not done, and calls `finish` as each run's last one lands."""
 
     def __init__(self, pool: Pool, compute: Compute, finish: Callable[[Work], None]) -> None:
         self._pool, self._finish = pool, finish

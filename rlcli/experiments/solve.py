@@ -55,13 +55,22 @@ class Solution:
     def checked(self) -> str:
         """What stands behind the values, in words."""
         if "sweeps" in self.settings:
-            return "These are the values after that many synchronous sweeps from 0, not the final ones."
+            return (
+                "These are the values after that many synchronous sweeps from 0, not the final "
+                "ones."
+            )
         if "horizon" in self.settings:
-            return f"Exact, by backward induction. Values and actions are for {self.settings['horizon']:,} steps left."
+            return (
+                "Exact, by backward induction. Values and actions are for "
+                f"{self.settings['horizon']:,} steps left."
+            )
         sentences = [
             f"Every value is within {self.error_bound:.1e} of the truth."
             if self.error_bound is not None
-            else f"At γ 1 this model allows no error bound. One more backup would move no value by over {self.optimum.rounds[-1].residual:.1e}."
+            else (
+                "At γ 1 this model allows no error bound. One more backup would move no value by "
+                f"over {self.optimum.rounds[-1].residual:.1e}."
+            )
         ]
         if self.optimum.ends is not None:
             ends = self.optimum.ends[self.mdp.start > 0].all()
@@ -127,7 +136,8 @@ def solve(
     it, problem = resolved.experiment, tasks.bare_problem(resolved)
     if problem.live:
         raise InputError(
-            f"{it.env['name']} cannot be solved exactly: {problem.live.reason}. `rlcli train` can run it live."
+            f"{it.env['name']} cannot be solved exactly: {problem.live.reason}. `rlcli train` can "
+            "run it live."
         )
     problem = tasks.shaped(problem, resolved) if shaped else problem
     if it.policy and it.policy != "optimal":
@@ -137,7 +147,8 @@ def solve(
     steps = sweeps or it.horizon
     if steps and method != "auto" and (method != "value" or not sweeps):
         raise InputError(
-            f"--method {method} does not go with a horizon or --sweeps, which fix the sweeps to make."
+            f"--method {method} does not go with a horizon or --sweeps, which fix the sweeps to "
+            "make."
         )
     limits.at_most(limits.SWEEPS, steps or 0, "sweeps")
 

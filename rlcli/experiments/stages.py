@@ -20,7 +20,7 @@ from rlcli.mdp import Floats
 
 
 class Stage:
-    """A model takes any number of seeds. A live environment is made anew for each, so it takes one."""
+    """A model takes any number of seeds. A live environment is made anew for each one."""
 
     def __init__(
         self,

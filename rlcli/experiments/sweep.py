@@ -33,7 +33,7 @@ def sweep(
     progress: Progress = None,
     **settings: Any,
 ) -> Group:
-    """Train every cell of the grid under `sweep`, rank them, and rerun the winner on fresh seeds."""
+    """Train and rank every cell of the `sweep` grid, then rerun the winner on fresh seeds."""
     compute, target, planner = Compute(workers, cluster, progress), folders.unused(out), Planner()
     from_file, overrides = read_config(config), layer(settings)
     axes = _axes([*from_file, *overrides], {setting.key for setting in overrides})

@@ -35,7 +35,8 @@ def trace(
     chosen = {} if seed is None else {"seed": seed}
     job = Planner().draft(resolve([*read_config(config), *layer(settings), *layer(chosen)]))
     refusal = InputError(
-        f"trace shows one-step methods such as qlearning and sarsa, and {job.algorithm.name} does not make one update a step."
+        f"trace shows one-step methods such as qlearning and sarsa, and {job.algorithm.name} does "
+        "not make one update a step."
     )
     if not job.algorithm.one_step:
         raise refusal

@@ -29,7 +29,7 @@ class Yardstick:
             log.warning(f"There is no value gap to report, since {why}")
             best = None
         scorer = Scorer.of(mdp, flow, gamma, max_steps, best)
-        baselines = {
+        baselines: dict[str, Any] = {
             "optimal": most_within(mdp, max_steps),
             "random": random,
             "fixed": scorer.best_fixed_action(),

@@ -1,4 +1,4 @@
-"""The one reader of tables, for models, logs and policies: CSV as spreadsheets save it, or Parquet."""
+"""The one reader of models, logs and policies: CSV as spreadsheets save it, or Parquet."""
 
 import csv
 import io

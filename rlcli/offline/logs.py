@@ -1,6 +1,7 @@
 """A log of transitions, read from CSV, Parquet or Minari."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -42,7 +43,7 @@ class Log:
     @cached_property
     def unexplored(self) -> Flags:
         """Rows that lead, without an ending, to a state that was never acted from."""
-        return np.asarray(~self.terminated & ~self.counts.any(axis=1)[self.next_state])
+        return np.asarray(~self.terminated & (self.counts.sum(axis=1) == 0)[self.next_state])
 
 
 def read_log(path: Path) -> Log:
@@ -76,10 +77,10 @@ def read_log(path: Path) -> Log:
     )
 
 
-def _in_order(labels: list[str], columns: list[Ints]) -> tuple[list[str], list[Ints]]:
-    """Whole numbers go in their own order. Other labels stay in the order in which they were met."""
+def _in_order(labels: list[str], columns: Sequence[Ints]) -> tuple[list[str], list[Ints]]:
+    """Whole numbers go in their own order. Other labels stay as they were met."""
     if not all(map(_WHOLE.fullmatch, labels)):
-        return labels, columns
+        return labels, list(columns)
     order = np.argsort(np.array(list(map(int, labels))), kind="stable")
     place = np.argsort(order).astype(np.int32)
     return [labels[each] for each in order.tolist()], [place[column] for column in columns]

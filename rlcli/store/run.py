@@ -1,4 +1,4 @@
-"""A saved run, read back. Arrays are mapped from disk, so opening one costs the same at any size."""
+"""A saved run, read back. Arrays are mapped from disk, so a huge run opens at once."""
 
 import zipfile
 from dataclasses import dataclass

@@ -170,5 +170,5 @@ def _header(kind: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
 
 def _versions() -> dict[str, str]:
     used = [name for name in ("numpy", "numba", "gymnasium", "scipy") if name in sys.modules]
-    libraries = {name: sys.modules[name].__version__ for name in used}
+    libraries: dict[str, str] = {name: sys.modules[name].__version__ for name in used}
     return {"rlcli": __version__, "python": platform.python_version(), **libraries}

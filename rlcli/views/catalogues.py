@@ -15,7 +15,8 @@ def show_environments(entries: list[dict[str, Any]]) -> None:
         )
     )
     say(
-        "\nAlso any Gymnasium id, ./file.py:Class, a map (.txt) or a model (.yaml, .csv, .npz). --json lists each one's options.",
+        "\nAlso any Gymnasium id, ./file.py:Class, a map (.txt) or a model (.yaml, .csv, .npz). "
+        "--json lists each one's options.",
         "dim",
     )
 

@@ -34,6 +34,8 @@ def show_fits(result: Run | Group) -> None:
 def coverage_in_words(coverage: dict[str, int]) -> str:
     possible = coverage["states_acted_from"] * coverage["actions"]
     return (
-        f"{counted(coverage['transitions'], 'transition')} in {counted(coverage['episodes'], 'episode')}, over "
-        f"{counted(coverage['states'], 'state')}, and tries {coverage['pairs']:,} of {possible:,} state-action pairs"
+        f"{counted(coverage['transitions'], 'transition')} in "
+        f"{counted(coverage['episodes'], 'episode')}, over "
+        f"{counted(coverage['states'], 'state')}, and tries {coverage['pairs']:,} of {possible:,} "
+        "state-action pairs"
     )

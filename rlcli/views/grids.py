@@ -23,7 +23,7 @@ _MOST_ROWS = 40
 
 
 def draw(grid: Grid, cell: Cell, focus: int, narrowest: int = 2) -> list[Text]:
-    """`cell` gives a cell's text, or None for its plain look. A large grid is cropped around `focus`."""
+    """`cell` gives a text, or None for the plain look. A large grid is cropped around `focus`."""
 
     def look(state: int) -> Text:
         if state in grid.exits:

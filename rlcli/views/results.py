@@ -130,7 +130,8 @@ def _show_usual_paths(runs: list[Run]) -> None:
     if not all(run.names.grid for run in runs):
         for view in views:
             say(
-                f"  {view.run.label} ({view.share:.0%} of seeds) {paths.outcome(view)}: {paths.in_one_line(view)}",
+                f"  {view.run.label} ({view.share:.0%} of seeds) {paths.outcome(view)}: "
+                f"{paths.in_one_line(view)}",
                 indent="    ",
             )
         return

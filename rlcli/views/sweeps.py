@@ -38,7 +38,8 @@ def show_sweep(group: Group) -> None:
         cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
         which = f", environment {environment + 1} of {len(reruns)}" if reruns[1:] else ""
         say(
-            f"\nMean {metric}, {'higher' if METRICS[metric].higher_is_better else 'lower'} is better{which}",
+            f"\nMean {metric}, {'higher' if METRICS[metric].higher_is_better else 'lower'} is "
+            f"better{which}",
             "bold",
         )
         heat_map = _heat_map(cells, summary["grid"], metric) if not reruns[1:] else None
@@ -112,14 +113,16 @@ def _show_winner(
     chosen = min(cells, key=lambda cell: cell["rank"])["metrics"][metric]
     say(f"\nBest: {rerun.label}", "bold")
     say(
-        f"On {counted(len(rerun.seeds), 'fresh seed')} it scores {mean} ({spread}). Report that, not the "
+        f"On {counted(len(rerun.seeds), 'fresh seed')} it scores {mean} ({spread}). Report that, "
+        "not the "
         f"{sheets.statistics(metric, chosen)[0]} that it was picked for."
     )
     if tied := sum(cell["tied_with_best"] for cell in cells):
         say(f"{counted(tied, 'other cell')} cannot be told from it.")
     if winner["on_edge"]:
         say(
-            f"It lies on the edge of the grid in {' and '.join(winner['on_edge'])}: a better value may lie beyond."
+            f"It lies on the edge of the grid in {' and '.join(winner['on_edge'])}: a better "
+            "value may lie beyond."
         )
     for caution in cautions(rerun.summary):
         say(caution)

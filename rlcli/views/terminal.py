@@ -1,4 +1,4 @@
-"""The terminal. All text passes through `text`, so a user's names can never act as markup or escapes."""
+"""The terminal. All passes through `text`, so a user's names never act as markup or escapes."""
 
 import re
 import sys
@@ -94,6 +94,6 @@ def table(sheet: Sheet, indent: int = 0) -> None:
         style = (
             "dim" if place in sheet.faint else "bold" if place in sheet.strong or not rest else ""
         )
-        name = Padding(text(first), (0, 0, 0, 2 if has_headings and rest else 0), expand=False)
-        drawn.add_row(name, *map(text, rest), style=style)
+        named = Padding(text(first), (0, 0, 0, 2 if has_headings and rest else 0), expand=False)
+        drawn.add_row(named, *map(text, rest), style=style)
     show(Padding(drawn, (0, 0, 0, indent), expand=False))

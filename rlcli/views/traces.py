@@ -28,17 +28,22 @@ def show_trace(title: str, summary: dict[str, Any]) -> None:
         )
         move = "" if symbol == "V" else f", {it['action']}"
         say(
-            f"\n{count}. Episode {it['episode']}: state {it['state']}{move} → {after}, reward {_plain(it['reward'])}",
+            f"\n{count}. Episode {it['episode']}: state {it['state']}{move} → {after}, reward "
+            f"{_plain(it['reward'])}",
             "bold",
             "   ",
         )
         formula = ""
         if future and gamma and not it["terminated"] and it["target"] is not None:
-            formula = f"{_plain(it['reward'])} + {gamma:g} × {_term((it['target'] - it['reward']) / gamma)} = "
+            formula = (
+                f"{_plain(it['reward'])} + {gamma:g} × "
+                f"{_term((it['target'] - it['reward']) / gamma)} = "
+            )
         say(f"   target = {formula}{_plain(it['target'])}")
         say(f"   error  = {_plain(it['target'])} − {_term(it['old'])} = {_plain(it['error'])}")
         say(
-            f"   new {symbol}  = {_plain(it['old'])} + {it['alpha']:.6g} × {_term(it['error'])} = {_plain(it['new'])}"
+            f"   new {symbol}  = {_plain(it['old'])} + {it['alpha']:.6g} × {_term(it['error'])} = "
+            f"{_plain(it['new'])}"
         )
 
 
