@@ -202,7 +202,7 @@ def _read_csv(path: Path, spellings: Mapping[str, str], required: Sequence[str])
             path,
             pyarrow.csv.ReadOptions(skip_rows=header_line, column_names=names),
             pyarrow.csv.ParseOptions(
-                separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
