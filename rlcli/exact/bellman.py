@@ -1,12 +1,17 @@
 """The Bellman backup, over the few arrays that it needs."""
 
+from collections.abc import Iterator
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.jit import frozen, kernel
+from rlcli.jit import frozen, kernel, on_all_cores
 from rlcli.mdp import MDP, Floats, Ints
+
+_NO_Q = np.empty((0, 0))
+_WORTH_THREADS = 200_000  # outcomes
 
 
 class Flow(NamedTuple):
@@ -31,49 +36,108 @@ class Flow(NamedTuple):
         return self._replace(reward=frozen(np.where(self.reward > -np.inf, reward, -np.inf)))
 
 
+class Sweeper:
+    """Values, and sweeps of backups over them. A sweep returns its lowest and highest change.
+
+    In place, later states see the new values of earlier ones, and sweeps alternate in direction so
+    that news crosses a map whichever side its goal is on.
+    """
+
+    def __init__(self, flow: Flow, gamma: float, values: Floats, in_place: bool = False) -> None:
+        self.values = values
+        self.policy = np.zeros(len(values), np.uint32)
+        self._spare = values if in_place else np.empty(len(values))
+        self._flow, self._gamma = flow, float(gamma)
+        self._backwards = False
+        arguments = flow, self._gamma, values, values, self.policy, _NO_Q, True, 0, 0
+        self._kernel = _sweep.prepared(*arguments)
+
+    def improve(self, q: Floats = _NO_Q) -> tuple[float, float]:
+        """Take the best action in each state, and note it in `policy`. Fills in `q`, if given."""
+        return self._sweep(self._flow, self.policy, q)
+
+    def evaluations(self) -> Iterator[tuple[float, float]]:
+        """Sweeps of the actions in `policy`, copied out so that they lie together in memory."""
+        chain, choices = self._room
+        _copy_out(self._flow, self.policy, chain)
+        chain = Flow(*map(frozen, chain))
+        while True:
+            yield self._sweep(chain, choices, _NO_Q)
+
+    @cached_property
+    def _room(self) -> tuple[Flow, NDArray[np.uint32]]:
+        states, flow = len(self.values), self._flow
+        outcomes = np.empty_like(flow.next_state), np.empty_like(flow.weight)
+        return Flow(
+            np.zeros(states + 1, np.uint32), *outcomes, np.empty((states, 1))
+        ), self.policy.copy()
+
+    def _sweep(self, flow: Flow, policy: NDArray[np.uint32], q: Floats) -> tuple[float, float]:
+        source, target = self.values, self._spare
+        self._backwards = source is target and not self._backwards
+        self.values, self._spare = target, source
+        arguments = flow, self._gamma, source, target, policy, q, self._backwards
+        if source is target or flow.first[-1] < _WORTH_THREADS:
+            return self._kernel(*arguments, 0, len(source))
+        lows, highs = zip(
+            *on_all_cores(partial(self._kernel, *arguments), len(source)), strict=True
+        )
+        return min(lows), max(highs)
+
+
 @kernel
-def sweep(
+def _sweep(
     flow: Flow,
     gamma: float,
     source: Floats,
     target: Floats,
     policy: NDArray[np.uint32],
-    improve: bool,
+    q: Floats,
     backwards: bool,
+    begin: int,
+    end: int,
 ) -> tuple[float, float]:
-    """Back up every state once, and return the lowest and highest change.
-
-    With `improve`, each state takes its best action and notes it in `policy`; without, it takes the
-    one noted. If `source` is `target`, later states see the new values of earlier ones.
-    """
     first, next_state, weight, reward = flow
-    states, actions = reward.shape
+    actions = reward.shape[1]
     low, high = np.inf, -np.inf
-    for count in range(states):
-        state = np.uint32(states - 1 - count if backwards else count)
-        action = np.uint32(0) if improve else policy[state]
-        stop = np.uint32(actions if improve else action + 1)
-        best, choice = -np.inf, action
-        while action < stop:
+    for count in range(end - begin):
+        state = np.uint32(end - 1 - count if backwards else begin + count)
+        best, choice = -np.inf, 0
+        for action in range(actions):
             pair = np.uint32(state * actions + action)
             future = 0.0
             for outcome in range(first[pair], first[np.uint32(pair + 1)]):
                 future += weight[outcome] * source[next_state[outcome]]
             value = reward[state, action] + gamma * future
+            if q.size:
+                q[state, action] = value
             choice = action if value > best else choice
             best = value if value > best else best
-            action = np.uint32(action + 1)
         change = best - source[state]
         low, high = change if change < low else low, change if change > high else high
         target[state], policy[state] = best, choice
     return low, high
 
 
-def action_values(flow: Flow, values: Floats, gamma: float) -> Floats:
-    leads = flow.first[1:] > flow.first[:-1]
-    future = np.zeros(flow.reward.size)
-    future[leads] = np.add.reduceat(flow.weight * values[flow.next_state], flow.first[:-1][leads])
-    return flow.reward + gamma * future.reshape(flow.reward.shape)
+@kernel
+def _copy_out(flow: Flow, policy: NDArray[np.uint32], chain: Flow) -> None:
+    end = np.uint32(0)
+    for state in range(len(policy)):
+        pair = np.uint32(state * flow.reward.shape[1] + policy[state])
+        for outcome in range(flow.first[pair], flow.first[np.uint32(pair + 1)]):
+            chain.next_state[end], chain.weight[end] = (
+                flow.next_state[outcome],
+                flow.weight[outcome],
+            )
+            end = np.uint32(end + 1)
+        chain.first[state + 1], chain.reward[state, 0] = end, flow.reward[state, policy[state]]
+
+
+def action_values(flow: Flow, values: Floats, gamma: float) -> tuple[Floats, Floats, Ints]:
+    """One step ahead of `values`: Q, its row maxima, and the first action that has each."""
+    q, sweeper = np.empty(flow.reward.shape), Sweeper(flow, gamma, np.array(values))
+    sweeper.improve(q)
+    return q, sweeper.values, sweeper.policy.astype(np.int64)
 
 
 def pairs_of(flow: Flow, policy: Ints) -> Ints:
@@ -85,13 +149,11 @@ def look_ahead(flow: Flow, gamma: float, steps: int) -> tuple[Floats, list[float
 
     It stops early if the values have settled, since more steps would then change nothing.
     """
-    values, spare = np.zeros(len(flow.reward)), np.zeros(len(flow.reward))
-    policy = np.zeros(len(values), np.uint32)
-    backup = sweep.prepared(flow, gamma, values, spare, policy, True, False)
+    sweeper = Sweeper(flow, gamma, np.zeros(len(flow.reward)))
     residuals: list[float] = []
-    rounding = 1e-14 * float(np.abs(flow.reward[flow.reward > -np.inf]).max())
-    while len(residuals) < steps and not (residuals and residuals[-1] <= rounding):
-        low, high = backup(flow, gamma, values, spare, policy, True, False)
-        values, spare = spare, values
+    for _ in range(steps):
+        low, high = sweeper.improve()
         residuals.append(max(-low, high))
-    return values, residuals
+        if residuals[-1] <= 1e-14 * residuals[0]:
+            break
+    return sweeper.values, residuals

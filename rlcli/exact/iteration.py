@@ -2,19 +2,42 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from rlcli.exact.bellman import Flow, action_values, sweep
+from rlcli.exact.bellman import Flow, Sweeper, action_values
 from rlcli.mdp import Floats, Ints
 
 _EPSILON = float(np.finfo(float).eps)
+# The most sweeps of the policy between two rounds, in place or not. With the round's own sweep
+# their number is even, so that each round ends in the same direction.
+_EVALUATIONS = {True: 5, False: 19}
+_ALIGNED = 0.999  # the squared cosine between two changes
 
 
 class Round(NamedTuple):
     residual: float  # the largest change that a Bellman backup made, or would make
     changed: int | None = None  # states whose action changed, in policy iteration
+
+
+class _Trend:
+    """Where each round's change is the last one's, scaled down, go straight to where that leads.
+
+    This is Aitken's extrapolation. It cannot spoil the answer, since a later backup sets the bound.
+    """
+
+    def __init__(self, values: Floats) -> None:
+        self._values, self._change = values.copy(), np.zeros(len(values))
+
+    def leap(self, values: Floats) -> None:
+        change, earlier = values - self._values, self._change
+        overlap, size = change @ earlier, earlier @ earlier
+        if 0 < overlap < size and overlap**2 > _ALIGNED * size * (change @ change):
+            values += change * (overlap / (size - overlap))
+            change[:] = 0
+        self._values[:], self._change = values, change
 
 
 @dataclass
@@ -25,36 +48,37 @@ class Iteration:
     gamma: float
     tolerance: float
     values: Floats
-    policy: Ints
+    policy: Ints = field(default_factory=lambda: np.zeros(0, int))
     rounds: list[Round] = field(default_factory=list)
     bound: float = np.inf
 
-    def sweep_until_close(self, evaluations: int, in_place: bool, most_rounds: int) -> bool:
-        """Value iteration, with `evaluations` cheaper sweeps of the policy between rounds."""
-        flow, gamma, policy = self.flow, self.gamma, self.policy.astype(np.uint32)
-        source = self.values
-        target = source if in_place else source.copy()
-        backup = sweep.prepared(flow, gamma, source, target, policy, True, False)
-        # Alternating direction carries values across a map whichever side its goal is on.
-        backwards, close = False, False
-        while not close and len(self.rounds) < most_rounds:
-            for _ in range(evaluations if self.rounds else 0):
-                backwards = not backwards
-                backup(flow, gamma, source, target, policy, False, backwards)
-                source, target = target, source
-            backwards = not backwards
-            low, high = backup(flow, gamma, source, target, policy, True, backwards)
-            source, target = target, source
-            self.values = source
+    def sweep_until_close(self, modified: bool, in_place: bool, most_rounds: int) -> bool:
+        """Value iteration; if `modified`, with cheaper sweeps of the policy between rounds."""
+        sweeper = Sweeper(self.flow, self.gamma, self.values, in_place)
+        trend = _Trend(self.values) if modified and in_place and self.gamma < 1 else None
+
+        def doubt(low: float, high: float) -> float:
+            """With no endings, a change that all states share is known to go on shrinking by γ, so
+            only the spread of the changes is in doubt (MacQueen's bounds)."""
+            return max(-low, high) if in_place else (high - low) / 2
+
+        while len(self.rounds) < most_rounds:
+            low, high = sweeper.improve()
+            self.values, self.policy = sweeper.values, sweeper.policy
             self.rounds.append(Round(max(-low, high)))
-            # With no endings, a change that all states share is known to go on shrinking by γ, so
-            # only the spread of the changes is in doubt (MacQueen's bounds).
-            shared = 0.0 if in_place else (low + high) / 2
-            close = self._close_enough(max(high - shared, shared - low), factor=gamma)
-            if close and shared:
-                self.values = source + shared * gamma / (1 - gamma)
-        self.policy = policy
-        return close
+            if self._close_enough(doubt(low, high), factor=self.gamma):
+                if not in_place:
+                    self.values += (low + high) / 2 * self.gamma / (1 - self.gamma)
+                return True
+            if trend:
+                trend.leap(sweeper.values)
+            # The nearer the answer, the better the policy, and the longer it is followed.
+            enough = doubt(low, high) * min(0.1, doubt(low, high) / self.rounds[0].residual)
+            enough = max(enough, self.tolerance * (1 - self.gamma) / 2)
+            for changes in islice(sweeper.evaluations(), _EVALUATIONS[in_place] if modified else 0):
+                if doubt(*changes) <= enough:
+                    break
+        return False
 
     def improve_until_close(self, vet: Callable[[Ints, Ints], Ints]) -> None:
         """Policy iteration. `vet(old, new)` may put old actions back."""
@@ -66,10 +90,9 @@ class Iteration:
             # Each round raises the values, unless rounding error is all that is left to chase.
             stuck = self.rounds and self.rounds[-1].changed and values.sum() <= self.values.sum()
             self.values = values
-            q = action_values(self.flow, values, self.gamma)
-            best = q.max(axis=1)
+            q, best, greedy = action_values(self.flow, values, self.gamma)
             better = best > q[states, self.policy] + 16 * self._rounding()
-            policy = vet(self.policy, np.where(better, q.argmax(axis=1), self.policy))
+            policy = vet(self.policy, np.where(better, greedy, self.policy))
             changed = int((policy != self.policy).sum())
             self.rounds.append(Round(float(np.abs(best - values).max()), changed))
             if self._close_enough(self.rounds[-1].residual, factor=1.0) or stuck or not changed:

@@ -106,7 +106,7 @@ class Scorer:
         assert self.optimal_values is not None
         # A policy that enters a state worth -inf never ends, and is counted as that.
         values = np.nan_to_num(self.optimal_values, neginf=0.0)
-        regret = values[:, None] - action_values(self.flow, values, self.gamma)
+        regret = values[:, None] - action_values(self.flow, values, self.gamma)[0]
         return np.where(self.mdp.legal, regret, 0.0).reshape(-1, 1)
 
     @cached_property

@@ -14,9 +14,8 @@ Method = Literal["auto", "value", "policy", "modified"]
 TOLERANCE = 1e-6
 
 # Where sweeps are still far off after this many rounds, policy iteration finishes the job.
-_PATIENCE = 2000
+_PATIENCE = 1000
 _PATIENCE_IF_CHOSEN = 100_000
-_EVALUATIONS = 6
 
 
 @dataclass(frozen=True)
@@ -41,30 +40,27 @@ def optimum(
     flow = flow or Flow.of(mdp)
     if gamma == 1:
         return _undiscounted(mdp, flow, method, tolerance)
+    in_place = bool(mdp.terminated.any())
     # Rising from below, in-place sweeps carry good news across many states at once.
-    lowest = min(0.0, float(flow.reward.max(axis=1).min())) / (1 - gamma)
-    plainest = (
-        np.where(mdp.legal, mdp.legal.sum(axis=0), 0).argmax(axis=1) if method == "policy" else 0
-    )
-    policy = np.zeros(mdp.n_states, np.uint32) + plainest
-    run = Iteration(flow, gamma, tolerance, np.where(mdp.acting, lowest, 0.0), policy)
-    used = _sweep(run, method, in_place=bool(mdp.terminated.any()))
+    lowest = min(0.0, float(flow.reward.max(axis=1).min())) / (1 - gamma) if in_place else 0.0
+    run = Iteration(flow, gamma, tolerance, np.where(mdp.acting, lowest, 0.0))
+    if method == "policy":  # Begin with the action that is legal most widely: "do nothing", often.
+        run.policy = np.where(mdp.legal, mdp.legal.sum(axis=0), 0).argmax(axis=1)
+    used = _sweep(run, method, in_place)
     if "policy" in used:
         run.improve_until_close(lambda old, new: new)
     values = np.where(mdp.acting, run.values, 0.0)
-    q = action_values(flow, values, gamma)
-    policy = q.argmax(axis=1)
-    best = _near_best(q, policy, 2 * run.bound)
+    q, top, policy = action_values(flow, values, gamma)
+    best = _near_best(q, top, 2 * run.bound)
     return Optimum(values, q, policy, best, " then ".join(used), run.rounds, run.bound)
 
 
 def within(flow: Flow, gamma: float, steps: int) -> Optimum:
     """The optimum with `steps` steps left, which is also what that many synchronous sweeps give."""
     later, residuals = look_ahead(flow, gamma, steps - 1)
-    q = action_values(flow, later, gamma)
-    values, policy = q.max(axis=1), q.argmax(axis=1)
+    q, values, policy = action_values(flow, later, gamma)
     rounds = [Round(residual) for residual in (*residuals, float(np.abs(values - later).max()))]
-    return Optimum(values, q, policy, _near_best(q, policy, 0), "backward", rounds, 0.0)
+    return Optimum(values, q, policy, _near_best(q, values, 0), "backward", rounds, 0.0)
 
 
 def _sweep(run: Iteration, method: Method, in_place: bool) -> list[str]:
@@ -72,17 +68,13 @@ def _sweep(run: Iteration, method: Method, in_place: bool) -> list[str]:
     if method == "policy":
         return ["policy"]
     patience = _PATIENCE if method == "auto" or run.gamma == 1 else _PATIENCE_IF_CHOSEN
-    if method == "auto":
-        method = "value" if in_place else "modified"
-    evaluations = _EVALUATIONS if method == "modified" else 0
-    return (
-        [method] if run.sweep_until_close(evaluations, in_place, patience) else [method, "policy"]
-    )
+    method = "modified" if method == "auto" else method
+    finished = run.sweep_until_close(method == "modified", in_place, patience)
+    return [method] if finished else [method, "policy"]
 
 
-def _near_best(q: Floats, policy: Ints, margin: float) -> Flags:
-    top = np.take_along_axis(q, policy[:, None], axis=1)
-    return np.asarray(q >= top - margin - 1e-12 * np.abs(top))
+def _near_best(q: Floats, top: Floats, margin: float) -> Flags:
+    return q >= (top - margin - 1e-12 * np.abs(top))[:, None]
 
 
 def _undiscounted(mdp: MDP, flow: Flow, method: Method, tolerance: float) -> Optimum:
@@ -109,8 +101,8 @@ def _undiscounted(mdp: MDP, flow: Flow, method: Method, tolerance: float) -> Opt
         )
     run, used = iterate(resting)
     residual = run.rounds[-1].residual
-    q = action_values(resting, run.values, 1.0)
-    best = _near_best(q, q.argmax(axis=1), 2 * residual) & (q > -np.inf)
+    q, top, _ = action_values(resting, run.values, 1.0)
+    best = _near_best(q, top, 2 * residual) & (q > -np.inf)
     policy, ends = undiscounted.best_that_ends(flow, resting, best)
     bound = undiscounted.error_bound(resting, run.values, residual)
     values = np.where(trapped, -np.inf, run.values)

@@ -3,7 +3,7 @@
 from rlcli.jit.kernels import Kernel, compiling_is_off, kernel
 from rlcli.jit.memory import Record, frozen, index, pack, record, record_type, stop_requested
 from rlcli.jit.methods import compiled, inline
-from rlcli.jit.threads import interruptible
+from rlcli.jit.threads import interruptible, on_all_cores, usable_cores
 
 __all__ = [
     "Kernel",
@@ -15,8 +15,10 @@ __all__ = [
     "inline",
     "interruptible",
     "kernel",
+    "on_all_cores",
     "pack",
     "record",
     "record_type",
     "stop_requested",
+    "usable_cores",
 ]

@@ -1,11 +1,16 @@
-"""Keep Ctrl-C working while native code runs."""
+"""Threads for native code: to use every core, and to keep Ctrl-C working."""
 
+import os
+import sys
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from threading import Thread
 from typing import TypeVar
 
 Result = TypeVar("Result")
+
+_MOST_HELPERS = 8  # Memory cannot feed more.
 
 
 def interruptible(work: Callable[[], Result]) -> Result:
@@ -20,3 +25,21 @@ def interruptible(work: Callable[[], Result]) -> Result:
 
     Thread(target=run, daemon=True).start()
     return outcome.result()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def on_all_cores(work: Callable[[int, int], Result], length: int) -> list[Result]:
+    """Call `work(begin, end)` for one stretch of `range(length)` on each core."""
+    cores = min(usable_cores(), _MOST_HELPERS)
+    first, *others = [(length * n // cores, length * (n + 1) // cores) for n in range(cores)]
+    futures = [_helpers(os.getpid()).submit(work, *stretch) for stretch in others]
+    return [work(*first), *(future.result() for future in futures)]
+
+
+@cache
+def _helpers(_process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(_MOST_HELPERS)
