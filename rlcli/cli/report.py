@@ -1,7 +1,24 @@
 from rlcli.cli import options
+from rlcli.cli.outcome import print_json
 
 
 def report(
     run: options.SavedRun = None, out: options.Out = None, as_json: options.AsJson = False
 ) -> None:
     """Summarise a run again, and write figures and an HTML page."""
+    from rlcli.store.folders import unused
+    from rlcli.store.groups import load_run
+
+    result = load_run(run)
+    folder = unused(out) or result.path / "report"
+
+    from rlcli.views.report.folder import write_report  # Matplotlib is slow to import.
+    from rlcli.views.results import show_result
+    from rlcli.views.terminal import labelled
+
+    files = write_report(result, folder)
+    if as_json:
+        print_json(result.summary | {"page": str(files[0]), "files": list(map(str, files))})
+    else:
+        show_result(result)
+        labelled("Report", str(files[0]))

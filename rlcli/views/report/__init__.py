@@ -1,0 +1,1 @@
+"""What `report` writes: figures, their numbers, and one page. All of it from saved data."""

@@ -1,0 +1,87 @@
+"""Which figures a result gets, and turning them into pictures."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import matplotlib.style
+
+from rlcli.errors import log
+from rlcli.store.groups import Group, featured_runs
+from rlcli.store.run import Run
+from rlcli.views.report import style
+from rlcli.views.report.curves import learning_plate, td_error_plate
+from rlcli.views.report.maps import map_plates
+from rlcli.views.report.spread import spread_plate
+from rlcli.views.report.states import prediction_plate, states_plate
+from rlcli.views.report.style import Plate
+from rlcli.views.report.sweeps import sweep_plates
+
+_MOST_WINNERS = 7
+_MOST_TABLES = 8  # Each gets a panel or a figure of its own.
+
+
+class Picture(NamedTuple):
+    plate: Plate
+    png: bytes
+    svg: bytes
+
+
+def pictures(result: Run | Group) -> list[Picture]:
+    with (
+        matplotlib.style.context(["default", style.look()]),
+        warnings.catch_warnings(record=True) as complaints,
+    ):
+        # Matplotlib warns once for each letter that no font has.
+        warnings.filterwarnings("always", "Glyph .* missing")
+        drawn = [_render(plate) for plate in _plates(result)]
+    if any("missing from" in str(each.message) for each in complaints):
+        log.warning(
+            "Some names have letters that no font here can draw, so the PNG files show boxes. The "
+            "SVG files and the page keep the names as text."
+        )
+    return drawn
+
+
+def _render(plate: Plate) -> Picture:
+    png, svg = io.BytesIO(), io.BytesIO()
+    plate.figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
+    plate.figure.set_layout_engine(None)  # Laying out is half the work, and once is enough.
+    plate.figure.savefig(svg, format="svg", metadata={"Date": None})
+    return Picture(plate, png.getvalue(), svg.getvalue())
+
+
+def _plates(result: Run | Group) -> Iterator[Plate]:
+    runs, kind = featured_runs(result), result.manifest["kind"]
+    if kind != "sweep":
+        yield from _run_plates(runs)
+        return
+    yield from sweep_plates(result.summary)
+    whose = "The winners" if runs[1:] else "The winner"
+    if runs[_MOST_WINNERS:]:
+        whose = f"The first {_MOST_WINNERS} of {len(runs):,} winners"
+    for plate in _run_plates(runs[:_MOST_WINNERS]):
+        yield replace(plate, caption=f"{whose}, on fresh seeds. {plate.caption}")
+
+
+def _run_plates(runs: list[Run]) -> Iterator[Plate]:
+    if runs[0].manifest["kind"] != "fit":
+        yield learning_plate(runs)
+        if all(run.has("exact_values") for run in runs):
+            yield prediction_plate(runs)
+        if any(len(run.scores) > 1 for run in runs):
+            yield spread_plate(runs)
+        yield td_error_plate(runs)
+    left_out = f" Only the first {_MOST_TABLES} runs are drawn so." if runs[_MOST_TABLES:] else ""
+    for plate in _table_plates(runs[:_MOST_TABLES]):
+        yield replace(plate, caption=plate.caption + left_out)
+
+
+def _table_plates(runs: list[Run]) -> Iterator[Plate]:
+    if on_grids := [run for run in runs if run.names.drawable]:
+        yield from map_plates(on_grids)
+    for place, run in enumerate(runs):
+        if not run.names.drawable:
+            yield states_plate(run, place, f"states-{place + 1}" if runs[1:] else "states")

@@ -1,0 +1,226 @@
+"""Heat maps on a grid: values and visits, with the greedy policy and its path."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize, to_rgba
+from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator, NullFormatter
+from numpy.typing import NDArray
+
+from rlcli.analysis.drawings import SeedView
+from rlcli.formats.spreadsheet import guard
+from rlcli.mdp import Floats, Ints
+from rlcli.names import KING_MOVES, Grid
+from rlcli.store.run import Run
+from rlcli.views.paths import outcome
+from rlcli.views.report import style
+from rlcli.views.report.style import Plate, plottable
+
+# Cells that have no value of their own: a colour, and a name for the legend.
+_TERRAIN = {
+    "#": ("#2b2f33", "wall"),
+    "C": ("#a9afb7", "cliff (C)"),
+    "H": ("#a9afb7", "hole (H)"),
+    "G": ("#ffffff", "goal (G)"),
+    "X": ("#ffffff", "exit, with its reward"),
+}
+_PATH = "#e8590c"
+_SMALLEST_CELL = 0.11  # inches. Arrows and letters in smaller ones cannot be read.
+
+
+@dataclass(frozen=True)
+class _Map:
+    """One seed's table, with an entry for each cell."""
+
+    view: SeedView
+    grid: Grid
+    kinds: NDArray[np.str_]
+    visits: Ints
+    values: Floats
+    actions: Ints
+
+    @classmethod
+    def of(cls, run: Run) -> "_Map":
+        view, grid = SeedView.of(run, None), run.names.grid
+        assert grid is not None
+        kinds = np.array(list("".join(grid.rows)))
+        # With a horizon or a history, a cell has several rows. The most visited stands for it.
+        visits = run.visits[view.position].reshape(-1, len(kinds))
+        q = view.q[visits.argmax(axis=0) * len(kinds) + np.arange(len(kinds))]
+        return cls(view, grid, kinds, visits.sum(axis=0), q.max(axis=1), q.argmax(axis=1))
+
+    @property
+    def visited(self) -> Ints:
+        return np.flatnonzero(self.visits)
+
+    @property
+    def has_policy(self) -> bool:
+        return not self.view.run.manifest["predicts"]
+
+
+def map_plates(runs: list[Run]) -> Iterator[Plate]:
+    maps = [_Map.of(run) for run in runs]
+    shown = "One seed of each run" if runs[1:] else "One seed"
+    if maps[0].has_policy:
+        shown += ", the first with the commonest greedy path. An arrow is a cell's greedy action."
+        shown += " The path is one that chance can leave." * runs[0].manifest["stochastic"]
+    else:
+        shown += "."
+    if any(run.names.observations for run in runs):
+        shown += " The agent sees more than its cell: each shows the case that it met most often."
+
+    values = [plottable(each.values[each.visited]) for each in maps]
+    known = np.concatenate([each[~np.isnan(each)] for each in values])
+    scale = Normalize(known.min(), known.max()) if known.size else Normalize(0, 1)
+    axis = "Learned value, max Q" if maps[0].has_policy else "Learned value"
+    figure = _figure(maps, values, ScalarMappable(scale, "viridis"), axis)
+    columns = ["run", "seed", "state", "row", "column"]
+    title = "Values and greedy policy" if maps[0].has_policy else "Values"
+    rows = _rows(maps, values)
+    yield Plate("values", title, shown, figure, [*columns, "value", "action", "path_step"], rows)
+
+    visits = [each.visits[each.visited] for each in maps]
+    most = max(10, *(int(each.visits.max()) for each in maps))
+    figure = _figure(
+        maps, visits, ScalarMappable(LogNorm(1, most), "cividis"), "Visits (log scale)"
+    )
+    caption = "How often the same seed acted from each cell. A rare cell's value is a rough guess."
+    rows = _rows(maps, visits)
+    yield Plate(
+        "visits", "Visits", caption, figure, [*columns, "visits", "action", "path_step"], rows
+    )
+
+
+def _figure(maps: list[_Map], numbers: Sequence[Any], shades: ScalarMappable, axis: str) -> Any:
+    tallest = max(each.grid.height / each.grid.width for each in maps)
+    abreast = 1 if len(maps) == 1 or tallest < 0.5 else 2
+    width = (style.WIDTH - 1.0) / abreast - 0.55
+    height = min(max(width * tallest, 0.6), 3.8)
+    figure, panels = style.panels(len(maps), height + 0.7, abreast)
+    entries: dict[str, Any] = {}
+    for axes, each, own in zip(panels, maps, numbers, strict=True):
+        cell = min(width / each.grid.width, height / each.grid.height)
+        entries |= _draw(axes, each, shades.to_rgba(own), cell)
+    bar = figure.colorbar(shades, ax=panels, label=axis, fraction=0.04, pad=0.03, shrink=0.85)
+    if isinstance(shades.norm, LogNorm):
+        bar.ax.yaxis.set_major_formatter("{x:,.0f}")
+        bar.ax.yaxis.set_minor_formatter(NullFormatter())
+    if entries:
+        style.legend(figure, [(handle, label) for label, handle in entries.items()])
+    return figure
+
+
+def _draw(axes: Axes, chart: _Map, colours: Any, cell: float) -> dict[str, Any]:
+    """`colours` are those of the visited cells, and `cell` is a side in inches. Gives the legend."""
+    grid, entries = chart.grid, {}
+    picture = np.full((len(chart.kinds), 4), to_rgba(style.PALE), dtype=np.float32)
+    picture[chart.visited] = colours
+    for kind, (colour, label) in _TERRAIN.items():
+        if (cells := (chart.kinds == kind) & (chart.visits == 0)).any():
+            picture[cells] = to_rgba(colour)
+            entries[label] = Patch(facecolor=colour, edgecolor=style.GREY, linewidth=0.5)
+    if (np.isin(chart.kinds, ["S", "."]) & (chart.visits == 0)).any():
+        entries["never visited"] = Patch(facecolor=style.PALE, edgecolor=style.GREY, linewidth=0.5)
+    is_strip = not 1 / 30 < grid.height / grid.width < 30
+    pixels = (picture * 255).astype(np.uint8).reshape(grid.height, grid.width, 4)
+    axes.imshow(pixels, interpolation="none", aspect="auto" if is_strip else "equal")
+    axes.autoscale(False)
+    _label(axes, chart)
+    if chart.has_policy:
+        entries["greedy path"] = _draw_path(axes, chart, cell)
+    if cell >= _SMALLEST_CELL:
+        is_dark = picture[:, :3] @ [0.3, 0.59, 0.11] < 0.5
+        ink = np.where(is_dark, "#ffffff", style.INK)
+        _draw_cells(axes, chart, ink, cell)
+        if chart.has_policy:
+            _draw_arrows(axes, chart, ink)
+    return entries
+
+
+def _label(axes: Axes, chart: _Map) -> None:
+    view, grid = chart.view, chart.grid
+    title = f"{style.short(view.run.label, 30)}, seed {view.run.seeds[view.position]}"
+    if chart.has_policy:
+        title += f"\n{outcome(view)}"
+        title += f" ({view.share:.0%} of seeds)" if len(view.run.scores) > 1 else ""
+    axes.set_title(title, size=8.5)
+    axes.set(xlabel="Column", ylabel="Row")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5], min_n_ticks=1))
+    if any(grid.wind) and grid.width <= 20:
+        columns = [
+            f"{column}\n↑{push}" if push else column for column, push in enumerate(grid.wind)
+        ]
+        axes.set_xticks(range(grid.width), map(str, columns))
+        axes.set_xlabel("Column, and its wind")
+    axes.tick_params(length=0)
+    axes.spines[:].set(visible=True, linewidth=0.5)
+
+
+def _draw_path(axes: Axes, chart: _Map, cell: float) -> Any:
+    rows, columns = np.divmod(chart.view.states, chart.grid.width)
+    thickness = min(max(6 * cell, 1.2), 3)
+    outline = withStroke(linewidth=thickness + 1.2, foreground="white")
+    look: dict[str, Any] = {"color": _PATH, "linewidth": thickness, "path_effects": [outline]}
+    return axes.plot(columns, rows, solid_capstyle="round", zorder=2, **look)[0]
+
+
+def _draw_cells(axes: Axes, chart: _Map, ink: Any, cell: float) -> None:
+    """The lines between cells, and a letter in a corner of those that have one."""
+    grid = chart.grid
+    lines: dict[str, Any] = {"colors": "white", "linewidths": 0.5, "alpha": 0.5, "zorder": 1}
+    axes.hlines(np.arange(grid.height) - 0.5, -0.5, grid.width - 0.5, **lines)
+    axes.vlines(np.arange(grid.width) - 0.5, -0.5, grid.height - 0.5, **lines)
+    for state in np.flatnonzero(~np.isin(chart.kinds, [".", "#"])).tolist():
+        row, column = divmod(state, grid.width)
+        letter = f"{grid.exits[state]:+g}" if state in grid.exits else chart.kinds[state]
+        corner = (column - 0.44, row - 0.42)
+        size = min(22 * cell + 1, 11)
+        axes.text(
+            *corner, letter, color=ink[state], size=size, va="top", weight="bold", in_layout=False
+        )
+
+
+def _draw_arrows(axes: Axes, chart: _Map, ink: Any) -> None:
+    names = chart.view.run.names.actions
+    moves = np.array([KING_MOVES.get(str(name), (0, 0)) for name in names], dtype=float)
+    states = chart.visited[moves[chart.actions[chart.visited]].any(axis=1)]
+    if not states.size:
+        return
+    down, right = moves[chart.actions[states]].T
+    rows, columns = np.divmod(states, chart.grid.width)
+    axes.quiver(
+        columns,
+        rows,
+        right,
+        down,
+        color=ink[states],
+        pivot="middle",
+        angles="xy",
+        units="x",
+        scale=2.3,
+        width=0.05,
+        headwidth=4.5,
+        headlength=4,
+        headaxislength=3.6,
+        zorder=3,
+    )
+
+
+def _rows(maps: list[_Map], numbers: Sequence[Any]) -> Iterator[Sequence[object]]:
+    for chart, own in zip(maps, numbers, strict=True):
+        view, states = chart.view, chart.visited
+        whose = (guard(view.run.label), int(view.run.seeds[view.position]))
+        names = [guard(name) if chart.has_policy else "" for name in view.run.names.actions]
+        path = list(enumerate(view.states)) if chart.has_policy else []
+        first_step = {state: step for step, state in reversed(path)}
+        cells = zip(states.tolist(), own.tolist(), chart.actions[states].tolist(), strict=True)
+        for state, figure, action in cells:
+            place = divmod(state, chart.grid.width)
+            yield *whose, state, *place, figure, names[action], first_step.get(state)

@@ -1,0 +1,87 @@
+"""The spread over seeds: a dot for each, beside the mean and its interval."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from rlcli.analysis.curves import MOST_SEEDS
+from rlcli.formats.spreadsheet import guard
+from rlcli.store.run import Run
+from rlcli.views.report import style
+from rlcli.views.report.style import Plate, plottable
+from rlcli.views.sheets import how_scored
+
+# For each metric: the title of its panel, and its axis.
+_PANELS = {
+    "final_return": ("While learning (exploring)", "Mean return of the last 100 episodes"),
+    "greedy_return": ("Greedy policy afterwards ({})", "Expected return"),
+    "rms_error": ("After learning", "RMS error against exact values"),
+}
+_MEAN: dict[str, Any] = {"color": style.INK, "marker": "D", "markersize": 4, "linewidth": 1.3}
+
+
+def spread_plate(runs: list[Run]) -> Plate:
+    predicts = runs[0].manifest["predicts"]
+    metrics = ["rms_error"] if predicts else ["final_return", "greedy_return"]
+    figure, panels = style.panels(len(metrics), 0.9 + 0.55 * len(runs), abreast=2)
+    scored = " or ".join(sorted({how_scored(run.summary) for run in runs}))
+    for axes, metric in zip(panels, metrics, strict=True):
+        for place, run in enumerate(runs):
+            _draw_run(axes, place, run, metric)
+        title, axis = _PANELS[metric]
+        axes.set_title(title.format(scored), fontweight="bold", wrap=True)
+        axes.set(xlabel=axis, ylim=(len(runs) - 0.5, -0.5), yticks=[])
+        axes.locator_params(axis="x", nbins=5)
+        axes.grid(axis="x")
+    panels[0].set_yticks(range(len(runs)), [style.short(run.label, 26) for run in runs])
+
+    is_cut = any(len(run.scores) > MOST_SEEDS for run in runs)
+    dot = Line2D([], [], color=style.GREY, marker="o", markersize=4, linestyle="", alpha=0.6)
+    entries = [
+        (dot, f"a seed (the first {MOST_SEEDS:,})" if is_cut else "a seed"),
+        (Line2D([], [], **_MEAN), "mean, 95% interval"),
+    ]
+    if not predicts and any(_optimum(run) is not None for run in runs):
+        entries.append((Line2D([], [], **style.REFERENCE_LINE), "optimum"))
+    style.legend(figure, entries)
+
+    caption = "Each dot is a seed; its height means nothing. Means and intervals are of all seeds."
+    if not predicts:
+        caption += " The two panels answer different questions, and each has its own scale."
+    rows = (
+        (guard(run.label), *seed)
+        for run in runs
+        for seed in run.scores[:MOST_SEEDS][["seed", *metrics]].tolist()
+    )
+    return Plate("spread", "Spread over seeds", caption, figure, ["run", "seed", *metrics], rows)
+
+
+def _draw_run(axes: Axes, place: int, run: Run, metric: str) -> None:
+    # Seeds that differ only by rounding must not be stretched across the axis.
+    values = plottable([float(f"{value:.9g}") for value in run.scores[metric][:MOST_SEEDS]])
+    heights = place + np.random.default_rng(0).uniform(-0.32, 0.12, len(values))
+    many = len(values) > 200
+    axes.scatter(
+        values,
+        heights,
+        s=6 if many else 16,
+        color=style.colour(place),
+        alpha=0.3 if many else 0.55,
+        linewidths=0,
+        rasterized=many,
+    )
+    stats = run.metrics[metric] or {}
+    mean, low, high = plottable([stats.get("mean"), *(stats.get("ci95") or [None, None])])
+    axes.plot([low, mean, high], [place + 0.28] * 3, markevery=[1], **_MEAN)
+    if metric == "greedy_return" and (optimum := _optimum(run)) is not None:
+        axes.plot([float(f"{optimum:.9g}")] * 2, [place - 0.5, place + 0.5], **style.REFERENCE_LINE)
+    if missing := int(np.isnan(values).sum()):
+        words = f"{missing:,} not drawn: diverged, or no value"
+        axes.text(0.01, place - 0.36, words, size=7, transform=axes.get_yaxis_transform())
+
+
+def _optimum(run: Run) -> float | None:
+    best: dict[str, float] = run.summary["baselines"].get("optimal") or {}
+    return best.get("greedy_return")

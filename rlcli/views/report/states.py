@@ -1,0 +1,123 @@
+"""States by name: values and visits where there is no grid, and predictions beside the truth."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from rlcli.analysis.curves import MOST_SEEDS, Curve
+from rlcli.analysis.drawings import SeedView
+from rlcli.formats.spreadsheet import guard
+from rlcli.store.run import Run
+from rlcli.views.report import style
+from rlcli.views.report.style import Plate, plottable
+from rlcli.views.words import counted, number
+
+_MOST_NAMED = 21
+_MOST_DOTS = 5000
+
+
+def states_plate(run: Run, place: int, name: str) -> Plate:
+    """One seed's most visited states. `place` is the run's, among those reported."""
+    view, is_fit = SeedView.of(run, None), run.manifest["kind"] == "fit"
+    all_visits = run.visits[view.position].astype(np.int64)
+    visited = np.flatnonzero(all_visits)
+    states = visited[np.argsort(-all_visits[visited], kind="stable")[:_MOST_NAMED]]
+    q, visits = view.q[states], all_visits[states]
+    values = plottable(q.max(axis=1))
+    names = [_name(run, state) for state in states.tolist()]
+    chooses = not run.manifest["predicts"]
+    actions = [run.names.actions[best] if chooses else "" for best in q.argmax(axis=1).tolist()]
+
+    figure, (left, right) = style.panels(2, 0.7 + 0.22 * max(len(states), 3), abreast=2)
+    places = np.arange(len(states))
+    left.barh(places, np.nan_to_num(values), 0.7, color=style.colour(place))
+    left.axvline(0, color=style.GREY, linewidth=0.8)
+    right.barh(places, visits, 0.7, color="#a9afb7")
+    for axes in (left, right):
+        axes.set(ylim=(len(states) - 0.4, -0.6), yticks=[])
+        axes.xaxis.set_major_locator(MaxNLocator(3, integer=axes is right, steps=[1, 2, 5]))
+        axes.grid(axis="x")
+    left.set_yticks(places, [style.short(each, 36) for each in names])
+    # Each bar's number and action go in a column between the panels, where they cover nothing.
+    notes = [
+        f"{number(value)}  {style.short(action, 16)}"
+        for value, action in zip(values, actions, strict=True)
+    ]
+    right.set_yticks(places, notes)
+    right.tick_params(axis="y", length=0)
+    is_share = is_fit and run.label == "clone"
+    axis = "Action's share of the log" if is_share else "Learned value"
+    left.set(xlabel=axis, ylabel="State")
+    right.set_xlabel("Visits in the log" if is_fit else "Visits in training")
+    seed = int(run.seeds[view.position])
+    figure.suptitle(style.short(run.label, 60) + ("" if is_fit else f", seed {seed}"), size=9)
+
+    if len(states) < len(visited):
+        caption = f"The {len(states)} most visited of {len(visited):,} visited states."
+    else:
+        caption = f"The {counted(len(states), 'state')} acted from, the most visited first."
+    caption += " Between the panels: each state's value" + " and greedy action" * chooses + "."
+    rows = [
+        (guard(run.label), seed, guard(state), value, guard(action), count)
+        for state, value, action, count in zip(names, values, actions, visits, strict=True)
+    ]
+    columns = ["run", "seed", "state", "share" if is_share else "value", "action", "visits"]
+    return Plate(name, f"Values and visits: {run.label}", caption, figure, columns, rows)
+
+
+def _name(run: Run, row: int) -> str:
+    names = run.names
+    return str(names.rows[row]) if names.observations else names.describe(row)
+
+
+def prediction_plate(runs: list[Run]) -> Plate:
+    """Few states are listed along the axis. Many are drawn as learned against exact."""
+    exact = [run.array("exact_values") for run in runs]
+    one_truth = all(np.array_equal(each, exact[0], equal_nan=True) for each in exact)
+    by_name = one_truth and len(exact[0]) <= _MOST_NAMED
+    figure, (axes,) = style.panels(1, 3.3)
+    entries = []
+    rows: list[Sequence[object]] = []
+    notes = set()
+    for place, (run, truth) in enumerate(zip(runs, exact, strict=True)):
+        acted_from = np.flatnonzero(run.visits[:10].any(axis=0) & ~np.isnan(truth))
+        states = np.arange(len(truth)) if by_name else acted_from
+        if len(states) > _MOST_DOTS:
+            states = states[np.linspace(0, len(states) - 1, _MOST_DOTS).astype(int)]
+            notes.add(f"Of the states, {_MOST_DOTS:,} evenly spaced ones are drawn.")
+        learned = Curve(truth[states], "state", run.q_tables[:MOST_SEEDS, states, 0])
+        mean, margin = plottable(learned.mean), plottable(learned.margin)
+        dots = axes.errorbar(
+            states + 0.4 * ((place + 0.5) / len(runs) - 0.5) if by_name else truth[states],
+            mean,
+            margin,
+            color=style.colour(place),
+            fmt=style.marker(place),
+            markersize=4 if by_name else 2.5,
+            elinewidth=1 if by_name else 0.5,
+            rasterized=len(states) > 200,
+        )
+        entries.append((dots[0], run.label))
+        seeds = style.seeds_drawn(len(learned.by_seed), len(run.scores))
+        notes.add(f"A mark is a state's mean over {seeds}, with its 95% interval.")
+        for state, value, half in zip(states.tolist(), mean, margin, strict=True):
+            named = (guard(run.label), guard(run.names.rows[state]))
+            rows.append((*named, truth[state], value, value - half, value + half))
+
+    if by_name:
+        labels = [style.short(name, 20) for name in runs[0].names.rows]
+        line = axes.plot(exact[0], marker="_", markersize=12, zorder=1, **style.REFERENCE_LINE)[0]
+        is_crowded = len(labels) * max(map(len, labels)) > 70
+        axes.set_xticks(range(len(labels)), labels, rotation=90 if is_crowded else 0)
+        axes.set(xlabel="State", ylabel="Value")
+    else:
+        ends = [min(map(np.nanmin, exact)), max(map(np.nanmax, exact))]
+        line = axes.plot(ends, ends, zorder=1, **style.REFERENCE_LINE)[0]
+        axes.set(xlabel="Exact value", ylabel="Learned value")
+        notes.add("States that the first seeds never visited are left out.")
+    axes.grid(axis="y")
+    style.legend(figure, [*entries, (line, "exact")])
+    columns = ["run", "state", "exact", "learned", "ci95_low", "ci95_high"]
+    caption = " ".join(sorted(notes))
+    return Plate("predictions", "Learned and exact values", caption, figure, columns, rows)

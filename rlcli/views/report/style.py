@@ -1,0 +1,128 @@
+"""What every figure shares: its look, and the way that names and numbers get into it."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from numpy.typing import ArrayLike
+
+from rlcli.mdp import Floats
+
+WIDTH = 7.0  # inches: the text of a page
+INK, GREY, PALE = "#1f2328", "#59636e", "#e6e8eb"
+REFERENCE_LINE: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": (0, (4, 3))}
+
+# From Okabe and Ito's palette for colour-blind readers. Its yellow is too faint for a line.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+_DASHES = ("-", "-.", ":")
+_MARKERS = "osD^vPX"
+# Matplotlib's own font has no Chinese, Japanese or Korean.
+_WIDER_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
+# What XML forbids, and what would reorder the text around it.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Plate:
+    """A figure, its caption, and the numbers that it draws."""
+
+    name: str  # of its files
+    title: str
+    caption: str
+    figure: Figure
+    columns: Sequence[str]
+    rows: Iterable[Sequence[object]]
+
+
+def look() -> dict[str, Any]:
+    """Matplotlib settings, in force while figures are made and saved."""
+    installed = {font.name for font in fontManager.ttflist}
+    return {
+        "font.family": ["sans-serif", *(name for name in _WIDER_FONTS if name in installed)],
+        "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+        "font.size": 9,
+        "text.parse_math": False,  # A name may hold dollar signs.
+        "text.color": INK,
+        "axes.titlesize": 9,
+        "axes.titlelocation": "left",
+        "axes.edgecolor": GREY,
+        "axes.labelcolor": INK,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.formatter.useoffset": False,
+        "grid.color": PALE,
+        "xtick.color": GREY,
+        "ytick.color": GREY,
+        "xtick.labelsize": 8,
+        "ytick.labelsize": 8,
+        "legend.frameon": False,
+        "legend.fontsize": 8.5,
+        "lines.linewidth": 1.6,
+        "savefig.dpi": 200,
+        "svg.fonttype": "none",  # Text stays text, to be searched and edited.
+        "svg.hashsalt": "rlcli",  # The same run gives the same file.
+    }
+
+
+def panels(count: int, height: float, abreast: int = 1) -> tuple[Figure, list[Axes]]:
+    """`height` is that of one row of panels, in inches."""
+    abreast = min(abreast, count)
+    shelves = math.ceil(count / abreast)
+    figure = Figure(figsize=(WIDTH, height * shelves + 0.4), layout="constrained")
+    return figure, [figure.add_subplot(shelves, abreast, place + 1) for place in range(count)]
+
+
+def colour(number: int) -> str:
+    return _COLOURS[number % len(_COLOURS)]
+
+
+def dashes(number: int) -> str:
+    """Tells lines apart once the colours have run out."""
+    return _DASHES[number // len(_COLOURS) % len(_DASHES)]
+
+
+def marker(number: int) -> str:
+    return _MARKERS[number % len(_MARKERS)]
+
+
+def legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
+    """Under the figure, where it hides nothing."""
+    labels = [short(label, 70) for _, label in entries]
+    abreast = max(1, min(len(labels), 90 // (max(map(len, labels)) + 8)))
+    handles = [handle for handle, _ in entries]
+    # Matplotlib drops a label that starts with an underscore, so the real ones go in afterwards.
+    box = figure.legend(handles, ["-"] * len(labels), loc="outside lower center", ncols=abreast)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label)
+    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / abreast))
+
+
+def printable(text: object) -> str:
+    """Control characters are spelt out, as in `\\x01`."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def short(name: object, most: int = 40) -> str:
+    """A name for a figure. Long ones tend to differ at their ends, so the middle gives way."""
+    text = printable(name)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+
+
+def plottable(values: ArrayLike) -> Floats:
+    """NaN in place of what is missing, or has diverged beyond what an axis can span."""
+    numbers = np.asarray(values, dtype=float)
+    return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
+
+
+def seeds_drawn(drawn: int, total: int) -> str:
+    if drawn < total:
+        return f"the first {drawn:,} of {total:,} seeds"
+    return "one seed" if total == 1 else f"{total:,} seeds"

@@ -1,0 +1,172 @@
+"""How a sweep's metric depends on each of its keys."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+
+from rlcli.analysis.labels import brief
+from rlcli.analysis.metrics import METRICS
+from rlcli.formats.spreadsheet import guard
+from rlcli.mdp import Floats
+from rlcli.store.folders import slug
+from rlcli.views.report import style
+from rlcli.views.report.style import Plate, plottable
+from rlcli.views.sheets import figure as in_figures
+from rlcli.views.sheets import tie_mark
+
+Cell = dict[str, Any]
+
+_MOST_LINES = 7
+_MOST_TICKS = 12
+_BEST: dict[str, Any] = {"color": style.INK, "markersize": 12, "fillstyle": "none", "zorder": 4}
+
+
+def sweep_plates(summary: dict[str, Any]) -> Iterator[Plate]:
+    keys = [key for key, values in summary["grid"].items() if len(values) > 1]
+    for key in keys:
+        yield _sensitivity(summary, key, [other for other in keys if other != key])
+    if len(keys) == 2:
+        yield _heat_map(summary, *keys)
+
+
+def _sensitivity(summary: dict[str, Any], key: str, others: list[str]) -> Plate:
+    metric, values = summary["select"], summary["grid"][key]
+    lines = _lines(summary, others)
+    figure, (axes,) = style.panels(1, 3.0)
+    is_numeric = all(type(value) in (int, float) for value in values)
+    x = np.array(values if is_numeric else range(len(values)), dtype=float)
+    order = x.argsort()
+    entries, rings = [], []
+    for place, (label, cells) in enumerate(lines.items()):
+        mean, low, high = _scores(cells, metric)[order].T
+        # Names have no order, so their marks stand side by side and no line joins them.
+        shift = 0 if is_numeric else 0.5 * ((place + 0.5) / len(lines) - 0.5)
+        line = axes.errorbar(
+            x[order] + shift,
+            mean,
+            [mean - low, high - mean],
+            color=style.colour(place),
+            marker=style.marker(place),
+            markersize=4,
+            linestyle="-" if is_numeric else "",
+            elinewidth=1,
+        )
+        entries.append((line[0], label or "mean"))
+        best = np.array([cell["rank"] == 1 for cell in cells])[order]
+        rings = axes.plot(x[order][best] + shift, mean[best], "o", **_BEST)
+    if is_numeric:
+        _number_axis(axes, x[order])
+    else:
+        _name_ticks(axes.xaxis, values)
+        axes.set_xlim(-0.5, len(values) - 0.5)
+    axes.set(xlabel=style.short(key), ylabel=_metric_axis(metric))
+    axes.set_title("Mean over seeds, with 95% interval", color=style.GREY)
+    axes.grid(axis="y")
+    one_environment = len(summary["winners"]) == 1
+    style.legend(figure, [*entries, (rings[0], "best" if one_environment else "best on its task")])
+
+    caption = "Scores on the sweep's own seeds, which flatter the best cell."
+    if others and len(lines) == 1:
+        whose = "the winner's" if one_environment else "the first winner's"
+        caption += f" The other keys are held at {whose} values."
+    drawn = [cell for cells in lines.values() for cell in cells]
+    name, title = f"sensitivity-{slug(key)}", f"Sensitivity to {key}"
+    return Plate(name, title, caption, figure, *_numbers(summary, drawn))
+
+
+def _lines(summary: dict[str, Any], others: list[str]) -> dict[str, list[Cell]]:
+    """A line for each setting of the other keys; if those are too many, for the winner's only."""
+    groups: dict[str, list[Cell]] = {}
+    for cell in summary["cells"]:
+        groups.setdefault(_identity(cell, others), []).append(cell)
+    lines = list(groups.values())
+    if len(lines) > _MOST_LINES:
+        lines = [groups[_identity(summary["winners"][0], others)]]
+    labelled: dict[str, list[Cell]] = {}
+    for place, cells in enumerate(lines, 1):
+        label = ", ".join(f"{key} {brief(cells[0]['settings'][key])}" for key in others)
+        labelled[f"{label} #{place}" if label in labelled else label] = cells
+    return labelled
+
+
+def _identity(cell: Cell, keys: list[str]) -> str:
+    return repr([cell["settings"][key] for key in keys])
+
+
+def _number_axis(axes: Axes, x: Floats) -> None:
+    """Logarithmic, if that spaces the values more evenly."""
+    if x[0] > 0 and x[-1] / x[0] >= 10 and _unevenness(np.log(x)) < _unevenness(x):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+        ticks = x[:: -(-len(x) // _MOST_TICKS)]
+        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    elif np.diff(x).min() > (x[-1] - x[0]) / 20:
+        axes.set_xticks(x, [f"{tick:g}" for tick in x])
+
+
+def _unevenness(x: Floats) -> float:
+    return float(np.diff(x).std() / np.diff(x).mean())
+
+
+def _name_ticks(axis: Any, values: list[Any]) -> None:
+    places = range(0, len(values), 1 + len(values) // 25)
+    labels = [style.short(brief(values[place]), 28) for place in places]
+    is_crowded = axis.axis_name == "x" and len(labels) * (max(map(len, labels)) + 1) > 75
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axis.set_ticks(places, labels, **slant)
+
+
+def _heat_map(summary: dict[str, Any], down: str, across: str) -> Plate:
+    metric, grid, cells = summary["select"], summary["grid"], summary["cells"]
+    means = _scores(cells, metric)[:, 0].reshape(len(grid[down]), len(grid[across]))
+    figure, (axes,) = style.panels(1, min(0.9 + 0.4 * len(means), 5))
+    known = means[~np.isnan(means)]
+    scale = Normalize(known.min(), known.max()) if known.size else Normalize(0, 1)
+    shades = ScalarMappable(scale, "viridis" if METRICS[metric].higher_is_better else "viridis_r")
+    figure.colorbar(shades, ax=axes, label=metric, pad=0.03)
+    colours = shades.to_rgba(means)
+    axes.imshow(colours, aspect="auto", interpolation="none")
+    has_room = max(means.shape) <= _MOST_TICKS
+    for (row, column), cell in zip(np.ndindex(means.shape), cells, strict=True):
+        words = in_figures(metric, means[row, column]) * has_room + tie_mark(cell).strip()
+        red, green, blue, opacity = colours[row, column]
+        ink = "white" if opacity and 0.3 * red + 0.59 * green + 0.11 * blue < 0.5 else style.INK
+        if words:
+            axes.text(column, row, words, color=ink, size=7.5, ha="center", va="center")
+    _name_ticks(axes.xaxis, grid[across])
+    _name_ticks(axes.yaxis, grid[down])
+    axes.set(xlabel=style.short(across), ylabel=style.short(down))
+    axes.set_title(f"{_metric_axis(metric)}.  * best   = tied with it", color=style.GREY)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    caption = "The mean of every cell. Brighter is better."
+    if summary["winners"][1:]:
+        caption += " Each environment has its own best."
+    return Plate("grid", "The whole grid", caption, figure, *_numbers(summary, cells))
+
+
+def _metric_axis(metric: str) -> str:
+    return f"{metric} ({'higher' if METRICS[metric].higher_is_better else 'lower'} is better)"
+
+
+def _scores(cells: list[Cell], metric: str) -> Floats:
+    """[cell, (mean, low, high)]"""
+    statistics = [cell["metrics"][metric] or {} for cell in cells]
+    return plottable([[each.get("mean"), *(each.get("ci95") or [None] * 2)] for each in statistics])
+
+
+def _numbers(summary: dict[str, Any], cells: list[Cell]) -> tuple[list[str], list[list[object]]]:
+    keys, metric = list(summary["grid"]), summary["select"]
+    rows = [
+        [*(_setting(cell["settings"][key]) for key in keys), *scores, cell["rank"]]
+        for cell, scores in zip(cells, _scores(cells, metric).tolist(), strict=True)
+    ]
+    return [*keys, metric, "ci95_low", "ci95_high", "rank"], rows
+
+
+def _setting(value: object) -> object:
+    return value if type(value) in (int, float) else guard(brief(value))
