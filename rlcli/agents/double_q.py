@@ -1,6 +1,7 @@
 from typing import NamedTuple, Self
 
 from rlcli.agents import QTable, Setup, Step, Stream, algorithm
+from rlcli.jit import index
 
 
 @algorithm()
@@ -8,24 +9,24 @@ class DoubleQ(NamedTuple):
     """One table picks the next action and another values it."""
 
     mean: QTable
-    tables: tuple[QTable, QTable]
+    # Both tables in one: a state's rows are 2s and 2s + 1, so the coin needs no branch.
+    both: QTable
     gamma: float
     rng: Stream
 
     @classmethod
     def build(cls, setup: Setup) -> Self:
-        return cls(setup.q, (setup.new_table(), setup.new_table()), setup.gamma, setup.rng)
+        return cls(setup.q, setup.new_table(rows_a_state=2), setup.gamma, setup.rng)
 
     def learn(self, step: Step) -> None:
-        if self.rng.uniform() < 0.5:
-            self.teach(self.tables[0], self.tables[1], step)
-        else:
-            self.teach(self.tables[1], self.tables[0], step)
-
-    def teach(self, chooser: QTable, judge: QTable, step: Step) -> None:
-        state, action = step.state, step.action
+        both, action, coin = self.both, step.action, self.rng.below(2)
         future = 0.0
         if not step.terminated:
-            future = judge.get(step.next_state, chooser.greedy(step.next_state, self.rng))
-        chooser.update(state, action, step.reward + self.gamma * future)
-        self.mean.set(state, action, (chooser.get(state, action) + judge.get(state, action)) / 2)
+            chooser, judge = self.rows(step.next_state, coin)
+            future = both.get(judge, both.greedy(chooser, self.rng))
+        learner, other = self.rows(step.state, coin)
+        both.update(learner, action, step.reward + self.gamma * future)
+        self.mean.set(step.state, action, (both.get(learner, action) + both.get(other, action)) / 2)
+
+    def rows(self, state: int, coin: int) -> tuple[int, int]:
+        return index(2 * state + coin), index(2 * state + 1 - coin)

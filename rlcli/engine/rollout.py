@@ -9,7 +9,7 @@ from rlcli.engine.agent import Agent, Step
 from rlcli.engine.exploration import Explorer
 from rlcli.engine.logbook import Logbook
 from rlcli.engine.streams import EXPLORATION, PLANNING, WORLD, Stream
-from rlcli.jit import index, kernel, stop_requested
+from rlcli.jit import compiled, index, kernel, stop_requested
 
 UNLIMITED = 2**62
 
@@ -17,13 +17,32 @@ UNLIMITED = 2**62
 _NOT_CHOSEN = index(2**32 - 1)
 
 
+@compiled
+class ChoosesFirst(NamedTuple):
+    """For SARSA and its kin, whose update needs the next action."""
+
+    actor: Any
+
+    def before_learning(self, state: int) -> int:
+        return index(self.actor.act(state))
+
+
+@compiled
+class ChoosesAfter(NamedTuple):
+    """For all other agents, which act on what they have just learned."""
+
+    actor: Any
+
+    def before_learning(self, state: int) -> int:
+        return _NOT_CHOSEN
+
+
 class Trial(NamedTuple):
     agent: Agent
-    actor: Any  # whoever has `act(state)`: the explorer, unless the agent has its own
+    chooser: ChoosesFirst | ChoosesAfter  # its actor is the explorer, or an agent with an `act`
     explorer: Explorer
     world: Any
     planning: Stream
-    chooses_first: bool
 
 
 class Budget(NamedTuple):
@@ -53,7 +72,7 @@ def rollout(
     stop: NDArray[np.uint8],
 ) -> int:
     """Train the seeds one after another, and return how many were finished."""
-    agent, actor, explorer, world, planning, chooses_first = trial
+    agent, chooser, explorer, world, planning = trial
     alpha, visits = explorer.q.alpha, log.visits
 
     for slot in range(len(seeds)):
@@ -72,7 +91,7 @@ def rollout(
             while not last:
                 state, seen = outcome.state, outcome.seen
                 if action == _NOT_CHOSEN:
-                    action = actor.act(seen)
+                    action = chooser.actor.act(seen)
                 outcome = world.step(state, action)
                 if stop_requested(stop):
                     return slot
@@ -84,10 +103,7 @@ def rollout(
                 last = ended | outcome.truncated | (length == limit)
 
                 explorer.rate.tick(True)
-                # SARSA's update needs the next action. Other agents act on what they just learned.
-                next_action = (
-                    actor.act(outcome.seen) if chooses_first and not ended else _NOT_CHOSEN
-                )
+                next_action = _NOT_CHOSEN if ended else chooser.before_learning(outcome.seen)
                 agent.learn(
                     Step(seen, action, outcome.signal, outcome.seen, next_action, ended, last)
                 )

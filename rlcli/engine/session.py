@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.live import LiveWorld
 from rlcli.engine.logbook import Logbook
-from rlcli.engine.rollout import Budget, Trial, rollout
+from rlcli.engine.rollout import Budget, ChoosesAfter, ChoosesFirst, Trial, rollout
 from rlcli.engine.table import QTable
 from rlcli.engine.wrappers import CheckedActor, Recorder
 from rlcli.jit import frozen, pack
@@ -25,8 +25,8 @@ class Session:
     ) -> None:
         inner = agent.agent if isinstance(agent, Recorder) else agent
         actor = CheckedActor(inner, setup.q.legal) if hasattr(inner, "act") else setup.explorer
-        chooses_first = bool(getattr(inner, "chooses_first", False))
-        trial = Trial(agent, actor, setup.explorer, world, setup.rng, chooses_first)
+        chooser = (ChoosesFirst if getattr(inner, "chooses_first", False) else ChoosesAfter)(actor)
+        trial = Trial(agent, chooser, setup.explorer, world, setup.rng)
         self._trial, self._memory = pack(trial, leave={id(array) for array in setup.buffers})
         self._as_built = self._memory.copy()
         self._shape, self._budget, self._stop = setup.shape, budget, stop
@@ -63,10 +63,11 @@ class Session:
 
     def restrict(self, state: int, mask: NDArray[np.bool_]) -> None:
         """Make actions illegal in a state that has not been acted in yet."""
-        self.legal[state] = mask
         for table in _tables(self._trial):
-            if table.legal is self.legal:
-                table.drop_illegal(slice(state, state + 1))
+            each = len(table.cells) // len(self.legal)
+            rows = slice(each * state, each * (state + 1))
+            table.legal[rows] = mask
+            table.drop_illegal(rows)
 
     def _new_log(self, seeds: int, room: int) -> Logbook:
         return Logbook.new(seeds, self._shape, room, self._budget.total, self._budget.in_steps)

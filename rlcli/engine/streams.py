@@ -9,7 +9,7 @@ from rlcli.jit import Record, compiled, inline, record, record_type
 
 WORLD, EXPLORATION, PLANNING, EVALUATION = range(4)
 
-_STATE = record_type(counter=np.uint64)
+_STATE = record_type(counter=np.uint64, ready=float)
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -32,14 +32,15 @@ class Stream(NamedTuple):
 
     def seed(self, seed: int, purpose: int) -> None:
         self.state.counter = _scramble(_scramble(np.uint64(seed) + _STRIDE) + np.uint64(purpose))
-
-    def bits(self) -> np.uint64:
-        self.state.counter += _STRIDE
-        return _scramble(self.state.counter)
+        self.uniform()
 
     def uniform(self) -> float:
-        """A number in [0, 1)."""
-        return float(np.int64(self.bits() >> np.uint64(11))) * 2.0**-53
+        """A number in [0, 1). It was made in advance, so a branch on it need not wait."""
+        state = self.state
+        ready = float(state.ready)
+        state.counter += _STRIDE
+        state.ready = np.int64(_scramble(state.counter) >> np.uint64(11)) * 2.0**-53
+        return ready
 
     def below(self, count: int) -> int:
         """One of 0, 1, ..., count - 1."""

@@ -66,11 +66,11 @@ class QTable(NamedTuple):
         """A best action, with ties broken at random."""
         top = self.top[state]
         choice = index(top.action)
-        if top.rival == top.value and top.value > -np.inf:
+        if top.rival == top.value:
             ties = 0
             for action in range(self.cells.shape[1]):
                 ties += self.cells[state, action] == top.value
-            if ties > 1:
+            if ties > 1 and top.value > -np.inf:
                 skip = rng.below(ties)
                 # The choice is the number of actions that come before the tie that was drawn.
                 before = 0

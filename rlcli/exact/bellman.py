@@ -60,7 +60,12 @@ class Sweeper:
         """Sweeps of the actions in `policy`, copied out so that they lie together in memory."""
         chain, choices = self._room
         _copy_out(self._flow, self.policy, chain)
-        chain = Flow(*map(frozen, chain))
+        chain = Flow(
+            frozen(chain.first),
+            frozen(chain.next_state),
+            frozen(chain.weight),
+            frozen(chain.reward),
+        )
         while True:
             yield self._sweep(chain, choices, _NO_Q)
 
