@@ -62,10 +62,10 @@ def td_error_plate(runs: list[Run]) -> Plate:
 
 
 def _optimum(run: Run) -> float | None:
-    """From the starts that training used, which may not be those that are scored."""
-    metric = "train_start_return" if run.metrics.get("train_start_return") else "greedy_return"
+    if run.metrics.get("train_start_return"):
+        return None  # The saved optimum is from the held-out starts, where training never began.
     best: dict[str, float] = run.summary["baselines"].get("optimal") or {}
-    return best.get(metric)
+    return best.get("greedy_return")
 
 
 def _lines(runs: list[Run], curves: Sequence[Curve], optima: Sequence[float | None]) -> list[_Line]:
@@ -85,12 +85,14 @@ def _plate(name: str, title: str, axis: str, caption: str, lines: list[_Line]) -
         entries += [(_draw(axes, line), line.run.label) for line in own]
         axes.set_title(_seeds_in_words(own), color=style.GREY, wrap=True)
         axes.set_xlabel("Episode" if unit == "episode" else "Environment step")
-        axes.set_xlim(left=0)
+        axes.set_xlim(0, 1.02 * max(1, *(line.curve.x.max() for line in own)))
         axes.xaxis.set_major_locator(MaxNLocator(6 // len(units), integer=True, steps=[1, 2, 5]))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.grid(axis="y")
     panels[0].set_ylabel(axis)
     entries += _draw_optima(panels, lines)
+    if name != "rms-error":
+        caption += " A point averages about a hundredth of the training, or one episode."
     caption += _frame(panels, lines)
     style.legend(figure, entries)
     return Plate(name, title, caption, figure, _COLUMNS, _rows(lines))
@@ -116,7 +118,7 @@ def _draw_optima(panels: list[Axes], lines: list[_Line]) -> list[tuple[Any, str]
         drawn = [axes.axhline(first, **style.REFERENCE_LINE) for axes in panels]
         return [(drawn[0], f"optimum, {number(first)}")]
     for place, optimum in known:
-        in_colour = style.REFERENCE_LINE | {"color": style.colour(place)}
+        in_colour: dict[str, Any] = style.REFERENCE_LINE | {"color": style.colour(place)}
         drawn = [axes.axhline(optimum, **in_colour) for axes in panels]
     return [(drawn[0], "optimum, in each run's colour")]
 
@@ -126,15 +128,17 @@ def _frame(panels: list[Axes], lines: list[_Line]) -> str:
     means = [line.mean for line in lines]
     known = np.concatenate([mean[~np.isnan(mean)] for mean in means])
     if not known.size:
-        panels[0].text(0.5, 0.5, "Nothing to draw", ha="center", transform=panels[0].transAxes)
+        for axes in panels:
+            axes.text(0.5, 0.3, "Nothing to draw", ha="center", transform=axes.transAxes)
+            axes.set_yticks([])
         return " No episode ended, or the values diverged."
     low, high = useful_range(means, [line.optimum for line in lines if line.optimum is not None])
     edges = [line.mean + side * line.margin for line in lines for side in (-1, 1)]
-    bands = np.concatenate([known, *edges])
-    # Room for the bands too, unless they are so wide that they would flatten the means.
+    bands = np.concatenate([[low, high], *(edge[len(edge) // 8 :] for edge in edges)])
+    # Room for the later bands too, unless they are so wide that they would flatten the means.
     span = max(high - low, 1e-9 * abs(high))
-    bottom = max(min(low, np.nanmin(bands)), low - span / 4) - span / 25
-    top = min(max(high, np.nanmax(bands)), high + span / 4) + span / 25
+    bottom = max(np.nanmin(bands), low - span / 4) - span / 25
+    top = min(np.nanmax(bands), high + span / 4) + span / 25
     for axes in panels:
         axes.set_ylim(bottom, top)
     beyond = known[(known < bottom) | (known > top)]

@@ -61,9 +61,29 @@ def _plates(result: Run | Group) -> Iterator[Plate]:
     yield from sweep_plates(result.summary)
     whose = "The winners" if runs[1:] else "The winner"
     if runs[_MOST_WINNERS:]:
-        whose = f"The first {_MOST_WINNERS} of {len(runs):,} winners"
-    for plate in _run_plates(runs[:_MOST_WINNERS]):
-        yield replace(plate, caption=f"{whose}, on fresh seeds. {plate.caption}")
+        whose = f"From the first {_MOST_WINNERS} of {len(runs):,} winners"
+    families = _families(runs[:_MOST_WINNERS])
+    for number, family in enumerate(families, 1):
+        for plate in _run_plates(family):
+            caption = f"{whose}, on fresh seeds. {plate.caption}"
+            if len(families) == 1:
+                yield replace(plate, caption=caption)
+            else:
+                title = f"{plate.title} ({family[0].manifest['title']})"
+                yield replace(
+                    plate, name=f"env-{number}-{plate.name}", title=title, caption=caption
+                )
+
+
+def _families(runs: list[Run]) -> list[list[Run]]:
+    """Runs that can share axes: their environments have one name and one size."""
+    families: dict[object, list[Run]] = {}
+    for run in runs:
+        env, grid = run.settings["env"], run.names.grid
+        name = env["name"] if isinstance(env, dict) else env
+        size = (grid.height, grid.width) if grid else None
+        families.setdefault((name, size), []).append(run)
+    return list(families.values())
 
 
 def _run_plates(runs: list[Run]) -> Iterator[Plate]:

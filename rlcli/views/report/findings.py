@@ -16,6 +16,7 @@ from rlcli.views.words import counted, settings_parts
 
 _MOST_SEEDS = 10
 _MOST_STATES = 50
+_MOST_STEPS = 30
 _STAGES = {
     "learning": "Return while learning (last 100 episodes, exploring)",
     "greedy": "Return of the greedy policy afterwards ({})",
@@ -88,6 +89,8 @@ def _add_sweep(found: Findings, group: Group) -> None:
     metric, swept = summary["select"], {key.partition(".")[0] for key in summary["grid"]}
     fixed = {key: value for key, value in reruns[0].settings.items() if key not in swept}
     found.settings = settings_parts(fixed | {"seeds": group.manifest["seeds"]})
+    if "algorithm" not in summary["grid"]:
+        found.settings.insert(0, reruns[0].manifest["title"].partition(" on ")[0])
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
         cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
         which = f" on environment {environment + 1}" if reruns[1:] else ""
@@ -139,14 +142,24 @@ def _add_cautions(found: Findings, runs: list[Run]) -> None:
         found.remarks.append(caution if is_shared else f"{', '.join(whose)}: {caution}")
 
 
+def _route(view: SeedView) -> str:
+    """A grid's cells are on the map, so only other states are named."""
+    if view.run.names.grid:
+        return paths.in_one_line(view, _MOST_STEPS)
+    path = view.summary
+    steps = zip(view.states[:_MOST_STEPS], path["actions"], strict=False)
+    named = [f"{view.run.names.describe(state)}: {action}" for state, action in steps]
+    return " → ".join(named) + (" → …" if path["steps"] > len(named) else "")
+
+
 def _add_what_was_learned(found: Findings, runs: list[Run]) -> None:
     if values := sheets.values_sheet(runs):
         found.appendix.append(("Mean learned value of each state", values))
     if not runs[0].manifest["predicts"]:
         views = [SeedView.of(run, None) for run in runs]
         rows = [
-            [view.run.label, f"{view.share:.0%}", paths.outcome(view), paths.in_one_line(view, 30)]
+            [view.run.label, f"{view.share:.0%}", paths.outcome(view), _route(view)]
             for view in views
         ]
-        sheet = Sheet(["", "seeds", "outcome", "actions"], rows, left=(0, 2, 3))
+        sheet = Sheet(["", "seeds", "outcome", "route"], rows, left=(0, 2, 3))
         found.appendix.append(("Commonest greedy path", sheet))

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LogNorm, Normalize, to_rgba
+from matplotlib.colors import LogNorm, to_rgba
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, NullFormatter
 from numpy.typing import NDArray
 
@@ -24,13 +25,14 @@ from rlcli.views.report.style import Plate, plottable
 
 # Cells that have no value of their own: a colour, and a name for the legend.
 _TERRAIN = {
-    "#": ("#2b2f33", "wall"),
-    "C": ("#a9afb7", "cliff (C)"),
-    "H": ("#a9afb7", "hole (H)"),
+    "#": ("#62686f", "wall"),
+    "C": ("#b4b9c0", "cliff (C)"),
+    "H": ("#b4b9c0", "hole (H)"),
     "G": ("#ffffff", "goal (G)"),
     "X": ("#ffffff", "exit, with its reward"),
 }
-_PATH = "#e8590c"
+_PATH = "#ff9e6d"
+_TALLEST_MAP = 3.6  # inches
 _SMALLEST_CELL = 0.11  # inches. Arrows and letters in smaller ones cannot be read.
 
 
@@ -64,61 +66,72 @@ class _Map:
         return not self.view.run.manifest["predicts"]
 
 
-def map_plates(runs: list[Run]) -> Iterator[Plate]:
+def map_plates(runs: list[Run]) -> list[Plate]:
+    """The runs' grids must be of one size."""
     maps = [_Map.of(run) for run in runs]
-    shown = "One seed of each run" if runs[1:] else "One seed"
-    if maps[0].has_policy:
-        shown += ", the first with the commonest greedy path. An arrow is a cell's greedy action."
-        shown += " The path is one that chance can leave." * runs[0].manifest["stochastic"]
-    else:
-        shown += "."
-    if any(run.names.observations for run in runs):
-        shown += " The agent sees more than its cell: each shows the case that it met most often."
+    return [_values_plate(maps), _visits_plate(maps)]
 
+
+def _values_plate(maps: list[_Map]) -> Plate:
     values = [plottable(each.values[each.visited]) for each in maps]
-    known = np.concatenate([each[~np.isnan(each)] for each in values])
-    scale = Normalize(known.min(), known.max()) if known.size else Normalize(0, 1)
-    axis = "Learned value, max Q" if maps[0].has_policy else "Learned value"
-    figure = _figure(maps, values, ScalarMappable(scale, "viridis"), axis)
-    columns = ["run", "seed", "state", "row", "column"]
-    title = "Values and greedy policy" if maps[0].has_policy else "Values"
-    rows = _rows(maps, values)
-    yield Plate("values", title, shown, figure, [*columns, "value", "action", "path_step"], rows)
+    shades = ScalarMappable(style.spanning(np.concatenate(values)), "viridis")
+    title, axis = "Values", "Learned value"
+    caption = "One seed of each run." if maps[1:] else "One seed."
+    if maps[0].has_policy:
+        title, axis = "Values and greedy policy", "Learned value, max Q"
+        caption += " It has the commonest greedy path. An arrow is a cell's greedy action."
+        if any(each.view.run.manifest["stochastic"] for each in maps):
+            caption += " The path is one way that it can go: chance can lead elsewhere."
+    if any(each.view.run.names.observations for each in maps):
+        caption += " The agent sees more than its cell: each shows the case that it met most often."
+    if any(np.isnan(each).any() for each in values):
+        caption += " Where a value diverged, its cell is blank."
+    figure = _figure(maps, values, shades, axis)
+    return Plate("values", title, caption, figure, _columns("value"), _rows(maps, values))
 
+
+def _visits_plate(maps: list[_Map]) -> Plate:
     visits = [each.visits[each.visited] for each in maps]
-    most = max(10, *(int(each.visits.max()) for each in maps))
-    figure = _figure(
-        maps, visits, ScalarMappable(LogNorm(1, most), "cividis"), "Visits (log scale)"
-    )
+    counts = np.concatenate(visits)
+    power_below = 10 ** np.floor(np.log10(counts.min()))
+    shades = ScalarMappable(LogNorm(power_below, max(counts.max(), 10 * power_below)), "YlGnBu")
     caption = "How often the same seed acted from each cell. A rare cell's value is a rough guess."
-    rows = _rows(maps, visits)
-    yield Plate(
-        "visits", "Visits", caption, figure, [*columns, "visits", "action", "path_step"], rows
-    )
+    figure = _figure(maps, visits, shades, "Visits (log scale)")
+    return Plate("visits", "Visits", caption, figure, _columns("visits"), _rows(maps, visits))
 
 
-def _figure(maps: list[_Map], numbers: Sequence[Any], shades: ScalarMappable, axis: str) -> Any:
-    tallest = max(each.grid.height / each.grid.width for each in maps)
-    abreast = 1 if len(maps) == 1 or tallest < 0.5 else 2
-    width = (style.WIDTH - 1.0) / abreast - 0.55
-    height = min(max(width * tallest, 0.6), 3.8)
-    figure, panels = style.panels(len(maps), height + 0.7, abreast)
+def _figure(maps: list[_Map], numbers: Sequence[Any], shades: ScalarMappable, axis: str) -> Figure:
+    grid = maps[0].grid
+    abreast = 1 if len(maps) == 1 or grid.width > 2 * grid.height else 2
+    # In inches. The constants are the room for ticks, labels, titles and the colour bar.
+    room = (style.WIDTH - 1.0) / abreast - 0.55
+    cell = min(room / grid.width, _TALLEST_MAP / grid.height)
+    figure, panels = style.panels(len(maps), max(cell * grid.height, 0.8) + 0.65, abreast)
+    figure.set_figwidth(abreast * (max(cell * grid.width, 2.4) + 0.55) + 1.0)
     entries: dict[str, Any] = {}
     for axes, each, own in zip(panels, maps, numbers, strict=True):
-        cell = min(width / each.grid.width, height / each.grid.height)
         entries |= _draw(axes, each, shades.to_rgba(own), cell)
-    bar = figure.colorbar(shades, ax=panels, label=axis, fraction=0.04, pad=0.03, shrink=0.85)
+    bar = figure.colorbar(
+        shades, ax=panels, label=axis, pad=0.03, shrink=0.9, aspect=6 * figure.get_figheight()
+    )
     if isinstance(shades.norm, LogNorm):
         bar.ax.yaxis.set_major_formatter("{x:,.0f}")
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
     if entries:
         style.legend(figure, [(handle, label) for label, handle in entries.items()])
+    # Laying out axes of a fixed shape can push titles off the figure, so cells are squared last.
+    figure.draw_without_rendering()
+    figure.set_layout_engine(None)
+    is_thin_strip = not 1 / 30 < grid.height / grid.width < 30
+    for axes in panels:
+        axes.set_aspect("auto" if is_thin_strip else "equal")
     return figure
 
 
 def _draw(axes: Axes, chart: _Map, colours: Any, cell: float) -> dict[str, Any]:
-    """`colours` are those of the visited cells, and `cell` is a side in inches. Gives the legend."""
-    grid, entries = chart.grid, {}
+    """Gives the legend. `colours` are the visited cells', and `cell` is a side in inches."""
+    grid = chart.grid
+    entries: dict[str, Any] = {}
     picture = np.full((len(chart.kinds), 4), to_rgba(style.PALE), dtype=np.float32)
     picture[chart.visited] = colours
     for kind, (colour, label) in _TERRAIN.items():
@@ -127,18 +140,18 @@ def _draw(axes: Axes, chart: _Map, colours: Any, cell: float) -> dict[str, Any]:
             entries[label] = Patch(facecolor=colour, edgecolor=style.GREY, linewidth=0.5)
     if (np.isin(chart.kinds, ["S", "."]) & (chart.visits == 0)).any():
         entries["never visited"] = Patch(facecolor=style.PALE, edgecolor=style.GREY, linewidth=0.5)
-    is_strip = not 1 / 30 < grid.height / grid.width < 30
     pixels = (picture * 255).astype(np.uint8).reshape(grid.height, grid.width, 4)
-    axes.imshow(pixels, interpolation="none", aspect="auto" if is_strip else "equal")
+    axes.imshow(pixels, interpolation="none", aspect="auto")
     axes.autoscale(False)
     _label(axes, chart)
     if chart.has_policy:
-        entries["greedy path"] = _draw_path(axes, chart, cell)
+        _draw_path(axes, chart, cell)
+        entries["greedy path"] = Line2D([], [], color=_PATH, linewidth=5)
     if cell >= _SMALLEST_CELL:
-        is_dark = picture[:, :3] @ [0.3, 0.59, 0.11] < 0.5
-        ink = np.where(is_dark, "#ffffff", style.INK)
+        ink = style.ink_on(picture)
         _draw_cells(axes, chart, ink, cell)
         if chart.has_policy:
+            ink[chart.view.states] = style.INK
             _draw_arrows(axes, chart, ink)
     return entries
 
@@ -163,12 +176,11 @@ def _label(axes: Axes, chart: _Map) -> None:
     axes.spines[:].set(visible=True, linewidth=0.5)
 
 
-def _draw_path(axes: Axes, chart: _Map, cell: float) -> Any:
+def _draw_path(axes: Axes, chart: _Map, cell: float) -> None:
+    """A band wide enough for the arrows to lie on."""
     rows, columns = np.divmod(chart.view.states, chart.grid.width)
-    thickness = min(max(6 * cell, 1.2), 3)
-    outline = withStroke(linewidth=thickness + 1.2, foreground="white")
-    look: dict[str, Any] = {"color": _PATH, "linewidth": thickness, "path_effects": [outline]}
-    return axes.plot(columns, rows, solid_capstyle="round", zorder=2, **look)[0]
+    points = max(0.3 * cell * 72, 1.2)
+    axes.plot(columns, rows, color=_PATH, linewidth=points, solid_capstyle="round", zorder=2)
 
 
 def _draw_cells(axes: Axes, chart: _Map, ink: Any, cell: float) -> None:
@@ -180,8 +192,8 @@ def _draw_cells(axes: Axes, chart: _Map, ink: Any, cell: float) -> None:
     for state in np.flatnonzero(~np.isin(chart.kinds, [".", "#"])).tolist():
         row, column = divmod(state, grid.width)
         letter = f"{grid.exits[state]:+g}" if state in grid.exits else chart.kinds[state]
-        corner = (column - 0.44, row - 0.42)
-        size = min(22 * cell + 1, 11)
+        corner = (column - 0.46, row - 0.44)
+        size = min(15 * cell + 2, 11)
         axes.text(
             *corner, letter, color=ink[state], size=size, va="top", weight="bold", in_layout=False
         )
@@ -204,13 +216,17 @@ def _draw_arrows(axes: Axes, chart: _Map, ink: Any) -> None:
         pivot="middle",
         angles="xy",
         units="x",
-        scale=2.3,
-        width=0.05,
+        scale=2.5,
+        width=0.045,
         headwidth=4.5,
         headlength=4,
         headaxislength=3.6,
         zorder=3,
     )
+
+
+def _columns(shown: str) -> list[str]:
+    return ["run", "seed", "state", "row", "column", shown, "action", "path_step"]
 
 
 def _rows(maps: list[_Map], numbers: Sequence[Any]) -> Iterator[Sequence[object]]:

@@ -12,7 +12,7 @@ from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
 from rlcli.views.report.figures import Picture
 from rlcli.views.report.findings import findings_of
-from rlcli.views.report.style import printable
+from rlcli.views.report.style import WIDTH, printable
 from rlcli.views.sheets import Sheet
 from rlcli.views.words import as_options
 
@@ -98,9 +98,10 @@ def _section(title: str, markup: str, lines: int) -> str:
 def _figure(number: int, picture: Picture) -> str:
     plate = picture.plate
     source = f"data:image/svg+xml;base64,{b64encode(picture.svg).decode()}"
+    width = plate.figure.get_figwidth() / WIDTH
     return (
         f'<figure id="{_text(plate.name)}">{_tag("h3", f"{number}. {plate.title}")}\n'
-        f'<img alt="{_text(plate.title)}" src="{source}">\n'
+        f'<img alt="{_text(plate.title)}" style="width: {width:.0%}" src="{source}">\n'
         f"<figcaption>{_text(plate.caption)} {_tag('code', f'{plate.name}.png .svg .csv')}"
         "</figcaption></figure>"
     )

@@ -72,8 +72,7 @@ def _draw_run(axes: Axes, place: int, run: Run, metric: str) -> None:
         linewidths=0,
         rasterized=many,
     )
-    stats = run.metrics[metric] or {}
-    mean, low, high = plottable([stats.get("mean"), *(stats.get("ci95") or [None, None])])
+    mean, low, high = style.mean_and_interval(run.metrics[metric])
     axes.plot([low, mean, high], [place + 0.28] * 3, markevery=[1], **_MEAN)
     if metric == "greedy_return" and (optimum := _optimum(run)) is not None:
         axes.plot([float(f"{optimum:.9g}")] * 2, [place - 0.5, place + 0.5], **style.REFERENCE_LINE)

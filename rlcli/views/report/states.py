@@ -1,6 +1,7 @@
 """States by name: values and visits where there is no grid, and predictions beside the truth."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -38,14 +39,16 @@ def states_plate(run: Run, place: int, name: str) -> Plate:
         axes.set(ylim=(len(states) - 0.4, -0.6), yticks=[])
         axes.xaxis.set_major_locator(MaxNLocator(3, integer=axes is right, steps=[1, 2, 5]))
         axes.grid(axis="x")
-    left.set_yticks(places, [style.short(each, 36) for each in names])
+    left.set_yticks(places, [style.short(each, 48) for each in names])
     # Each bar's number and action go in a column between the panels, where they cover nothing.
     notes = [
         f"{number(value)}  {style.short(action, 16)}"
         for value, action in zip(values, actions, strict=True)
     ]
-    right.set_yticks(places, notes)
-    right.tick_params(axis="y", length=0)
+    column = left.secondary_yaxis("right")
+    column.set_yticks(places, notes)
+    column.tick_params(length=0, labelcolor=style.INK)
+    column.spines[:].set_visible(False)
     is_share = is_fit and run.label == "clone"
     axis = "Action's share of the log" if is_share else "Learned value"
     left.set(xlabel=axis, ylabel="State")
@@ -107,9 +110,10 @@ def prediction_plate(runs: list[Run]) -> Plate:
 
     if by_name:
         labels = [style.short(name, 20) for name in runs[0].names.rows]
-        line = axes.plot(exact[0], marker="_", markersize=12, zorder=1, **style.REFERENCE_LINE)[0]
+        places = np.arange(len(labels))
+        line: Any = axes.hlines(exact[0], places - 0.35, places + 0.35, style.INK, linewidth=1)
         is_crowded = len(labels) * max(map(len, labels)) > 70
-        axes.set_xticks(range(len(labels)), labels, rotation=90 if is_crowded else 0)
+        axes.set_xticks(places, labels, rotation=90 if is_crowded else 0)
         axes.set(xlabel="State", ylabel="Value")
     else:
         ends = [min(map(np.nanmin, exact)), max(map(np.nanmax, exact))]

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rlcli.mdp import Floats
 
@@ -58,6 +59,8 @@ def look() -> dict[str, Any]:
         "axes.spines.right": False,
         "axes.axisbelow": True,
         "axes.formatter.useoffset": False,
+        "figure.constrained_layout.wspace": 0.06,
+        "figure.constrained_layout.h_pad": 0.05,
         "grid.color": PALE,
         "xtick.color": GREY,
         "ytick.color": GREY,
@@ -96,7 +99,8 @@ def marker(number: int) -> str:
 def legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     """Under the figure, where it hides nothing."""
     labels = [short(label, 70) for _, label in entries]
-    abreast = max(1, min(len(labels), 90 // (max(map(len, labels)) + 8)))
+    letters = int(14 * figure.get_figwidth())
+    abreast = max(1, min(len(labels), letters // (max(map(len, labels)) + 7)))
     handles = [handle for handle, _ in entries]
     # Matplotlib drops a label that starts with an underscore, so the real ones go in afterwards.
     box = figure.legend(handles, ["-"] * len(labels), loc="outside lower center", ncols=abreast)
@@ -120,6 +124,24 @@ def plottable(values: ArrayLike) -> Floats:
     """NaN in place of what is missing, or has diverged beyond what an axis can span."""
     numbers = np.asarray(values, dtype=float)
     return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
+
+
+def mean_and_interval(statistics: dict[str, Any] | None) -> Floats:
+    """A saved metric's mean, and the two ends of its interval."""
+    known = statistics or {}
+    return plottable([known.get("mean", np.nan), *(known.get("ci95") or [np.nan, np.nan])])
+
+
+def spanning(values: Floats) -> Normalize:
+    """A colour scale from the least to the greatest."""
+    known = values[~np.isnan(values)]
+    return Normalize(known.min(), known.max()) if known.size else Normalize(0, 1)
+
+
+def ink_on(colours: NDArray[Any]) -> NDArray[np.str_]:
+    """For each RGBA colour, one that can be read on it."""
+    is_dark = (colours[..., :3] @ [0.3, 0.59, 0.11] < 0.5) & (colours[..., 3] > 0)
+    return np.where(is_dark, "#ffffff", INK)
 
 
 def seeds_drawn(drawn: int, total: int) -> str:

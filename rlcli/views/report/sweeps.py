@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
 
 from rlcli.analysis.labels import brief
 from rlcli.analysis.metrics import METRICS
@@ -14,7 +13,7 @@ from rlcli.formats.spreadsheet import guard
 from rlcli.mdp import Floats
 from rlcli.store.folders import slug
 from rlcli.views.report import style
-from rlcli.views.report.style import Plate, plottable
+from rlcli.views.report.style import Plate
 from rlcli.views.sheets import figure as in_figures
 from rlcli.views.sheets import tie_mark
 
@@ -67,7 +66,9 @@ def _sensitivity(summary: dict[str, Any], key: str, others: list[str]) -> Plate:
     axes.set_title("Mean over seeds, with 95% interval", color=style.GREY)
     axes.grid(axis="y")
     one_environment = len(summary["winners"]) == 1
-    style.legend(figure, [*entries, (rings[0], "best" if one_environment else "best on its task")])
+    style.legend(
+        figure, [*entries, (rings[0], "best" if one_environment else "best on its environment")]
+    )
 
     caption = "Scores on the sweep's own seeds, which flatter the best cell."
     if others and len(lines) == 1:
@@ -124,18 +125,17 @@ def _heat_map(summary: dict[str, Any], down: str, across: str) -> Plate:
     metric, grid, cells = summary["select"], summary["grid"], summary["cells"]
     means = _scores(cells, metric)[:, 0].reshape(len(grid[down]), len(grid[across]))
     figure, (axes,) = style.panels(1, min(0.9 + 0.4 * len(means), 5))
-    known = means[~np.isnan(means)]
-    scale = Normalize(known.min(), known.max()) if known.size else Normalize(0, 1)
-    shades = ScalarMappable(scale, "viridis" if METRICS[metric].higher_is_better else "viridis_r")
+    brighter_is_better = "viridis" if METRICS[metric].higher_is_better else "viridis_r"
+    shades = ScalarMappable(style.spanning(means), brighter_is_better)
     figure.colorbar(shades, ax=axes, label=metric, pad=0.03)
     colours = shades.to_rgba(means)
     axes.imshow(colours, aspect="auto", interpolation="none")
     has_room = max(means.shape) <= _MOST_TICKS
     for (row, column), cell in zip(np.ndindex(means.shape), cells, strict=True):
-        words = in_figures(metric, means[row, column]) * has_room + tie_mark(cell).strip()
-        red, green, blue, opacity = colours[row, column]
-        ink = "white" if opacity and 0.3 * red + 0.59 * green + 0.11 * blue < 0.5 else style.INK
+        words = in_figures(metric, float(means[row, column])) if has_room else ""
+        words += tie_mark(cell).strip()
         if words:
+            ink = style.ink_on(colours[row, column]).item()
             axes.text(column, row, words, color=ink, size=7.5, ha="center", va="center")
     _name_ticks(axes.xaxis, grid[across])
     _name_ticks(axes.yaxis, grid[down])
@@ -155,8 +155,7 @@ def _metric_axis(metric: str) -> str:
 
 def _scores(cells: list[Cell], metric: str) -> Floats:
     """[cell, (mean, low, high)]"""
-    statistics = [cell["metrics"][metric] or {} for cell in cells]
-    return plottable([[each.get("mean"), *(each.get("ci95") or [None] * 2)] for each in statistics])
+    return np.array([style.mean_and_interval(cell["metrics"][metric]) for cell in cells])
 
 
 def _numbers(summary: dict[str, Any], cells: list[Cell]) -> tuple[list[str], list[list[object]]]:
