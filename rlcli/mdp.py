@@ -19,7 +19,15 @@ Flags = NDArray[np.bool_]
 
 # Three outcomes of 0.3333 are thirds. A sum further from 1 than this is a mistake.
 _SUM_TOLERANCE = 1.5e-4
-PER_OUTCOME = ("probability", "next_state", "reward", "terminated", "success", "failure", "noise")
+PER_OUTCOME: dict[str, type] = {
+    "probability": float,
+    "next_state": np.int32,
+    "reward": float,
+    "terminated": bool,
+    "success": bool,
+    "failure": bool,
+    "noise": float,
+}
 
 
 class Transition(NamedTuple):
@@ -78,9 +86,13 @@ class MDP:
 
     @cached_property
     def has_goal(self) -> bool:
-        """A goal cell counts even if no move leads to it."""
+        """A goal cell or a paying exit counts even if no move leads to it."""
+        if self.success.any():
+            return True
         grid = self.names.grid
-        return bool(self.success.any()) or bool(grid and any("G" in row for row in grid.rows))
+        if grid is None:
+            return False
+        return any("G" in row for row in grid.rows) or max(grid.exits.values(), default=0) > 0
 
     @property
     def is_stochastic(self) -> bool:
@@ -163,12 +175,10 @@ def from_arrays(names: Names, start: ArrayLike, pair: Ints, **columns: ArrayLike
     limits.check_model(n_states, n_actions, len(pair))
     if not len(pair):
         raise InputError("there are no transitions.")
-    kinds = dict(zip(PER_OUTCOME, (float, np.int32, float, bool, bool, bool, float), strict=True))
+    unmarked = {"terminated": False, "success": False, "failure": False}
     arrays: dict[str, Any] = {
-        name: np.broadcast_to(np.asarray(column, kinds[name]), len(pair))
-        for name, column in (
-            dict.fromkeys(("terminated", "success", "failure"), 0) | columns
-        ).items()
+        name: np.broadcast_to(np.asarray(column, PER_OUTCOME[name]), len(pair))
+        for name, column in (unmarked | columns).items()
     }
 
     def refuse(wrong: Flags, pairs: Ints, values: NDArray[Any], cause: str) -> None:
@@ -182,7 +192,8 @@ def from_arrays(names: Names, start: ArrayLike, pair: Ints, **columns: ArrayLike
     refuse(~np.isfinite(reward), pair, reward, "a reward is {:g}. It must be a finite number.")
     refuse((target < 0) | (target >= n_states), pair, target, "there is no next state {}.")
     sums = np.bincount(pair, chance, n_states * n_actions)[pair]
-    refuse(abs(sums - 1) > _SUM_TOLERANCE, pair, sums, "the probabilities sum to {:.6g}, not 1.")
+    wrong_sum = "the probabilities sum to {:.6g}, not 1. Correct them, or add a missing outcome."
+    refuse(abs(sums - 1) > _SUM_TOLERANCE, pair, sums, wrong_sum)
     arrays["probability"] = np.divide(chance, sums, out=sums)
 
     if (chance == 0).any() or (pair[1:] < pair[:-1]).any():

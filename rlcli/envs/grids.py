@@ -7,7 +7,7 @@ import numpy as np
 
 from rlcli import limits
 from rlcli.errors import InputError
-from rlcli.mdp import MDP, from_arrays
+from rlcli.mdp import MDP, Flags, Ints, from_arrays
 from rlcli.names import MOVES, Grid, Labels, Names
 
 
@@ -38,15 +38,17 @@ def grid_model(grid: Grid, rules: Rules) -> MDP:
     shape = len(cells), len(rules.moves), len(luck)
     limits.check_model(len(kinds), len(rules.moves), int(np.prod(shape)))
 
-    row, column = np.divmod(cells, grid.width)
-    wind = np.array(grid.wind or [0] * grid.width, np.int32)[column]
+    wind = np.array(grid.wind or [0] * grid.width, np.int32)[cells % grid.width]
+    walls = wall.reshape(grid.height, grid.width)
     landing = np.empty(shape, np.int32)
     for action, (down, right) in enumerate(rules.moves.values()):
         for number, (turn, gust, _) in enumerate(luck):
             rows, columns = (turn * right, -turn * down) if turn else (down, right)
-            new_row = np.clip(row + rows - wind - gust * (wind != 0), 0, grid.height - 1)
-            target = new_row * grid.width + np.clip(column + columns, 0, grid.width - 1)
-            landing[:, action, number] = np.where(wall[target], cells, target)
+            landing[:, action, number] = _moved(walls, cells, rows, columns)
+            if grid.wind:
+                windy = np.flatnonzero(wind)
+                beside = _moved(walls, cells[windy], 0, columns)
+                landing[windy, action, number] = _blown(walls, beside, rows - wind[windy] - gust)
     landed = landing.ravel()
 
     pay = np.select(
@@ -67,3 +69,18 @@ def grid_model(grid: Grid, rules: Rules) -> MDP:
         success=(goal | (exits & (pay > 0)))[landed],
         failure=(hole | cliff | (exits & (pay < 0)))[landed],
     )
+
+
+def _moved(walls: Flags, cells: Ints, down: int | Ints, right: int) -> Ints:
+    """Where one move leads from each cell. An edge holds it back, and a wall cancels it."""
+    height, width = walls.shape
+    row, column = np.divmod(cells, width)
+    target = np.clip(row + down, 0, height - 1) * width + np.clip(column + right, 0, width - 1)
+    return np.where(walls.ravel()[target], cells, target)
+
+
+def _blown(walls: Flags, cells: Ints, down: Ints) -> Ints:
+    """Go that many rows one at a time, so that no wind carries the agent through a wall."""
+    for done in range(min(np.abs(down).max(initial=0), len(walls))):
+        cells = _moved(walls, cells, np.sign(down) * (np.abs(down) > done), 0)
+    return cells

@@ -1,6 +1,6 @@
 """What Gymnasium's own environments do not say about themselves: names, goals and presets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,10 +36,11 @@ _BY_CLASS = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "CartPole-v1": {
-        "bins": [1, 1, 6, 12],
-        "bounds": [None, None, [-0.21, 0.21], [-1.5, 1.5]],
-        "alpha": fading(0.5, 0.02, 0.7),
-        "epsilon": fading(1, 0.01, 0.6),
+        "bins": [1, 5, 12, 7],
+        "bounds": [None, [-1.5, 1.5], [-0.21, 0.21], [-0.9, 0.9]],
+        "alpha": fading(0.2, 0.01, 0.8),
+        # An agent that stops exploring stops seeing the pole fall, and forgets how to catch it.
+        "epsilon": fading(1, 0.4),
         "episodes": 1000,
     },
     "MountainCar-v0": {
@@ -67,8 +68,12 @@ def facts_about(env: Any) -> Facts:
 
 def is_bare(env: Any) -> bool:
     """Whether no wrapper can change what a step does."""
+    harmless = ("OrderEnforcing", "PassiveEnvChecker", "TimeLimit")
+    return all(type(wrapper).__name__ in harmless for wrapper in layers(env))
+
+
+def layers(env: Any) -> Iterator[Any]:
+    """The wrappers around an environment, from the outermost in."""
     while env is not env.unwrapped:
-        if type(env).__name__ not in ("OrderEnforcing", "PassiveEnvChecker", "TimeLimit"):
-            return False
+        yield env
         env = env.env
-    return True

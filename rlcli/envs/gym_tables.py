@@ -1,12 +1,14 @@
 """The table `P` of a Gymnasium environment as a model, where it agrees with `step`."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
+from rlcli.envs.global_random import borrowed_globals
 from rlcli.envs.gym_facts import facts_about, is_bare
 from rlcli.envs.live import LiveEnv
 from rlcli.envs.problem import Problem
@@ -16,18 +18,25 @@ from rlcli.mdp import MDP, from_arrays
 
 _FEWEST_CHECKS, _MOST_CHECKS = 20_000, 200_000
 _EPISODE = 500
+_START = -1  # Starting counts as one more (state, action) pair, which leads to the start states.
+
+_Event = tuple[int, int, float, bool]  # the pair, next state, reward and whether it terminated
+_Marks = tuple[bool, bool]  # success and failure
 
 
 class _Disagreement(Exception):
     pass
 
 
+@borrowed_globals()
 def model_or_live(live: LiveEnv, env: Any) -> Problem:
     if not hasattr(env.unwrapped, "P"):
         return Problem(live=live, limit=live.limit)
     try:
         if not is_bare(env):
             raise _Disagreement("a wrapper may change what its table says")
+        if not isinstance(env.observation_space, Discrete):
+            raise _Disagreement("only a table over Discrete observations can be read")
         if live.action_mask:
             raise _Disagreement("its action masks are not in its table")
         try:
@@ -44,7 +53,7 @@ def table_model(live: LiveEnv, env: Any, mask: Callable[[int], Any] | None = Non
     inner, (states,) = env.unwrapped, live.names.states.axes
     actions, verdict = env.action_space, facts_about(env).verdict
     rows = [
-        (number * actions.n + action, chance, states.index(target), reward, done)
+        (number * actions.n + action, chance, states.index(int(target)), reward, done)
         for number, state in enumerate(states)
         for action in (np.flatnonzero(mask(number)).tolist() if mask else range(actions.n))
         for chance, target, reward, done in inner.P[state][action + actions.start]
@@ -75,10 +84,8 @@ def _checked_against_step(mdp: MDP, live: LiveEnv) -> MDP:
     chances: Counter[Any] = Counter()
     for outcome in np.flatnonzero(in_reach):
         chances[keys[outcome]] += mdp.probability[outcome]
-    # Starting is one more action, whose outcomes are the start states.
-    chances.update(
-        {(-1, int(state), 0, False): mdp.start[state] for state in np.flatnonzero(mdp.start)}
-    )
+    for state in np.flatnonzero(mdp.start).tolist():
+        chances[_START, state, 0.0, False] = mdp.start[state]
 
     seen, marks = _walk(live, mdp.n_actions, set(chances))
     tries: Counter[int] = Counter()
@@ -92,35 +99,38 @@ def _checked_against_step(mdp: MDP, live: LiveEnv) -> MDP:
     return replace(mdp, success=success.copy(), failure=failure.copy())
 
 
-def _walk(live: LiveEnv, n_actions: int, possible: set[Any]) -> tuple[Counter[Any], dict[Any, Any]]:
-    simulator, rng = GymSimulator(live), np.random.default_rng(0)
-    simulator.seed(0)
-    seen: Counter[Any] = Counter()
+def _walk(
+    live: LiveEnv, n_actions: int, possible: set[_Event]
+) -> tuple[Counter[_Event], dict[_Event, _Marks]]:
+    seen: Counter[_Event] = Counter()
     marks = {}
-    length = _EPISODE
-    for step, action in enumerate(rng.integers(n_actions, size=_MOST_CHECKS).tolist()):
-        try:
-            if length >= _EPISODE:
-                key, length = (-1, simulator.reset(), 0.0, False), 0
-            else:
-                pair = simulator.state * n_actions + action
-                state, reward, _, terminated, truncated, *mark = simulator.step(action)
-                key, length = (
-                    (pair, state, reward, terminated),
-                    _EPISODE if terminated else length + 1,
-                )
-                marks[key] = mark
-                if truncated:
-                    raise _Disagreement("it cuts episodes short, which its table cannot say")
-        except _Disagreement:
-            raise
-        except Exception as error:
-            raise InputError(
-                f"stepping the environment failed. {live.source.explain(error)}"
-            ) from None
-        if key not in possible:
+    for step, (event, mark, truncated) in enumerate(_random_play(live, n_actions)):
+        if truncated:
+            raise _Disagreement("it cuts episodes short, which its table cannot say")
+        if event not in possible:
             raise _Disagreement("step() does things that are not in its table")
-        seen[key] += 1
+        seen[event] += 1
+        marks[event] = mark
         if step >= _FEWEST_CHECKS and len(seen) == len(possible):
             return seen, marks
     raise _Disagreement("not all of its table could be checked against step()")
+
+
+def _random_play(live: LiveEnv, n_actions: int) -> Iterator[tuple[_Event, _Marks, bool]]:
+    """What happened at each step, how it was marked, and whether it was cut short."""
+    actions = np.random.default_rng(0).integers(n_actions, size=_MOST_CHECKS).tolist()
+    try:
+        simulator = GymSimulator(live)
+        simulator.seed(0)
+        with simulator.env:
+            steps_left = 0
+            for action in actions:
+                if not steps_left:
+                    yield (_START, simulator.reset(), 0.0, False), (False, False), False
+                    steps_left = _EPISODE
+                pair = simulator.state * n_actions + action
+                state, reward, _, terminated, truncated, success, failure = simulator.step(action)
+                yield (pair, state, reward, terminated), (success, failure), truncated
+                steps_left = 0 if terminated else steps_left - 1
+    except Exception as error:
+        raise InputError(f"stepping the environment failed. {live.source.explain(error)}") from None

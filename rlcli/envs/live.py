@@ -1,6 +1,7 @@
 """A Gymnasium environment as a recipe that can be sent to a worker and made again there."""
 
 import inspect
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,13 +16,16 @@ from gymnasium.envs.registration import (
     parse_env_id,
 )
 
-from rlcli.envs.gym_facts import facts_about
+from rlcli.envs.global_random import borrowed_globals
+from rlcli.envs.gym_facts import facts_about, layers
 from rlcli.envs.spaces import Numbering
 from rlcli.errors import InputError, located, log, unknown
 from rlcli.formats.user_code import UserCode, split_reference
 from rlcli.mdp import Floats
 from rlcli.names import Labels, Names
-from rlcli.options import Flag, Number, checked
+from rlcli.options import Flag, Number, Whole, checked
+
+_KINDS: dict[Any, Any] = {bool: Flag, int: Whole, float: Number, str: str}
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,25 @@ class Source:
     code: UserCode | None = None
     name: str = ""
 
-    def make(self) -> Any:
-        with warnings.catch_warnings(action="ignore"):
+    def make(self) -> tuple[Any, int | None]:
+        """The environment with its time limit lifted, as `max_steps` replaces it, and that limit.
+
+        One that draws its own layout from the global generators draws the same one each time.
+        """
+        with warnings.catch_warnings(action="ignore"), borrowed_globals():
             if self.code:
-                return self.code.get(self.name)(**self.options)
-            # `max_steps` replaces Gymnasium's limit.
-            spec = replace(self.spec, max_episode_steps=None)
-            return gymnasium.make(spec, disable_env_checker=True, **self.options)
+                env = self.code.get(self.name)(**self.options)
+            else:
+                spec = replace(self.spec, max_episode_steps=None)
+                env = gymnasium.make(spec, disable_env_checker=True, **self.options)
+        if not isinstance(env, gymnasium.Env):
+            raise TypeError(f"it gave a {type(env).__name__}, which is not a gymnasium.Env.")
+        limit = self.spec.max_episode_steps if self.spec else None
+        for layer in layers(env):
+            if isinstance(layer, gymnasium.wrappers.TimeLimit):
+                limit = min(limit or sys.maxsize, layer._max_episode_steps)
+                layer._max_episode_steps = sys.maxsize
+        return env, limit
 
     def explain(self, error: BaseException) -> str:
         return self.code.explain(error) if self.code else f"{type(error).__name__}: {error}"
@@ -73,22 +89,24 @@ class LiveEnv:
         """The recipe, and one environment made from it."""
         source, numbering = _source(name, options), numbering or Numbering()
         try:
-            env = source.make()
-            _, info = env.reset(seed=0)
+            env, limit = source.make()
             actions, observations = env.action_space, env.observation_space
-        except Exception as error:
+            with borrowed_globals():
+                first = env.reset(seed=0)
+        except (Exception, SystemExit) as error:
             raise InputError(f"making the environment failed. {source.explain(error)}") from None
+        if not (isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], Mapping)):
+            raise InputError("reset() must return (observation, info), where info is a dict.")
         if not isinstance(actions, gymnasium.spaces.Discrete):
             raise InputError(
                 f"its actions are {actions}, and a table needs Discrete ones. Wrap it, for "
                 "instance in gymnasium.wrappers.DiscretizeAction, in a file of your own."
             )
-        if action_mask and "action_mask" not in info:
+        if action_mask and "action_mask" not in first[1]:
             raise InputError('action_mask: reset() gave no info["action_mask"].')
         facts = facts_about(env)
         numbers = range(int(actions.start), int(actions.start + actions.n))
         names = Names(numbering.of(observations)[0], Labels.of(facts.actions or numbers))
-        limit = source.spec.max_episode_steps if source.spec else None
         return cls(source, numbering, action_mask, names, limit, facts.has_goal), env
 
     def because(self, reason: str) -> Self:
@@ -116,7 +134,8 @@ def _spec(name: str) -> Any:
             import_module(module)
         except Exception as error:
             raise InputError(
-                f"importing {module} failed. {type(error).__name__}: {error}"
+                f"importing {module} failed. {type(error).__name__}: {error}. Install it, or for a "
+                "file of your own write ./file.py:Class."
             ) from None
     if name in gymnasium.registry:
         return gymnasium.registry[name]
@@ -137,7 +156,7 @@ def _spec(name: str) -> Any:
 
 
 def _checked(maker: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Hold options to their defaults' types: the text "false" would switch a flag on."""
+    """Hold options to their declared types: the text "false" would switch a flag on."""
     if "max_episode_steps" in options:
         raise InputError("max_episode_steps: use the top-level key max_steps.")
     if not callable(maker):
@@ -146,14 +165,25 @@ def _checked(maker: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     given = dict(options)
     for key, value in options.items():
-        if key not in parameters:
-            if takes_any:
-                continue
-            raise unknown("option", key, parameters)
-        default = parameters[key].default
-        kind = {bool: Flag, int: Number, float: Number, str: str}.get(type(default))
-        if kind is not None and value is not None:
+        if key in parameters:
             with located(key):
-                number = checked(kind, value)
-            given[key] = number if isinstance(value, str) else value
+                given[key] = _as_declared(parameters[key], value)
+        elif not takes_any:
+            raise unknown("option", key, parameters)
     return given
+
+
+def _as_declared(parameter: inspect.Parameter, value: Any) -> Any:
+    if value is None:
+        return None
+    for plain, kind in _KINDS.items():
+        if parameter.annotation in (plain, plain.__name__):
+            return checked(kind, value)
+    default = type(parameter.default)
+    if default in (int, float):
+        # A default of 1 does not rule out 0.5, and a whole number stays one.
+        number = checked(Number, value)
+        if not isinstance(value, str):
+            return value
+        return default(number) if number.is_integer() else number
+    return checked(_KINDS.get(default, Any), value)

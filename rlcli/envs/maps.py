@@ -17,10 +17,13 @@ from rlcli.options import Flag, Number, Probability, Whole
 
 Moves = Literal["four", "king"]
 
-_CELLS = "SG.#HC"
+_PLAIN_ROW = re.compile("[SGHCFsghcf.#]+")
 _SPELLINGS = str.maketrans("sghcFf", "SGHC..")
 _NUMBER = re.compile(r"[-+−]?(\d{1,15}\.?\d*|\.\d+)")
-_KEY = "S start, G goal, . or F floor, # wall, H hole, C cliff, or a number"
+_KEY = (
+    "Use S start, G goal, . or F floor, # wall, H hole, C cliff, or a number. A number longer "
+    "than one digit needs spaces between all cells."
+)
 _BLOCK_HINT = " In YAML, write `map: |` and then the rows, or a # starts a comment."
 
 
@@ -31,46 +34,58 @@ def is_map_file(source: Any) -> bool:
 def read_map(source: Any) -> Grid:
     """`source` is a .txt file, the text of a map, or a list of its rows."""
     if is_map_file(source):
-        return _parse(
-            read_text(Path(source), limits.FILE_BYTES).splitlines(), f"{source}, line", ""
-        )
+        text = read_text(Path(source), limits.FILE_BYTES)
+        return _parse(text.splitlines(), source, "line")
     rows = source.splitlines() if isinstance(source, str) else source
     if not isinstance(rows, list | tuple) or None in rows:
         raise InputError(f"map: give its rows, or a .txt file.{_BLOCK_HINT}")
     lines = [" ".join(map(str, row)) if isinstance(row, list) else str(row) for row in rows]
-    return _parse(lines, "map, row", _BLOCK_HINT)
+    return _parse(lines, "map", "row", _BLOCK_HINT)
 
 
-def _parse(lines: list[str], place: str, hint: str) -> Grid:
-    numbered = [
-        (n, line.strip().translate(_SPELLINGS)) for n, line in enumerate(lines, 1) if line.strip()
-    ]
+def _parse(lines: list[str], source: str, unit: str, hint: str = "") -> Grid:
     rows: list[str] = []
     exits: dict[int, float] = {}
-    for number, line in numbered:
-        spaced = line.split()
-        cells = spaced if len(spaced) > 1 else line
-        row = "".join(cells)
-        if len(row) != len(cells) or row.strip(_CELLS):
-            for column, cell in enumerate(cells):
-                if _NUMBER.fullmatch(cell):
-                    exits[len(rows) * len(cells) + column] = float(cell.replace("−", "-"))
-                elif len(cell) > 1 or cell not in _CELLS:
-                    typed = lines[number - 1].split()[column] if cells is spaced else cell
-                    cause = f"unknown cell '{typed[:20]}' in column {column + 1}. Use {_KEY}."
-                    raise InputError(f"{place} {number}: {cause}{hint}")
-            row = "".join("X" if _NUMBER.fullmatch(cell) else cell for cell in cells)
-        if rows and len(row) != len(rows[0]):
-            cause = (
-                f"the row has {len(row)} cells, and the first has {len(rows[0])}. Make them equal."
-            )
-            raise InputError(f"{place} {number}: {cause}{hint}")
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            row, rewards = _row(line.strip())
+            if rows and len(row) != len(rows[0]):
+                raise InputError(
+                    f"the row has {len(row)} cells, and the first has {len(rows[0])}. "
+                    "Make them equal."
+                )
+        except InputError as error:
+            raise InputError(f"{source}, {unit} {number}: {error}{hint}") from None
+        exits |= {len(rows) * len(row) + column: reward for column, reward in rewards.items()}
         rows.append(row)
     if not any("S" in row for row in rows):
-        raise InputError(
-            f"{place.rpartition(',')[0]}: there is no start. Mark a cell with S.{hint}"
-        )
+        raise InputError(f"{source}: there is no start. Mark a cell with S.{hint}")
     return Grid(rows, exits)
+
+
+def _row(line: str) -> tuple[str, dict[int, float]]:
+    """A row's cells, with X for each exit, and the rewards of the exits by column."""
+    if _PLAIN_ROW.fullmatch(line):
+        return line.translate(_SPELLINGS), {}
+    words = line.split()
+    # In a map of one column, a signed number is a row of its own.
+    is_spaced = len(words) > 1 or (line[0] in "-+−" and _NUMBER.fullmatch(line))
+    kinds, rewards = [], {}
+    for column, cell in enumerate(words if is_spaced else line):
+        if _NUMBER.fullmatch(cell):
+            rewards[column] = float(cell.replace("−", "-"))
+            kinds.append("X")
+        elif len(cell) == 1 and _PLAIN_ROW.fullmatch(cell):
+            kinds.append(cell.translate(_SPELLINGS))
+        else:
+            raise InputError(f"unknown cell '{cell[:20]}' in column {column + 1}. {_KEY}")
+    if not is_spaced and (digits := re.search(r"\d\d+", line)):
+        raise InputError(
+            f"'{digits[0][:20]}' could be one cell or several. Put spaces between the cells."
+        )
+    return "".join(kinds), rewards
 
 
 def grid_map(
@@ -90,6 +105,8 @@ def grid_map(
         raise InputError(
             f"wind: give one number for each of the {grid.width} columns, not {len(wind)}."
         )
+    if stochastic_wind and wind is None:
+        raise InputError("stochastic_wind: there is no wind. Give one number a column in `wind`.")
     rewards = step_reward, goal_reward, hole_reward, cliff_reward
     rules = Rules(*rewards, slip, KING_MOVES if moves == "king" else MOVES, stochastic_wind)
     return grid_model(replace(grid, wind=wind or ()), rules)

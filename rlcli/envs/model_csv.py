@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.envs.model_yaml import as_names, as_start
+from rlcli.envs.model_yaml import as_names, start_of
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.tables import read_table
-from rlcli.mdp import MDP, from_arrays, start_from
+from rlcli.mdp import MDP, from_arrays
 from rlcli.names import Labels, Names
 
 _REQUIRED = ("state", "action", "next_state", "probability")
@@ -35,7 +35,8 @@ def csv_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
         del states[blank]
     names = Names(Labels.of(states), Labels.of(actions))
     with located(f"{path}: terminal"):
-        ends |= np.isin(target, [names.state(name) for name in as_names(terminal)])
+        endings = [names.state(name) for name in as_names(terminal)]
+    ends |= np.isin(target, endings)
     # States with rows of their own were numbered first.
     if (stranded := ~ends & (target > state.max())).any():
         row = int(stranded.argmax())
@@ -45,12 +46,16 @@ def csv_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
     if (endless := marks.get("success", False) & ~ends).any():
         raise table.error(int(endless.argmax()), "success", "a success must also be done.")
 
+    chance = table.numbers("probability")
+    if (impossible := (chance < 0) | (chance > 1)).any():
+        row = int(impossible.argmax())
+        raise table.error(row, "probability", f"it is {chance[row]:g}, and must be from 0 to 1.")
+
     pair = state.astype(np.int64) * len(actions) + action
-    columns: dict[str, Any] = {
-        "probability": table.numbers("probability"),
-        "next_state": target,
-        "reward": reward,
-    }
+    columns = {"probability": chance, "next_state": target, "reward": reward, "terminated": ends}
+    # Many tables give an ending rows that stay there. They are never taken.
+    taken = ~np.isin(state, endings) if endings else slice(None)
+    columns = {name: column[taken] for name, column in (columns | marks).items()}
     with located(path):
-        first = start_from(names, states[0] if start is None else as_start(start))
-        return from_arrays(names, first, pair, terminated=ends, **columns, **marks)
+        first = start_of(names, states[0] if start is None else start)
+        return from_arrays(names, first, pair[taken], **columns)

@@ -2,7 +2,6 @@
 
 import math
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,9 +9,9 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from rlcli import limits
-from rlcli.envs.model_yaml import as_names, as_start
+from rlcli.envs.model_yaml import as_names, start_of
 from rlcli.errors import InputError, located
-from rlcli.mdp import MDP, Flags, Floats, from_arrays, start_from
+from rlcli.mdp import MDP, Flags, Floats, from_arrays
 from rlcli.names import Labels, Names
 
 
@@ -34,9 +33,10 @@ def npz_model(path: Path, start: Any = 0, terminal: Any = (), layout: Layout | N
         # Both libraries write an ending as a state that every action stays in for nothing.
         every = np.arange(n_states)
         rests = (chances[every, :, every] == 1) & (rewards[every, :, every] == 0)
-        first = start_from(names, as_start(start))
+        first = start_of(names, start)
         ending = (rests | ~legal).all(axis=1) & legal.any(axis=1) & (first == 0)
-        ending[[names.state(name) for name in as_names(terminal)]] = True
+        with located("terminal"):
+            ending[[names.state(name) for name in as_names(terminal)]] = True
         legal &= ~ending[:, None]
         # Keep one outcome of a row of zeros, so that it is refused like any other wrong sum.
         listed: Flags = chances != 0
@@ -65,8 +65,12 @@ def _read(path: Path) -> tuple[Floats, Floats]:
             return chances, rewards
     except InputError:
         raise
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"cannot read it as arrays of numbers: {error}.") from None
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror or error}.") from None
+    except Exception as error:  # Damage shows as any of a dozen errors, from zlib to tokenize.
+        raise InputError(
+            f"cannot read it as arrays of numbers: {error}. Save it with np.savez(file, P=P, R=R)."
+        ) from None
 
 
 def _array(archive: zipfile.ZipFile, member: str) -> Floats:

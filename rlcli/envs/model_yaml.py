@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.yaml_files import Block, read_yaml
-from rlcli.mdp import MDP, Transition, from_transitions, observing
+from rlcli.mdp import MDP, Floats, Transition, from_transitions, observing, start_from
+from rlcli.names import Labels, Names
 from rlcli.options import Number, Probability, checked, explain, key_spelling
 
 _SYNONYMS = {"probability": "p", "prob": "p", "next_state": "to", "next": "to", "done": "end"}
@@ -20,7 +21,7 @@ class _Outcome(BaseModel):
     p: Probability = 1
     reward: Number = 0
     cost: Number = 0
-    to: str | None = None
+    to: str | None = Field(None, min_length=1)
     end: bool = False
     success: bool = False
     failure: bool = False
@@ -38,7 +39,13 @@ def yaml_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
         endings = [*as_names(terminal), *as_names(parts.get("terminal", ()))]
         transitions = list(_transitions(states, endings))
         start = parts.get("start", next(iter(states))) if start is None else start
-        mdp = from_transitions(transitions, as_start(start), map(str, states))
+        known = dict.fromkeys([*states, *(each.next_state or each.state for each in transitions)])
+        for ending in endings:
+            if ending not in known:
+                raise InputError(f"terminal: {unknown('state', ending, known)}")
+        names = Names(Labels.of(list(known)), Labels.of([]))
+        chances = dict(zip(known, start_of(names, start), strict=True))
+        mdp = from_transitions(transitions, chances, states)
         if "observations" not in parts:
             return mdp
         labels = list(mdp.names.states)
@@ -49,12 +56,16 @@ def yaml_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
 
 
 def as_names(listed: Any) -> list[str]:
+    if listed is None:
+        return []
     return [str(name) for name in (listed if isinstance(listed, list | tuple) else [listed])]
 
 
-def as_start(start: Any) -> Any:
+def start_of(names: Names, start: Any) -> Floats:
     with located("start"):
-        return checked(dict[Any, Probability], start) if isinstance(start, dict) else start
+        if isinstance(start, dict):
+            start = checked(dict[Any, Probability], start)
+        return start_from(names, start)
 
 
 def _keys(block: Any, what: str, known: Any) -> dict[str, Any]:
@@ -73,27 +84,41 @@ def _keys(block: Any, what: str, known: Any) -> dict[str, Any]:
 
 def _transitions(states: Block, endings: list[str]) -> Iterator[Transition]:
     for state, actions in states.items():
-        if not isinstance(actions, Block | None):
-            raise InputError(f"line {states.lines[state]}: list the actions of '{state}' under it.")
-        if actions and state in endings:
-            raise InputError(f"line {states.lines[state]}: '{state}' is terminal, but has actions.")
-        for action, outcomes in (actions or {}).items():
-            assert actions is not None
+        with located(f"line {states.lines[state]}"):
+            _check_name(state)
+            if actions is None:
+                continue
+            if not isinstance(actions, Block):
+                raise InputError(f"list the actions of '{state}' under it.")
+            if actions and state in endings:
+                raise InputError(f"'{state}' is terminal, but has actions.")
+        for action, outcomes in actions.items():
             with located(f"line {actions.lines[action]}, state '{state}', action '{action}'"):
+                _check_name(action)
                 for written in outcomes if isinstance(outcomes, list) and outcomes else [outcomes]:
                     it = _outcome(written)
                     ends = it.end or it.to in endings
-                    if not ends and it.to is None:
-                        raise InputError("say where it leads, with `to: STATE` or `end: true`.")
-                    if not ends and it.to not in states:
-                        hint = "If it is an ending, add `end: true`."
-                        raise InputError(f"{unknown('state', it.to, states)} {hint}")
-                    if it.success and not ends:
-                        raise InputError("a success ends the episode, so it needs `end: true`.")
-                    marks = ends, it.success, it.failure
+                    if not ends:
+                        _check_goes_on(it, states)
+                    reward = it.reward - it.cost
                     yield Transition(
-                        str(state), str(action), it.to, it.reward - it.cost, it.p, *marks
+                        state, action, it.to, reward, it.p, ends, it.success, it.failure
                     )
+
+
+def _check_name(name: Any) -> None:
+    if not isinstance(name, str) or not name:
+        raise InputError("a name must be text. Put null or ~ in quotes.")
+
+
+def _check_goes_on(outcome: _Outcome, states: Block) -> None:
+    if outcome.success:
+        raise InputError("a success ends the episode, so it needs `end: true`.")
+    if outcome.to is None:
+        raise InputError("say where it leads, with `to: STATE` or `end: true`.")
+    if outcome.to not in states:
+        hint = "If it is an ending, add `end: true`."
+        raise InputError(f"{unknown('state', outcome.to, states)} {hint}")
 
 
 def _outcome(written: Any) -> _Outcome:

@@ -1,25 +1,29 @@
 """Stepping a live environment in numbered states and actions."""
 
 import math
+import reprlib
 from typing import Any
 
 import numpy as np
 
 from rlcli.engine.live import Result, Simulator
+from rlcli.envs.global_random import seed_globals
 from rlcli.envs.gym_facts import facts_about
 from rlcli.envs.live import LiveEnv
 from rlcli.mdp import Flags
+
+_STEP_RETURNS = "step() must return (observation, reward, terminated, truncated, info)"
 
 
 class GymSimulator:
     """The environment itself. Everything that it returns is checked."""
 
     def __init__(self, live: LiveEnv) -> None:
-        self.env = live.source.make()
+        self.env, _ = live.source.make()
         self._encode = live.numbering.of(self.env.observation_space)[1]
         self._first_action = int(self.env.action_space.start)
         self._verdict = facts_about(self.env).verdict
-        self._masked = live.action_mask
+        self._masked, self._actions = live.action_mask, int(self.env.action_space.n)
         self._seed: int | None = None
         self.state = 0
         self.mask: Flags | None = None
@@ -30,26 +34,38 @@ class GymSimulator:
         self._seed = seed
 
     def reset(self) -> int:
+        if self._seed is not None:
+            seed_globals(self._seed)
         observation, info = self.env.reset(seed=self._seed)
         self._seed = None
         if self._masked:
-            self.mask = np.asarray(info["action_mask"], bool)
+            self.mask = self._mask_in(info)
         self.state = self._encode(observation)
         return self.state
 
     def step(self, action: int) -> Result:
-        observation, reward, terminated, truncated, info = self.env.step(
-            action + self._first_action
-        )
+        result = self.env.step(action + self._first_action)
+        try:
+            observation, reward, terminated, truncated, info = result
+            reward = float(reward)
+        except (TypeError, ValueError):
+            raise ValueError(f"{_STEP_RETURNS}, not {reprlib.repr(result)}") from None
         if not math.isfinite(reward):
             raise ValueError(f"it paid a reward of {reward}")
         self.state = state = self._encode(observation)
         if self._masked:
-            self.mask = None if terminated else np.asarray(info["action_mask"], bool)
+            self.mask = None if terminated else self._mask_in(info)
+        if "is_success" in info:
+            self.marks_success = True
         if not terminated:
             return state, reward, reward, False, truncated, False, False
-        self.marks_success |= "is_success" in info
         return state, reward, reward, True, truncated, *self._verdict(reward, info)
+
+    def _mask_in(self, info: dict[str, Any]) -> Flags:
+        mask = np.asarray(info.get("action_mask", ()), bool)
+        if mask.shape != (self._actions,):
+            raise ValueError(f'info["action_mask"] must hold {self._actions} flags, one an action')
+        return mask
 
 
 class Reshaped:
@@ -80,14 +96,14 @@ class Reshaped:
                     f"the policy has no legal action in state {live.names.rows[self._row]}"
                 )
             action = int(np.searchsorted(chances, self._rng.random() * chances[-1], "right"))
-        state, reward, signal, terminated, *rest = self._inner.step(action)
+        state, reward, signal, terminated, truncated, success, failure = self._inner.step(action)
         self._time += 1
         terminated |= self._time == live.horizon
         if live.bonus is not None and live.potential is not None:
             later = 0.0 if terminated else live.gamma * live.potential[state]
             signal += live.bonus[before, action] + later - live.potential[before]
         self._past = (self._past * (self._states + 1) + before + 1) % self._pasts
-        return self._see(state), reward, signal, terminated, *rest  # type: ignore[return-value]
+        return self._see(state), reward, signal, terminated, truncated, success, failure
 
     def _see(self, state: int) -> int:
         time = self._time % self._live.horizon if self._live.horizon else 0

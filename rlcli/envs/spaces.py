@@ -18,6 +18,7 @@ Bounds = Sequence[tuple[float, float] | None]
 Encoder = Callable[[Any], int]
 
 _NO_BOUND = 1e30  # Some environments write the largest float32 for "none".
+_WRAP = "In a file of your own, wrap the environment so that it observes a few numbers."
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Numbering:
         measured = sum(math.prod(leaf.shape) for leaf in _leaves(space) if self._is_cut(leaf))
         if self.bins is not None and not measured:
             raise InputError(f"bins: the observation is {space}, which has no Box to cut.")
+        if self.bounds and not measured:
+            raise InputError("bounds: they are for a Box that is cut into `bins`. Remove them.")
         bins = [self.bins] * measured if isinstance(self.bins, int) else self.bins or []
         bounds = self.bounds or [None] * measured
         if measured and not bins:
@@ -94,10 +97,10 @@ def _whole_ranges(space: Any) -> tuple[list[int], list[int]]:
     if isinstance(space, spaces.Box):
         lows, highs = space.low.ravel().tolist(), [high + 1 for high in space.high.ravel().tolist()]
         if len(lows) > 64 or max(map(operator.sub, highs, lows)) > limits.STATES:
-            raise InputError(f"the observation is {space}, which is too large for a table.")
+            raise InputError(f"the observation is {space}, too large for a table. {_WRAP}")
         return lows, highs
     raise InputError(
-        f"a table cannot hold observations from {space}. Use Discrete, or a Box with bins."
+        f"a table cannot hold observations from a {type(space).__name__} space. {_WRAP}"
     )
 
 
@@ -108,7 +111,7 @@ def _whole(axis: range) -> Encoder:
         try:
             if (whole := int(value)) == value:
                 return numbers(whole)
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, OverflowError):
             pass
         raise ValueError(f"it observed {value!r}, and its space holds only {axis[0]} to {axis[-1]}")
 

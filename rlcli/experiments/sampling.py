@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.live import Simulator
 from rlcli.engine.streams import EVALUATION
+from rlcli.envs.global_random import borrowed_globals
 from rlcli.envs.live import LiveEnv
 from rlcli.envs.simulators import GymSimulator, reset_seed, simulate
 from rlcli.errors import InputError
@@ -54,6 +55,7 @@ class Sampler:
         self._gym = gym or GymSimulator(live)
         self.path = new_paths(1, min(max_steps, _LONGEST_PATH))
 
+    @borrowed_globals()
     def score(self, actor: Actor, seed: int, episodes: int) -> dict[str, float]:
         """On randomness that training never used. `path` is then the first episode's."""
         simulator = simulate(self._live, self._gym, reset_seed(seed, EVALUATION))
@@ -61,6 +63,7 @@ class Sampler:
             self._episode(simulator, actor, number == 0) for number in range(episodes)
         )
 
+    @borrowed_globals()
     def replay(self, actor: Actor, reset_seeds: Iterable[int]) -> dict[str, float]:
         """One episode from each `reset(seed=...)`."""
         episodes = [

@@ -1,7 +1,8 @@
 """`rlcli solve`"""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from rlcli.experiments import tasks
 from rlcli.experiments.planner import target_policy
 from rlcli.experiments.recording import env_title
 from rlcli.mdp import MDP, Floats, Ints
+from rlcli.names import Label
 from rlcli.options import Count, Positive, checked
 from rlcli.store.folders import strict_json
 
@@ -55,29 +57,39 @@ class Solution:
     def checked(self) -> str:
         """What stands behind the values, in words."""
         if "sweeps" in self.settings:
-            return (
-                "These are the values after that many synchronous sweeps from 0, not the final "
-                "ones."
-            )
-        if "horizon" in self.settings:
-            return (
-                "Exact, by backward induction. Values and actions are for "
-                f"{self.settings['horizon']:,} steps left."
-            )
-        sentences = [
-            f"Every value is within {self.error_bound:.1e} of the truth."
-            if self.error_bound is not None
-            else (
-                "At γ 1 this model allows no error bound. One more backup would move no value by "
-                f"over {self.optimum.rounds[-1].residual:.1e}."
-            )
-        ]
+            sentences = ["These are the values after that many sweeps from 0, not the final ones."]
+        elif "horizon" in self.settings:
+            steps = self.settings["horizon"]
+            sentences = [f"Exact, by backward induction, with {steps:,} steps left."]
+        elif self.error_bound is not None:
+            sentences = [f"Every value is within {_rounded_up(self.error_bound)} of the truth."]
+        else:
+            residual = _rounded_up(self.optimum.rounds[-1].residual)
+            sentences = [
+                "At γ 1 this model allows no error bound.",
+                f"One more backup would move no value by over {residual}.",
+            ]
         if self.optimum.ends is not None:
-            ends = self.optimum.ends[self.mdp.start > 0].all()
-            sentences.append(
-                "The policy is sure to end." if ends else "No optimal policy is sure to end."
-            )
+            if self.optimum.ends[self.mdp.start > 0].all():
+                sentences.append("The policy is sure to end.")
+            elif self.follows_policy:
+                sentences.append("The policy may never end.")
+            else:
+                sentences.append("No optimal policy is sure to end.")
+        if self.mdp.observed is not None and not self.follows_policy:
+            sentences.append("This is for an agent that sees the state, not only its observation.")
         return " ".join(sentences)
+
+    @property
+    def follows_policy(self) -> bool:
+        """Whether these are the values of a given policy, not of the best one."""
+        return self.settings.get("policy", "optimal") != "optimal"
+
+    def best_actions(self, state: int) -> list[Label]:
+        """The policy's own action first, then those tied with it."""
+        own = int(self.policy[state])
+        tied = [each for each in np.flatnonzero(self.optimum.best[state]).tolist() if each != own]
+        return [self.mdp.names.actions[action] for action in (own, *tied)]
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -139,11 +151,15 @@ def solve(
             f"{it.env['name']} cannot be solved exactly: {problem.live.reason}. `rlcli train` can "
             "run it live."
         )
+    if shaped and not it.shaping:
+        raise InputError("--shaped counts the config's `shaping` as reward, and there is none.")
     problem = tasks.shaped(problem, resolved) if shaped else problem
     if it.policy and it.policy != "optimal":
         with resolved.blame("policy", named=True):
             problem = following(problem, target_policy(problem, it.policy, it))
     assert problem.mdp is not None
+    if sweeps and it.horizon:
+        raise InputError("give --sweeps or a horizon, not both: each says how many sweeps to make.")
     steps = sweeps or it.horizon
     if steps and method != "auto" and (method != "value" or not sweeps):
         raise InputError(
@@ -154,11 +170,12 @@ def solve(
 
     flow = Flow.of(problem.mdp, shaped)
     began = time.perf_counter()
-    best = (
-        within(flow, it.gamma, steps)
-        if steps
-        else optimum(problem.mdp, it.gamma, method, tolerance, flow)
-    )
+    if sweeps:
+        best = _stopped_early(flow, it.gamma, sweeps)
+    elif it.horizon:
+        best = within(flow, it.gamma, it.horizon)
+    else:
+        best = optimum(problem.mdp, it.gamma, method, tolerance, flow)
     seconds = time.perf_counter() - began
     used = {
         key: value
@@ -166,4 +183,18 @@ def solve(
         if key in ("env", "gamma", "horizon", "policy", "starts")
     }
     used |= {"sweeps": sweeps} if sweeps else {}
+    used |= {"shaping": it.plain()["shaping"]} if shaped else {}
     return Solution(problem.mdp, best, env_title(used), used, seconds)
+
+
+def _stopped_early(flow: Flow, gamma: float, sweeps: int) -> Optimum:
+    """Each further sweep would change the values by at most γ times as much as the last."""
+    best = within(flow, gamma, sweeps)
+    bound = best.rounds[-1].residual * gamma / (1 - gamma) if gamma < 1 else None
+    return replace(best, error_bound=bound)
+
+
+def _rounded_up(bound: float) -> str:
+    """Two digits. Rounding a bound down would make it untrue."""
+    rounded = Context(2, ROUND_CEILING).create_decimal(str(bound))
+    return f"{float(rounded):.2g}"

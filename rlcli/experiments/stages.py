@@ -1,7 +1,7 @@
 """An agent on a problem, be that a model or a live environment."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from rlcli.engine.rollout import Budget
 from rlcli.engine.session import Session
 from rlcli.engine.streams import WORLD
 from rlcli.engine.worlds import model_world
+from rlcli.envs.global_random import borrowed_globals
 from rlcli.envs.problem import Problem
 from rlcli.errors import SeedFailed
 from rlcli.mdp import Floats
@@ -54,7 +55,8 @@ class Stage:
                 self._gym.env.close()
 
     def run(self) -> tuple[Logbook, int]:
-        result = self.session.run(self._seeds)
+        with borrowed_globals() if self._live else nullcontext():
+            result = self.session.run(self._seeds)
         if self._bridge.error:
             with self.blaming_environment():
                 raise self._bridge.error

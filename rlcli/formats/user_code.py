@@ -111,7 +111,7 @@ def _import(code: UserCode) -> ModuleType:
     wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         exec(compile(dict(code.sources)[code.path.name], module.__file__, "exec"), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(code.explain(error)) from None
     finally:
         sys.dont_write_bytecode = wrote_bytecode

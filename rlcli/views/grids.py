@@ -20,6 +20,7 @@ _LOOKS = {
     ".": ("·", "bright_black"),
 }
 _MOST_ROWS = 40
+_WIND = "  wind"
 
 
 def draw(grid: Grid, cell: Cell, focus: int, narrowest: int = 2) -> list[Text]:
@@ -31,11 +32,12 @@ def draw(grid: Grid, cell: Cell, focus: int, narrowest: int = 2) -> list[Text]:
             return cell(state) or text(f"{reward:+g}", "bold green" if reward > 0 else "red")
         return cell(state) or text(*_LOOKS[grid.kind(state)])
 
-    room = console().width - 2
+    room = console().width - 2 - (len(_WIND) if grid.wind else 0)
     rows = _window(focus // grid.width, _MOST_ROWS, grid.height)
     columns = _window(focus % grid.width, room // (narrowest + 1), grid.width)
     cells = {(row, column): look(row * grid.width + column) for row in rows for column in columns}
-    size = max(narrowest, *(each.cell_len for each in cells.values())) + 1
+    winds = [len(str(grid.wind[column])) for column in columns] if grid.wind else []
+    size = max(narrowest, *winds, *(each.cell_len for each in cells.values())) + 1
     columns = [
         column
         for column in _window(focus % grid.width, room // size, grid.width)
@@ -48,7 +50,7 @@ def draw(grid: Grid, cell: Cell, focus: int, narrowest: int = 2) -> list[Text]:
     lines = [line([cells[row, column] for column in columns]) for row in rows]
     if grid.wind:
         lines.append(
-            line([text(grid.wind[column], "dim") for column in columns]) + text("  wind", "dim")
+            line([text(grid.wind[column], "dim") for column in columns]) + text(_WIND, "dim")
         )
     if (len(rows), len(columns)) != (grid.height, grid.width):
         shown = f"rows {rows[0]}-{rows[-1]} and columns {columns[0]}-{columns[-1]}"
@@ -84,10 +86,11 @@ def policy_cells(
         if grid.kind(state) not in "S.":
             return None
         arrows = "".join(ARROWS.get(action, "*") for action in choices(state))
-        return text(
-            arrows if len(arrows) <= 4 else "any" if len(arrows) == 8 else arrows[:3] + "+",
-            "bold cyan" if state in highlighted else "",
-        )
+        if len(arrows) == len(ARROWS):
+            arrows = "any"
+        elif len(arrows) > 4:
+            arrows = arrows[:3] + "+"
+        return text(arrows, "bold cyan" if state in highlighted else "")
 
     return cell
 
