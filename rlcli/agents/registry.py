@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import Any
 
 from rlcli.agents import Setup
-from rlcli.agents.plugins import blaming, load_plugin
+from rlcli.agents.plugin_errors import blaming
+from rlcli.agents.plugins import build_plugin, load_plugin
 from rlcli.engine.agent import Agent
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.user_code import UserCode, split_reference
@@ -69,12 +70,10 @@ class Algorithm:
             return defaults | checked_options(self.cls.build, given)
 
     def build(self, setup: Setup, options: Mapping[str, Any]) -> Agent:
-        try:
-            agent: Agent = self.cls.build(setup, **as_arguments(self.cls.build, options))
-        except Exception as error:
-            if self.code is None:
-                raise
-            raise InputError(self.code.explain(error)) from None
+        arguments = as_arguments(self.cls.build, options)
+        if self.code:
+            return build_plugin(self.code, self.cls, setup, arguments)
+        agent: Agent = self.cls.build(setup, **arguments)
         return agent
 
     def blamed(self) -> AbstractContextManager[None]:

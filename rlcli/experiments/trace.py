@@ -1,17 +1,20 @@
 """`rlcli trace`"""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from rlcli import limits
 from rlcli.config.layers import ConfigSource, layer, read_config, resolve
-from rlcli.errors import InputError
+from rlcli.errors import InputError, located
 from rlcli.experiments.learners import budget_of
 from rlcli.experiments.planner import Planner
 from rlcli.experiments.recording import env_title
 from rlcli.experiments.transitions import record_steps
+from rlcli.names import Names
+from rlcli.options import Count, checked
 from rlcli.store.folders import strict_json
 
 
@@ -29,39 +32,50 @@ def trace(
     config: ConfigSource = None, /, *, seed: int | None = None, updates: int = 10, **settings: Any
 ) -> Trace:
     """The first updates that training makes for one seed, by default the config's first."""
-    if updates < 1:
-        raise InputError(f"updates should be 1 or more, not {updates}.")
+    with located("updates"):
+        updates = checked(Count, updates)
     limits.at_most(limits.TRACED_UPDATES, updates, "updates")
     chosen = {} if seed is None else {"seed": seed}
     job = Planner().draft(resolve([*read_config(config), *layer(settings), *layer(chosen)]))
-    refusal = InputError(
-        f"trace shows one-step methods such as qlearning and sarsa, and {job.algorithm.name} does "
-        "not make one update a step."
-    )
     if not job.algorithm.one_step:
-        raise refusal
+        raise _not_one_step(job.algorithm.name)
     job.check_memory()
-    it, names = job.experiment, job.problem.names
-    budget = budget_of(it)
+    budget, seed = budget_of(job.experiment), job.seeds[0]
+    # Only the run is cut short: the learner's schedules still span the whole budget.
+    shortened = budget._replace(steps=min(budget.steps, updates))
     with job.algorithm.blamed():
-        rows = record_steps(
-            job.problem,
-            *job.learner(),
-            budget._replace(steps=min(budget.steps, updates)),
-            job.seeds[0],
-        )
+        rows = record_steps(job.problem, *job.learner(), shortened, seed)
     if (rows["updates"] != 1).any():
-        raise refusal
-    episodes = np.cumsum(rows["last"]) - rows["last"] + 1
-    listed = [
-        {
+        raise _not_one_step(job.algorithm.name)
+    used = job.experiment.plain() | {"seeds": [seed]}
+    summary = {
+        "algorithm": job.algorithm.name,
+        "settings": used,
+        "seed": seed,
+        "updates": list(_updates(rows, job.problem.names)),
+    }
+    return Trace(f"{job.algorithm.name} on {env_title(used)}", strict_json(summary))
+
+
+def _not_one_step(algorithm: str) -> InputError:
+    return InputError(
+        f"trace shows methods that make one update a step, and {algorithm} does not. Add "
+        "--algorithm qlearning, sarsa, expected-sarsa, double-q or td."
+    )
+
+
+def _updates(rows: NDArray[Any], names: Names) -> Iterator[dict[str, Any]]:
+    episode = 1
+    for values in rows.tolist():
+        row = dict(zip(rows.dtype.names or (), values, strict=True))
+        # A model holds an ending that leads nowhere as one that stays in place.
+        leads_nowhere = row["terminated"] and row["next_state"] == row["state"]
+        yield {
             "episode": episode,
             "state": names.rows[row["state"]],
             "action": names.actions[row["action"]],
             "reward": row["reward"],
-            "next_state": None
-            if row["terminated"] and row["next_state"] == row["state"]
-            else names.rows[row["next_state"]],
+            "next_state": None if leads_nowhere else names.rows[row["next_state"]],
             "terminated": row["terminated"],
             "alpha": row["alpha"],
             "target": row["target"],
@@ -69,17 +83,4 @@ def trace(
             "old": row["old"],
             "new": row["new"],
         }
-        for episode, row in zip(
-            episodes.tolist(),
-            (dict(zip(rows.dtype.names or (), each, strict=True)) for each in rows.tolist()),
-            strict=True,
-        )
-    ]
-    used = it.plain() | {"seeds": [job.seeds[0]]}
-    summary = {
-        "algorithm": job.algorithm.name,
-        "settings": used,
-        "seed": job.seeds[0],
-        "updates": listed,
-    }
-    return Trace(f"{job.algorithm.name} on {env_title(used)}", strict_json(summary))
+        episode += row["last"]

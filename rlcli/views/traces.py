@@ -15,40 +15,46 @@ _NEXT = {
 
 
 def show_trace(title: str, summary: dict[str, Any]) -> None:
-    heading(title, settings_parts(summary["settings"]))
-    gamma, future = summary["settings"]["gamma"], _NEXT.get(summary["algorithm"])
-    symbol = "V" if summary["algorithm"] == "td" else "Q"
-    say(f"\ntarget = r + γ × {future}, or just r at the end" if future else "", "dim")
+    settings = summary["settings"]
+    symbol = "V" if "policy" in settings else "Q"
+    future = _NEXT.get(summary["algorithm"])  # A plug-in's target follows its own formula.
+    heading(title, settings_parts(settings))
+    say()
+    if future:
+        say(f"target = r + γ × {future}, or just r at the end", "dim", " " * 9)
     say(f"new {symbol}  = old {symbol} + α × (target − old {symbol})", "dim")
-    for count, it in enumerate(summary["updates"], 1):
-        after = (
-            "the end"
-            if it["next_state"] is None
-            else f"{it['next_state']}{' (the end)' * it['terminated']}"
-        )
-        move = "" if symbol == "V" else f", {it['action']}"
-        say(
-            f"\n{count}. Episode {it['episode']}: state {it['state']}{move} → {after}, reward "
-            f"{_plain(it['reward'])}",
-            "bold",
-            "   ",
-        )
-        formula = ""
-        if future and gamma and not it["terminated"] and it["target"] is not None:
-            formula = (
-                f"{_plain(it['reward'])} + {gamma:g} × "
-                f"{_term((it['target'] - it['reward']) / gamma)} = "
-            )
-        say(f"   target = {formula}{_plain(it['target'])}")
-        say(f"   error  = {_plain(it['target'])} − {_term(it['old'])} = {_plain(it['error'])}")
-        say(
-            f"   new {symbol}  = {_plain(it['old'])} + {it['alpha']:.6g} × {_term(it['error'])} = "
-            f"{_plain(it['new'])}"
-        )
+    if summary["algorithm"] == "double-q":
+        say("Q is whichever of the two tables the coin picked for that step.", "dim")
+    for count, update in enumerate(summary["updates"], 1):
+        say(f"\n{count}. {_transition(update, with_action=symbol == 'Q')}", "bold", "   ")
+        working = _working(update, settings["gamma"]) if future else ""
+        target, error, old = update["target"], update["error"], update["old"]
+        step = f"{_plain(update['alpha'])} × {_term(error)}"
+        say(f"   target = {working}{_plain(target)}")
+        say(f"   error  = {_plain(target)} − {_term(old)} = {_plain(error)}")
+        say(f"   new {symbol}  = {_plain(old)} + {step} = {_plain(update['new'])}")
+
+
+def _transition(update: dict[str, Any], with_action: bool) -> str:
+    before = f"{update['state']}, {update['action']}" if with_action else update["state"]
+    after = update["next_state"]
+    if update["terminated"]:
+        after = "the end" if after is None else f"{after} (the end)"
+    reward = _plain(update["reward"])
+    return f"Episode {update['episode']}: state {before} → {after}, reward {reward}"
+
+
+def _working(update: dict[str, Any], gamma: float) -> str:
+    """`r + γ × future = `, where the target has a future."""
+    if update["terminated"] or update["target"] is None or not gamma:
+        return ""
+    future = (update["target"] - update["reward"]) / gamma
+    return f"{_plain(update['reward'])} + {_plain(gamma)} × {_term(future)} = "
 
 
 def _plain(value: float | None) -> str:
-    return "overflow" if value is None else f"{round(value, 12) + 0:.6g}"
+    # Adding 0 turns -0 into 0.
+    return "overflow" if value is None else f"{value + 0:.6g}"
 
 
 def _term(value: float | None) -> str:

@@ -56,9 +56,7 @@ def _add(hand: Hand, card: int) -> Hand:
 def _moves(state: str, hand: Hand, shown: int, natural: bool) -> Iterator[Transition]:
     payouts: dict[int, float] = defaultdict(float)
     for total, chance in _dealer(_add((0, False), shown), cards=1).items():
-        dealer = {_NATURAL: 21, _BUST: 0}.get(total, total)
-        payout = int(total != _NATURAL) if natural else (hand[0] > dealer) - (hand[0] < dealer)
-        payouts[payout] += chance
+        payouts[_payout(hand[0], natural, dealer=total)] += chance
     for payout, chance in payouts.items():
         yield Transition(state, "stick", None, payout, chance, True, payout > 0, payout < 0)
     for card, chance in _CARDS.items():
@@ -67,6 +65,13 @@ def _moves(state: str, hand: Hand, shown: int, natural: bool) -> Iterator[Transi
             yield Transition(state, "hit", None, -1, chance, terminated=True, failure=True)
         else:
             yield Transition(state, "hit", _name(after, shown), 0, chance)
+
+
+def _payout(total: int, natural: bool, dealer: int) -> int:
+    if natural:
+        return 0 if dealer == _NATURAL else 1
+    to_beat = {_NATURAL: 21, _BUST: 0}.get(dealer, dealer)
+    return 1 if total > to_beat else -1 if total < to_beat else 0
 
 
 @cache

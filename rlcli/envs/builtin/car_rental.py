@@ -22,10 +22,8 @@ def car_rental() -> MDP:
     The state is the cars at each site, and the action the cars moved from the first to the second,
     at 2 each. A rental earns 10. An outcome pays the mean income of the days that lead to it.
     """
-    (chance_1, rented_1), (chance_2, rented_2) = (
-        _day(requests=3, returns=3),
-        _day(requests=4, returns=2),
-    )
+    chance_1, rented_1 = _day(requests=3, returns=3)
+    chance_2, rented_2 = _day(requests=4, returns=2)
     cars_1, cars_2, moved = (
         axis.ravel() for axis in np.meshgrid(_CARS, _CARS, _MOVES, indexing="ij")
     )

@@ -29,23 +29,27 @@ def random_walk_19() -> MDP:
     return random_walk(19, left_reward=-1)
 
 
+# With up to 50 stakes and no discount, large steps let Q-learning's maximum feed on its own noise.
 @preset(
-    alpha={"schedule": "visits", "start": 1, "power": 0.7},
+    alpha={"schedule": "visits", "start": 0.2, "power": 0.6},
     gamma=1,
-    epsilon=1,
-    episodes=100_000,
+    epsilon=fading(1, 0.2, 0.8),
+    episodes=200_000,
     max_steps=1000,
+    seeds=30,
 )
 def gambler(heads: Probability = 0.4) -> MDP:
     """Stake coins on flips until you have 100, or none."""
-    transitions = [
-        Transition(
-            capital, stake, after, after == 100, chance, after in (0, 100), after == 100, after == 0
-        )
-        for capital in range(1, 100)
-        for stake in range(1, min(capital, 100 - capital) + 1)
-        for after, chance in ((capital + stake, heads), (capital - stake, 1 - heads))
-    ]
+    transitions = []
+    for capital in range(1, 100):
+        for stake in range(1, min(capital, 100 - capital) + 1):
+            win = Transition(capital, stake, capital + stake, probability=heads)
+            loss = Transition(capital, stake, capital - stake, probability=1 - heads)
+            if win.next_state == 100:
+                win = win._replace(reward=1, terminated=True, success=True)
+            if loss.next_state == 0:
+                loss = loss._replace(terminated=True, failure=True)
+            transitions += [win, loss]
     return from_transitions(transitions, dict.fromkeys(range(1, 100), 1 / 99), states=range(101))
 
 
@@ -70,12 +74,11 @@ def forest(fire: Probability = 0.1) -> MDP:
 )
 def riverswim() -> MDP:
     """Drift for a pittance, or swim upstream for more."""
+    upstream = [{0: 0.4, 1: 0.6}, *[{-1: 0.05, 0: 0.6, 1: 0.35}] * 4, {-1: 0.4, 0: 0.6}]
     transitions = []
-    for state in range(6):
+    for state, chances in enumerate(upstream):
         transitions.append(Transition(state, "left", max(state - 1, 0), 0.005 if state == 0 else 0))
-        current = {0: {0: 0.4, 1: 0.6}, 5: {-1: 0.4, 0: 0.6}}.get(
-            state, {-1: 0.05, 0: 0.6, 1: 0.35}
-        )
-        for move, chance in current.items():
-            transitions.append(Transition(state, "right", state + move, state == 5, chance))
+        reward = 1 if state == 5 else 0
+        for move, chance in chances.items():
+            transitions.append(Transition(state, "right", state + move, reward, chance))
     return from_transitions(transitions, 0)

@@ -39,10 +39,11 @@ def shortcut_maze(change_at: Count = 3000) -> MDP:
 
 
 def _changing(wall_before: str, wall_after: str, steps: int) -> MDP:
+    # The agent may be standing in a gap when it closes, so every gap keeps its actions.
+    wall_cells = enumerate(zip(wall_before, wall_after, strict=True), start=3 * 9)
+    gaps = [state for state, before_and_after in wall_cells if "." in before_and_after]
+
     def maze(wall: str) -> MDP:
-        gaps = [
-            27 + column for column in range(9) if "." in wall_before[column] + wall_after[column]
-        ]
         rows = ["........G", "." * 9, "." * 9, wall, "." * 9, "...S....."]
         return grid_model(Grid(rows), replace(_RULES, stranded=gaps))
 

@@ -1,0 +1,165 @@
+"""A user's own algorithm, written as a newcomer would write it."""
+
+import numpy as np
+import pytest
+
+import rlcli
+
+AGENT = """\
+from typing import NamedTuple
+import numpy as np
+from rlcli.agents import QTable, algorithm
+# top
+
+@algorithm()
+class QLearning(NamedTuple):
+    q: QTable
+    gamma: float
+
+    @classmethod
+    def build(cls, setup):
+        return cls(setup.q, setup.gamma)
+
+    def learn(self, step):
+        future = 0.0 if step.terminated else self.q.best(step.next_state)
+        self.q.update(step.state, step.action, step.reward + self.gamma * future)
+        # line 18
+"""
+MINE = "./mine.py:QLearning"
+COMMAND = ("train", "--env", "cliff", "--algorithm", MINE, "--seeds", 2, "--episodes", 20)
+
+
+def tables(algorithm=MINE, env="cliff", **settings):
+    return rlcli.train(
+        env=env, algorithm=algorithm, **{"episodes": 20, "seeds": 2} | settings
+    ).q_tables
+
+
+def test_a_copy_of_a_built_in_matches_it_until_it_is_edited(write):
+    built_in = tables("qlearning")
+    write("mine.py", AGENT)
+    assert np.array_equal(tables(), built_in)
+    write("mine.py", AGENT.replace("self.gamma * future", "0"))
+    assert np.array_equal(tables(), tables("qlearning", gamma=0))
+    assert np.array_equal(tables("qlearning"), built_in)
+
+
+def test_edits_to_a_neighbour_and_to_its_data_reach_the_next_process(write, process):
+    write("mine.py", AGENT.replace("# top", "import rules").replace("step.reward", "rules.pay()"))
+    rules = "from pathlib import Path\nPAY = float(Path('pay.txt').read_text())\n"
+    for factor, pay in ((1, 3), (2, 3), (2, 4)):
+        write("rules.py", f"{rules}def pay():\n    return {factor} * PAY\n")
+        write("pay.txt", str(pay))
+        out = f"runs/{factor}-{pay}"
+        assert process(*COMMAND, "--gamma", 0, "--alpha", 1, "--out", out).status == 0
+        assert rlcli.load_run(out).q_tables.max() == factor * pay
+
+
+def test_running_uncompiled_gives_the_same_tables(write, process):
+    write("mine.py", AGENT)
+    assert process(*COMMAND, "--out", "plain", NUMBA_DISABLE_JIT="1").status == 0
+    assert np.array_equal(rlcli.load_run("plain").q_tables, tables("qlearning"))
+
+
+def test_the_sample_has_an_option_and_allocates_as_it_learns(configs, refused):
+    sample = f"{configs / 'mine.py'}:MyAgent"
+    assert np.array_equal(tables({"name": sample, "caution": 0}), tables("qlearning"))
+    cautious = rlcli.train(env="cliff", algorithm=sample, seeds=10)
+    assert cautious.scores["final_return"].mean() > -30  # Q-learning earns -50.
+    command = ("train", "--env", "cliff", "--algorithm", sample, "--set")
+    assert "Did you mean 'caution'?" in refused(*command, "algorithm.cation=1")
+    assert "caution: should be a number" in refused(*command, "algorithm.caution=high")
+
+
+def test_own_arrays_and_randomness_start_afresh_for_each_seed(write):
+    source = AGENT.replace("gamma: float", "gamma: float\n    steps: np.ndarray\n    rng: tuple")
+    source = source.replace("setup.gamma)", "setup.gamma, np.zeros(1), setup.rng)")
+    counting = "self.steps[0] += 1; self.q.set(0, 0, self.steps[0] + self.rng.uniform())"
+    write("mine.py", source.replace("# line 18", counting))
+    run = rlcli.train(env="cliff", algorithm=MINE, episodes=5, seeds=3, workers=1)
+    assert run.q_tables[:, 0, 0].astype(int).tolist() == run.scores["steps"].tolist()
+    assert np.array_equal(tables(episodes=5, seeds=[2])[0], run.q_tables[2])
+
+
+def test_an_own_act_replaces_the_explorer_but_must_keep_to_legal_actions(write):
+    write("mine.py", AGENT + "    def act(self, state):\n        return 1\n")
+    run = rlcli.train(env="cliff", algorithm=MINE, episodes=3, max_steps=5, seeds=1)
+    assert run.returns.tolist() == [[-500] * 3]  # Right, off the cliff, each time.
+    with pytest.raises(rlcli.RunFailed, match="not legal"):
+        tables(env="inspect", epsilon=0.1)
+
+
+def test_a_plug_in_learns_on_a_live_environment(write):
+    write("mine.py", AGENT)
+    live = {"env": {"name": "taxi", "fickle_passenger": True}, "seeds": 1, "workers": 1}
+    settings = live | {"episodes": 3, "eval_episodes": 1}
+    assert np.array_equal(tables(**settings), tables("qlearning", **settings))
+
+
+def test_a_plug_in_can_be_traced(write):
+    write("mine.py", AGENT)
+    assert rlcli.trace(env="gridworld", algorithm=MINE).updates[0]["new"] == -0.1
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [
+        ("(NamedTuple)", "", "must be a class that derives from NamedTuple"),
+        ("@classmethod", "", "needs a @classmethod build(cls, setup)"),
+        ("cls, setup", "cls, setup, beta", "needs a default"),
+        ("cls, setup", "cls, setup: 'Setup'", "name 'Setup' is not defined"),
+        ("self, step", "self, s, a, r", "needs a method learn(self, step)"),
+        ("return cls", "cls", "must end with `return cls(...)`"),
+        ("setup.gamma", "setup.discount", "mine.py, line 13: AttributeError"),
+        ("setup.gamma", "{}", "the field gamma holds a dict"),
+        ("setup.gamma", "np.random.default_rng()", "the field gamma holds a Generator"),
+        ("setup.q", "setup.new_table()", "must keep setup.q"),
+        ("self.gamma *", "gamma *", "line 17: the name 'gamma' is not defined"),
+        ("# line 18", "if", "mine.py, line 18: invalid syntax"),
+        ("# line 18", "self.gamma = 0.5", "line 18: a field cannot be assigned to"),
+        (
+            "# line 18",
+            "np.random.rand()",
+            "line 18: np.random.rand does not follow the run's seeds",
+        ),
+        ("# line 18", "step.next_action", "needs @algorithm(chooses_first=True)"),
+        (
+            "step.terminated",
+            "step.done",
+            "line 16: Numba cannot compile this: a step has no 'done'",
+        ),
+        ("# line 18", "self.q[0, 0] += 1", "line 18: Numba cannot compile this: a QTable takes no"),
+        ("# line 18", "self.q.update(0, 1.0)", "missing a required argument: 'target'"),
+        ("# line 18", "open('x')", "set NUMBA_DISABLE_JIT=1"),
+        ("    # line 18", "def act(self, state): return 0.5", "as a whole number"),
+    ],
+)
+def test_a_mistake_gets_its_place_and_its_fix(write, refused, right, wrong, words):
+    write("mine.py", AGENT.replace(right, wrong))
+    assert words in refused(*COMMAND)
+
+
+def test_an_index_out_of_range_is_an_error_and_has_a_line_when_uncompiled(
+    write, process, monkeypatch
+):
+    helper = "def peek(q):\n    return q.cells[99, 0]"
+    write("mine.py", AGENT.replace("# top", helper).replace("# line 18", "peek(self.q)"))
+    monkeypatch.delenv("NUMBA_BOUNDSCHECK")  # Users do not have the suite's own checks.
+    compiled = process(*COMMAND)
+    assert compiled.status == 1
+    assert "out of bounds" in compiled.said
+    assert "Traceback" not in compiled.said
+    assert "mine.py, line 5: IndexError" in process(*COMMAND, NUMBA_DISABLE_JIT="1").said
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("self.q.cells[step.state, step.action] += 9", "wrote to q.cells"),
+        ("self.q.set(0, 2, 5.0)", "gave a value to an illegal action"),
+    ],
+)
+def test_a_write_that_would_break_the_table_stops_the_run(write, line, words):
+    write("mine.py", AGENT.replace("# line 18", line))
+    with pytest.raises(rlcli.RunFailed, match=words):
+        tables(env="inspect")
