@@ -1,5 +1,6 @@
 """The largest input that rlcli accepts. Each is checked before anything of that size is made."""
 
+import math
 import shutil
 import sys
 from pathlib import Path
@@ -27,7 +28,12 @@ _NOT_WORTH_CHECKING = 50_000_000
 
 def at_most(limit: int, asked: int, what: str) -> None:
     if asked > limit:
-        raise InputError(f"that is {asked:,} {what}, and the limit is {limit:,}.")
+        raise InputError(f"that is {_count(asked)} {what}, and the limit is {limit:,}.")
+
+
+def _count(number: int) -> str:
+    """Powers and products of a user's numbers can have more digits than Python will print."""
+    return f"{number:,}" if number < 10**24 else f"about 10^{math.log10(number):.0f}"
 
 
 def check_model(states: int, actions: int, outcomes: int) -> None:

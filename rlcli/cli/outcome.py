@@ -1,9 +1,12 @@
 """How a command ends: with its result, or with a message and an exit status."""
 
+import _thread
 import functools
 import json
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
@@ -20,30 +23,79 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     def run(**options: Any) -> None:
         from rlcli.views.progress import show_news
 
-        show_news()
         try:
-            command(**options)
+            with _heeding_ctrl_c(), _until_reader_leaves():
+                show_news()
+                command(**options)
         except InputError as error:
             _complain(f"Error: {error}", error)
             raise typer.Exit(BAD_INPUT) from None
-        except BrokenPipeError:
-            raise
-        except (RunFailed, OSError, MemoryError) as error:
-            _complain(f"Error: {'out of memory. ' * isinstance(error, MemoryError)}{error}", error)
+        except (RunFailed, OSError) as error:
+            _complain(f"Error: {error}", error)
+            raise typer.Exit(FAILED) from None
+        except MemoryError as error:
+            asked = str(error).partition(" for an array")[0]  # NumPy goes on about its layout.
+            _complain(f"Error: out of memory. {asked}", error)
             raise typer.Exit(FAILED) from None
         except KeyboardInterrupt as error:
-            _complain("Stopped.", error)
-            os._exit(INTERRUPTED)  # A thread may be deep in the compiler, and would be waited for.
+            try:
+                _complain("Stopped.", error)
+            finally:
+                os._exit(INTERRUPTED)  # Python would wait for a thread that is deep in native code.
 
     return run
+
+
+@contextmanager
+def _heeding_ctrl_c() -> Iterator[None]:
+    """Python drops a KeyboardInterrupt that lands in a destructor or in a callback from C, and a
+    library that is being imported may turn it into an error of its own."""
+
+    def on_signal(*_: object) -> None:
+        pressed.append(True)
+        raise KeyboardInterrupt
+
+    def on_dropped(dropped: Any) -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            threading.Timer(0.01, _thread.interrupt_main).start()
+        else:
+            usual_hook(dropped)
+
+    pressed: list[bool] = []
+    usual_handler = signal.signal(signal.SIGINT, on_signal)
+    usual_hook, sys.unraisablehook = sys.unraisablehook, on_dropped
+    try:
+        yield
+    except Exception as error:
+        if not pressed:
+            raise
+        stop = KeyboardInterrupt()
+        stop.__notes__ = getattr(error, "__notes__", [])
+        raise stop from None
+    finally:
+        signal.signal(signal.SIGINT, usual_handler)
+        sys.unraisablehook = usual_hook
+
+
+@contextmanager
+def _until_reader_leaves() -> Iterator[None]:
+    """`| head` has read all that it wants, which is no failure."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except SystemExit as stop:  # This is what Rich makes of it.
+        if not isinstance(stop.__context__, BrokenPipeError):
+            raise
 
 
 def _complain(message: str, error: BaseException) -> None:
     from rlcli.views.terminal import console, say, text
 
     say(message, "red", stderr=True)
-    for note in getattr(error, "__notes__", [])[:1]:
-        console(stderr=True).print(text(note.replace(": rlcli", ":\n  rlcli", 1)), soft_wrap=True)
+    for note in getattr(error, "__notes__", []):
+        console(stderr=True).print(text(note), soft_wrap=True)  # A command stays on one line.
     sys.stderr.flush()
 
 

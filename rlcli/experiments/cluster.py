@@ -2,19 +2,24 @@
 
 import logging
 import pickle
+import subprocess
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, wait
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 from rlcli import __version__
 from rlcli.errors import InputError, RunFailed, log
 from rlcli.experiments.job import Job, Watch
-from rlcli.experiments.pools import died
+from rlcli.experiments.pools import LocalPool, Outage
+from rlcli.experiments.processes import start_child
 from rlcli.store.writer import Batch
 
-_LOOPBACK = "127.0.0.1"
 _SECONDS_TO_CONNECT = 8
+_SECONDS_BETWEEN_COUNTS = 2
 
 
 class ClusterPool:
@@ -28,75 +33,128 @@ class ClusterPool:
             raise InputError(
                 "--cluster needs Dask: in rlcli's folder, pip install '.[cluster]'."
             ) from None
+        # What goes wrong is told in one message, without Dask's tracebacks.
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self.watch = Watch()
-        self._sent: dict[Job, Any] = {}
-        self._size, self._sized_at = 0, -1e9
-        self._local = _local_cluster(workers) if address == "local" else None
-        try:
-            self._client = distributed.Client(
-                self._local or address, timeout=_SECONDS_TO_CONNECT, set_as_default=False
-            )
-        except (OSError, ValueError) as error:
-            hint = "Start one with `dask scheduler`, or use --cluster local."
-            raise InputError(f"no Dask scheduler answers at {address} ({error}). {hint}") from None
-        if not self._client.nthreads():
-            log.warning(f"The scheduler has no workers yet. Start some with: dask worker {address}")
+        self._job: Job | None = None
+        self._sent_job: Any = None
+        self._threads, self._counted_at = -1, -1e9
+        with ExitStack() as stack:
+            if address == "local":
+                address = stack.enter_context(_local_cluster(workers))
+            self._address = address
+            try:
+                self._client = distributed.Client(
+                    address, timeout=_SECONDS_TO_CONNECT, set_as_default=False
+                )
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"no Dask scheduler answers at {address} ({error}). Start one with "
+                    "`dask scheduler`, or use --cluster local."
+                ) from None
+            self._local_cluster = stack.pop_all()
 
     @property
     def size(self) -> int:
         """Workers come and go."""
-        if time.monotonic() - self._sized_at > 2 and self._client.status == "running":
-            self._size, self._sized_at = sum(self._client.nthreads().values()), time.monotonic()
-        return max(self._size, 1)
+        if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
+            with self._blaming_cluster():
+                threads = sum(self._client.nthreads().values())
+            if not threads and self._threads:
+                log.warning(f"Waiting for workers. Start some with: dask worker {self._address}")
+            self._threads, self._counted_at = threads, time.monotonic()
+        return max(self._threads, 1)
 
     def submit(self, job: Job, seeds: Sequence[int]) -> Any:
         import cloudpickle
 
-        if job not in self._sent:
-            # As a task, not scattered data: the scheduler can then make it again if a worker dies.
-            with warnings.catch_warnings(action="ignore"):
-                self._sent[job] = self._client.submit(
-                    _unpack, cloudpickle.dumps(job), __version__, pure=False
-                )
-        return self._client.submit(Job.train, self._sent[job], seeds, pure=False)
+        with self._blaming_cluster(), warnings.catch_warnings(action="ignore"):
+            if job is not self._job:
+                # As a task, not scattered data: the scheduler can make it again if a worker dies.
+                self._sent_job = self._client.submit(bytes, cloudpickle.dumps(job), pure=False)
+                self._job = job
+            return self._client.submit(_train, self._sent_job, seeds, __version__, pure=False)
 
     def result(self, future: Any, seeds: Sequence[int]) -> Batch | None:
-        from concurrent.futures import CancelledError
-
         from distributed import KilledWorker
 
-        try:
-            batch: Batch | None = future.result()
-        except KilledWorker:
-            raise died(seeds) from None
-        except (CancelledError, OSError, ImportError) as error:
-            raise RunFailed(f"the cluster could not finish the work: {error}") from None
+        with self._blaming_cluster():
+            try:
+                batch: Batch | None = future.result()
+            except KilledWorker:
+                raise Outage(
+                    f"one worker after another died on seed {seeds[0]}. They may lack memory, or "
+                    "the rlcli package."
+                ) from None
         return batch
 
     def close(self) -> None:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
-        self._client.close(timeout=2)
-        if self._local:
-            self._local.close()
+        with self._local_cluster, suppress(OSError):
+            self._client.close(timeout=0.3)  # If it is cut short, the scheduler still notices.
+
+    @contextmanager
+    def _blaming_cluster(self) -> Iterator[None]:
+        """Dask's errors have no common class."""
+        try:
+            yield
+        except (InputError, RunFailed, MemoryError):
+            raise
+        except Exception as error:
+            if isinstance(error, CancelledError | OSError) or self._client.status != "running":
+                raise Outage(f"the Dask scheduler at {self._address} stopped answering.") from None
+            raise Outage(
+                f"the cluster could not do the work ({error}). Its scheduler and workers need the "
+                "same rlcli and libraries as this machine."
+            ) from None
 
 
-def _local_cluster(workers: int) -> Any:
-    """Left alone, Dask's HTTP servers listen on every interface, even with the dashboard off."""
-    from distributed import LocalCluster
+@contextmanager
+def _local_cluster(workers: int) -> Iterator[str]:
+    """Its address. It has a process of its own, so that it can be ended at once."""
+    module = "rlcli.experiments.local_cluster"
+    child: Any = start_child(module, str(workers), stderr=subprocess.DEVNULL)
+    try:
+        answer = child.stdout.readline().decode().strip()
+        if not answer.startswith("tcp://"):
+            raise RunFailed(f"the local cluster did not start. {answer}")
+        yield answer
+    finally:
+        child.kill()
+        child.wait()
+        child.stdin.close()
+        child.stdout.close()
 
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host=_LOOPBACK,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-        silence_logs=logging.CRITICAL,
-    )
+
+# The rest runs on the workers.
+
+_idle_pools: list[LocalPool] = []
 
 
-def _unpack(job: bytes, version: str) -> Any:
+def _train(pickled_job: bytes, seeds: Sequence[int], version: str) -> Batch | None:
+    """Dask cannot stop a running task, so the task watches for its client giving up on it."""
+    from distributed import Reschedule, get_worker
+
     if version != __version__:
-        raise RunFailed(
+        raise Outage(
             f"a worker has rlcli {__version__}, and this is {version}. Install the same on both."
         )
-    return pickle.loads(job)
+    worker, job = get_worker(), _unpickled(pickled_job)
+    task = worker.state.tasks[worker.get_current_task()]
+    try:
+        pool = _idle_pools.pop()
+    except IndexError:
+        pool = LocalPool(1)
+    future = pool.submit(job, seeds)
+    while not wait([future], timeout=0.2).done:
+        if task.state == "cancelled":
+            pool.close()
+            raise Reschedule  # In case it is wanted again after all.
+    _idle_pools.append(pool)
+    return pool.result(future, seeds)
+
+
+@lru_cache(maxsize=1)
+def _unpickled(job: bytes) -> Job:
+    unpickled: Job = pickle.loads(job)
+    return unpickled

@@ -1,21 +1,24 @@
 """Where batches run: on threads for a model, and on processes for a live environment."""
 
 import os
-import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from rlcli.errors import InputError, SeedFailed
+from rlcli.errors import InputError, RunFailed
 from rlcli.experiments.job import Job, Watch
+from rlcli.experiments.processes import SeedProcess
 from rlcli.jit import compiling_is_off
 from rlcli.store.writer import Batch
 
 _MOST_WORKERS = 1024
+
+
+class Outage(RunFailed):
+    """The disk or the cluster failed, through no fault of the experiment."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,9 @@ class LocalPool:
     def __init__(self, workers: int) -> None:
         self.size = 1 if compiling_is_off() else workers
         self.watch = Watch()
-        self._threads = ThreadPoolExecutor(self.size, initializer=_leave_ctrl_c_to_main_thread)
-        self._processes: dict[int, Any] = {}
+        self._threads = ThreadPoolExecutor(self.size)
+        self._processes: dict[int, SeedProcess] = {}
+        self._starting = threading.Lock()
 
     def submit(self, job: Job, seeds: Sequence[int]) -> Any:
         if job.problem.live and not compiling_is_off():
@@ -75,47 +79,15 @@ class LocalPool:
     def close(self) -> None:
         self.watch.stop[0] = 1
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for process in list(self._processes.values()):
-            process.shutdown(kill_workers=True)
+        with self._starting:
+            for process in self._processes.values():
+                process.close()
 
     def _in_process(self, job: Job, seeds: Sequence[int]) -> Batch | None:
-        # Unlike multiprocessing, loky needs no `if __name__ == "__main__"` in the user's script.
-        from loky import BrokenProcessPool, ProcessPoolExecutor
-
         thread = threading.get_ident()
-        if self.watch.stop[0]:
-            return None
-        if thread not in self._processes:
-            self._processes[thread] = ProcessPoolExecutor(
-                1, initializer=_serve, initargs=(os.getpid(),)
-            )
-        try:
-            batch: Batch | None = self._processes[thread].submit(job.train, seeds).result()
-        except BrokenProcessPool:
-            del self._processes[thread]
-            raise died(seeds) from None
-        return batch
-
-
-def died(seeds: Sequence[int]) -> SeedFailed:
-    return SeedFailed(
-        f"the process that ran seed {seeds[0]} died, from a crash or for lack of memory"
-    )
-
-
-def _leave_ctrl_c_to_main_thread() -> None:
-    """Processes inherit this from the thread that starts them."""
-    if sys.platform != "win32":
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-
-
-def _serve(parent: int) -> None:
-    """Keep an environment's printing out of the results, and do not outlive a killed parent."""
-    os.dup2(2, 1)
-
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+        with self._starting:
+            if self.watch.stop[0]:
+                return None
+            if thread not in self._processes or self._processes[thread].closed:
+                self._processes[thread] = SeedProcess()
+        return self._processes[thread].train(job, seeds)

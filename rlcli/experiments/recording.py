@@ -16,12 +16,12 @@ from rlcli.engine.logbook import EPISODE
 from rlcli.errors import InputError, RunFailed, log
 from rlcli.experiments.job import Job
 from rlcli.experiments.planner import Planner
-from rlcli.experiments.pools import Compute, Pool
+from rlcli.experiments.pools import Compute, Outage, Pool
 from rlcli.experiments.scheduler import Scheduler, Work
 from rlcli.formats.user_code import UserCode
 from rlcli.store import folders
 from rlcli.store.run import Run
-from rlcli.store.writer import RunWriter
+from rlcli.store.writer import RunWriter, holds_results
 
 
 def check_size(jobs: list[Job], out: Path | None, more_bytes: int = 0) -> None:
@@ -93,8 +93,9 @@ def reopened(folder: Path, planner: Planner) -> list[Work]:
 
 def fill(works: list[Work], pool: Pool, compute: Compute) -> list[Run]:
     """Train whatever is missing, and seal each run."""
-    for message in {_foreseen(work.job) for work in works} - {None}:
-        log.warning(message)
+    for message in dict.fromkeys(_foreseen(work.job) for work in works):
+        if message:
+            log.warning(message)
     sealed: dict[Work, Run] = {}
     Scheduler(pool, compute, lambda work: sealed.update({work: _seal(work)})).run(works)
     return [sealed[work] for work in works]
@@ -128,23 +129,35 @@ def _seal(work: Work) -> Run:
 @contextmanager
 def resumable(folder: Path, kind: str) -> Iterator[None]:
     """Whatever stops the work, say how to go on with it."""
+    is_new = not (folder / folders.MANIFEST).exists()
     try:
-        try:
+        with _blaming_disk(folder):
             yield
-        except OSError as error:
-            raise RunFailed(f"writing to {folder} failed: {error.strerror or error}.") from None
-    except (KeyboardInterrupt, RunFailed, MemoryError) as stop:
-        if (folder / folders.MANIFEST).exists():
-            stop.add_note(
-                f"Finished seeds are kept. Go on with: {folders.resume_command(folder, kind)}"
-            )
+    except (KeyboardInterrupt, InputError, RunFailed, MemoryError) as stop:
+        if not (folder / folders.MANIFEST).exists():
+            raise
+        would_fail_again = not isinstance(stop, KeyboardInterrupt | Outage)
+        if is_new and would_fail_again and not holds_results(folder):
+            folders.abandon(folder)
+        else:
+            command = folders.resume_command(folder, kind)
+            stop.add_note(f"Finished seeds are kept. Go on with:\n  {command}")
         raise
+
+
+@contextmanager
+def _blaming_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Outage(f"writing to {folder} failed: {error.strerror or error}.") from None
 
 
 def saved_settings(folder: Path, manifest: dict[str, Any]) -> list[Setting]:
     """A run's settings as a layer. Python files may read data beside them, so an unchanged original
     is used in place of the run's copy."""
     settings = files_from(folder, manifest["settings"])
+    folders.require(folder, manifest["inputs"])
     for key, code in manifest.get("code", {}).items():
         if _digest(Path(code["path"])) == code["digest"]:
             choice = settings[key] if isinstance(settings[key], dict) else {"name": settings[key]}

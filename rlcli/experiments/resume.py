@@ -25,10 +25,7 @@ def resume(
     if folders.read_manifest(folder)["files"] is not None:
         log.warning(f"{folder} was already finished.")
         return groups.load_run(folder)
-    if (folder.absolute().parent / folders.MANIFEST).exists():
-        return resume(
-            os.path.normpath(folder / ".."), workers=workers, cluster=cluster, progress=progress
-        )
+    folder = _group_of(folder) or folder
     with folders.held(folder):
         manifest = folders.read_manifest(folder)
         if manifest["files"] is not None:  # Another process finished it in the meantime.
@@ -49,3 +46,12 @@ def resume(
                     folder, manifest, list(map(groups.open_run, members)), pool, compute, planner
                 )
             return runs[0]
+
+
+def _group_of(run: Path) -> Path | None:
+    """The unfinished comparison or sweep that a run is part of, whose lock covers the run."""
+    parent = Path(os.path.normpath(run / ".."))
+    if not (parent / folders.MANIFEST).exists():
+        return None
+    manifest = folders.read_manifest(parent)
+    return parent if "members" in manifest and manifest["files"] is None else None

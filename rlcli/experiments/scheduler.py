@@ -1,11 +1,12 @@
 """Hand out batches of seeds and write each down as it comes back."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from rlcli.experiments.pools import Compute, LocalPool, Pool
 from rlcli.store.writer import RunWriter
 
 _BYTES_A_STEP = 1.5  # of results, at most, so that a batch of short seeds stays small
-_TICK = 0.1
+_TICK = 0.1  # seconds between reports of progress
+_LAST_CALL = 0.3  # seconds that Ctrl-C waits for results
 _GIVE_UP_AFTER = 5  # failed seeds, if none has worked
 
 
@@ -25,6 +27,12 @@ class Work:
     job: Job
     writer: RunWriter
     left: int = 0
+
+
+class _Failure(NamedTuple):
+    work: Work
+    seed: int
+    message: str
 
 
 def open_pool(compute: Compute, jobs: list[Job]) -> "closing[Any]":
@@ -45,17 +53,20 @@ class Scheduler:
         self._report = compute.progress or (lambda done, total: None)
         self._pending: dict[Any, tuple[Work, int, int]] = {}
         self._landed: SimpleQueue[Any] = SimpleQueue()
-        self._failures: dict[int, str] = {}
+        self._failures: list[_Failure] = []
         self._done = 0
 
     def run(self, works: list[Work]) -> None:
         for work in works:
             work.left = int((~work.writer.done()).sum())
-        total = sum(work.left for work in works)
+        left = sum(work.left for work in works)
+        total = sum(len(work.job.seeds) for work in works)
+        self._done = total - left
         for work in works:
             if not work.left:
                 self._finish(work)
-        batches = (batch for work in works for batch in self._batches(work, total))
+        unfinished = [work for work in works if work.left]
+        batches = (batch for work in unfinished for batch in self._batches(work, left))
         try:
             while self._top_up(batches):
                 with suppress(Empty):
@@ -68,15 +79,23 @@ class Scheduler:
             self._keep_finished_seeds()
             raise
         if self._failures:
-            seeds = sorted(self._failures)
-            others = f" Seeds {some_of(seeds[1:])} failed too." if seeds[1:] else ""
-            raise RunFailed(f"{self._failures[seeds[0]].rstrip('.')}.{others}")
+            raise RunFailed(self._explain_failures(works))
 
-    def _batches(self, work: Work, total: int) -> Iterator[tuple[Work, int, int]]:
+    def _explain_failures(self, works: list[Work]) -> str:
+        first = min(self._failures, key=lambda each: (works.index(each.work), each.seed))
+        sentences = [f"{first.message.rstrip('.')}."]
+        if others := sorted({failure.seed for failure in self._failures} - {first.seed}):
+            sentences.append(f"Other seeds that failed: {some_of(others)}.")
+        if first.work.left < len(first.work.job.seeds):
+            call = f"rlcli.load_run({str(first.work.writer.folder)!r}, unfinished=True)"
+            sentences.append(f"In Python, {call} gives the seeds that worked.")
+        return " ".join(sentences)
+
+    def _batches(self, work: Work, left: int) -> Iterator[tuple[Work, int, int]]:
         """Stretches of consecutive seeds that are not done."""
         job, steps = work.job, self._pool.steps_a_batch
         largest = min(steps // job.steps_a_seed, int(steps * _BYTES_A_STEP) // job.bytes_a_seed)
-        size = 1 if job.problem.live else max(1, min(largest, math.ceil(total / self._pool.size)))
+        size = 1 if job.problem.live else max(1, min(largest, math.ceil(left / self._pool.size)))
         edges = np.flatnonzero(np.diff(work.writer.done(), prepend=True, append=True))
         for start, stop in edges.reshape(-1, 2).tolist():
             for first in range(start, stop, size):
@@ -101,7 +120,7 @@ class Scheduler:
         try:
             batch = self._pool.result(future, work.job.seeds[first:stop])
         except SeedFailed as failure:
-            self._failures[work.job.seeds[first]] = str(failure)
+            self._failures.append(_Failure(work, work.job.seeds[first], str(failure)))
             return work
         if batch:
             work.writer.add(first, batch)
@@ -110,7 +129,9 @@ class Scheduler:
         return work
 
     def _keep_finished_seeds(self) -> None:
+        """Batches that are told to stop give back the seeds that they did finish."""
         self._pool.watch.stop[0] = 1
-        with suppress(Empty):
-            for _ in range(len(self._pending)):
-                self._write(self._landed.get(timeout=_TICK))
+        deadline = time.monotonic() + _LAST_CALL
+        with suppress(Empty, RunFailed):
+            while self._pending and (wait := deadline - time.monotonic()) > 0:
+                self._write(self._landed.get(timeout=wait))

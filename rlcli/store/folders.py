@@ -5,9 +5,11 @@ import math
 import os
 import re
 import shlex
+import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -22,8 +24,8 @@ RUNS = Path("runs")
 MANIFEST = "run.json"
 SUMMARY = "summary.json"
 _LOCK = ".lock"
-# Nothing reads these back, and users may well edit them.
-_FOR_PEOPLE = ("config.yaml", "seeds.csv")
+# Users may well edit these, and the saved results can be shown without them.
+_FOR_PEOPLE = ("config.yaml", "seeds.csv", "inputs/")
 
 
 def unused(given: str | os.PathLike[str] | None) -> Path | None:
@@ -42,11 +44,14 @@ def unused(given: str | os.PathLike[str] | None) -> Path | None:
 
 @contextmanager
 def new_folder(out: Path | None, *name_parts: str) -> Iterator[Path]:
-    """`out`, or runs/ENV-ALGORITHM-TIME, held against other writers."""
+    """`out`, or runs/ENV-ALGORITHM-TIME, held against other writers.
+
+    If the work fails and leaves no manifest, nothing could open or resume it, so it is removed.
+    """
+    was_there = out is not None and out.is_dir()
+    name = "-".join([*map(slug, name_parts), time.strftime("%Y%m%d-%H%M%S")])
     try:
-        folder = out or _fresh_name(
-            "-".join([*map(slug, name_parts), time.strftime("%Y%m%d-%H%M%S")])
-        )
+        folder = out or _fresh_folder(name)
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(
@@ -54,10 +59,16 @@ def new_folder(out: Path | None, *name_parts: str) -> Iterator[Path]:
         ) from None
     with held(folder):
         unused(folder)
-        yield folder
+        try:
+            yield folder
+        except BaseException:
+            if not (folder / MANIFEST).exists():
+                _clear(folder, keep_folder=was_there)
+            raise
 
 
-def _fresh_name(name: str) -> Path:
+def _fresh_folder(name: str) -> Path:
+    """Of the processes that try to make one name at once, only one succeeds."""
     RUNS.mkdir(exist_ok=True)
     for attempt in count(1):
         folder = RUNS / (name if attempt == 1 else f"{name}-{attempt}")
@@ -67,6 +78,18 @@ def _fresh_name(name: str) -> Path:
             continue
         break
     return folder
+
+
+def _clear(folder: Path, keep_folder: bool) -> None:
+    with suppress(OSError):  # The error that led here is the one to report.
+        for entry in folder.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            elif entry.name != _LOCK:
+                entry.unlink()
+        (folder / _LOCK).unlink()
+        if not keep_folder:
+            folder.rmdir()
 
 
 def slug(name: str) -> str:
@@ -85,6 +108,8 @@ def held(folder: Path) -> Iterator[None]:
         raise InputError(
             f"another process is writing to {folder}. Wait for it, or stop it."
         ) from None
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}.") from None
     try:
         yield
     finally:
@@ -108,14 +133,23 @@ def write_json(path: Path, value: Any) -> None:
     write_atomically(path, json.dumps(value, allow_nan=False).encode() + b"\n")
 
 
-def read_json(path: Path, needs: tuple[str, ...] = ("format",)) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
+    """A manifest or a summary, in a format that this version knows."""
     try:
         content = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise damaged(path, getattr(error, "strerror", None) or "not valid JSON") from None
-    if not isinstance(content, dict) or not all(key in content for key in needs):
+    except OSError as error:
+        raise damaged(path, str(error.strerror)) from None
+    except (ValueError, RecursionError):
+        raise damaged(path, "not valid JSON") from None
+    version = content.get("format") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(
+            f"{path} has format {version}, from a newer rlcli. This one reads format {FORMAT}: "
+            "upgrade it."
+        )
+    if version != FORMAT:
         raise damaged(path, "not what rlcli wrote")
-    return content
+    return dict(content)
 
 
 def damaged(path: Path, cause: str) -> InputError:
@@ -124,19 +158,29 @@ def damaged(path: Path, cause: str) -> InputError:
 
 def begin(folder: Path, kind: str, **details: Any) -> dict[str, Any]:
     manifest = {"format": FORMAT, "kind": kind, "files": None, **details}
-    write_json(folder / MANIFEST, manifest)
+    write_manifest(folder, manifest)
     return manifest
+
+
+def abandon(folder: Path) -> None:
+    """Have `new_folder` remove a folder that holds no results."""
+    (folder / MANIFEST).unlink(missing_ok=True)
 
 
 def seal(folder: Path, manifest: dict[str, Any], summary: dict[str, Any]) -> None:
     """A folder is finished once its manifest lists its files."""
     write_json(folder / SUMMARY, summary)
-    files = [each for each in sorted(folder.iterdir()) if each.is_file() and each.name[0] != "."]
-    sizes = {file.name: file.stat().st_size for file in files if file.name != MANIFEST}
-    write_json(folder / MANIFEST, manifest | {"files": sizes})
+    files = [file for file in folder.iterdir() if file.is_file() and file.name[0] != "."]
+    names = [file.name for file in files if file.name != MANIFEST]
+    write_manifest(folder, manifest | {"files": sizes_of(folder, names)})
     for leftover in folder.glob(".*"):
         if leftover.suffix in (".part", ".draft"):
             leftover.unlink()
+
+
+def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    """With a checksum, so that its readers can rely on every key being there."""
+    write_json(folder / MANIFEST, manifest | {"checksum": _checksum(manifest)})
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -144,47 +188,64 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         cause = "is a file, not a run folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {cause}. See `rlcli list runs`.")
     if not (folder / MANIFEST).exists():
+        if (folder / _LOCK).exists():
+            raise damaged(folder / MANIFEST, "it was lost, or the run was killed before it began")
         raise InputError(
             f"{folder} is not a run folder: {MANIFEST} is missing. See `rlcli list runs`."
         )
     manifest = read_json(folder / MANIFEST)
-    _refuse_newer(folder / MANIFEST, manifest)
-    if not {"kind", "files", "title"} <= set(manifest):
+    checksum = manifest.pop("checksum", None)
+    if checksum != _checksum(manifest):
         raise damaged(folder / MANIFEST, "not what rlcli wrote")
     return manifest
 
 
-def _refuse_newer(path: Path, content: dict[str, Any]) -> None:
-    if content["format"] != FORMAT:
-        raise InputError(
-            f"{path} has format {content['format']}, from a newer rlcli. This one reads format "
-            f"{FORMAT}: upgrade it."
-        )
+def _checksum(manifest: dict[str, Any]) -> str:
+    return f"{zlib.crc32(json.dumps(manifest).encode()):08x}"
 
 
 def open_finished(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
     """Check that the folder is whole, and return its summary."""
     if manifest["files"] is None:
-        raise InputError(
-            f"{folder} is unfinished. Finish it with: {resume_command(folder, manifest['kind'])}"
-        )
+        raise InputError(f"{folder} is unfinished. {_how_to_finish(folder, manifest)}")
     summary = read_json(folder / SUMMARY)
-    _refuse_newer(folder / SUMMARY, summary)
     check_files(folder, manifest)
     return summary | {"path": str(folder)}
 
 
+def _how_to_finish(folder: Path, manifest: dict[str, Any]) -> str:
+    if manifest["kind"] == "fit":
+        return "Fit the log again."
+    return f"Finish it with: {resume_command(folder, manifest['kind'])}"
+
+
+def sizes_of(folder: Path, names: Iterable[str]) -> dict[str, int]:
+    return {name: (folder / name).stat().st_size for name in sorted(names)}
+
+
 def check_files(folder: Path, manifest: dict[str, Any]) -> None:
-    for name, size in manifest["files"].items():
-        path = folder / name
-        found = path.stat().st_size if path.is_file() else None
-        if found != size:
-            cause = "it is not there" if found is None else f"{found:,} bytes of {size:,}"
-            if name not in _FOR_PEOPLE:
-                raise damaged(path, cause)
-            log.warning(
-                f"{path} is not as it was written ({cause}). The results do not depend on it."
-            )
+    """Those of a finished folder."""
+    for name, cause in _changes(folder, manifest["files"] | manifest.get("inputs", {})):
+        if not name.startswith(_FOR_PEOPLE):
+            raise damaged(folder / name, cause)
+        log.warning(
+            f"{folder / name} is not as it was written ({cause}). The saved results do not depend "
+            "on it."
+        )
+
+
+def require(folder: Path, sizes: dict[str, int]) -> None:
+    """Refuse to go on unless all these files have these sizes."""
+    for name, cause in _changes(folder, sizes):
+        raise damaged(folder / name, cause)
+
+
+def _changes(folder: Path, sizes: dict[str, int]) -> Iterator[tuple[str, str]]:
+    for name, size in sizes.items():
+        if not (folder / name).is_file():
+            yield name, "it is not there"
+        elif (found := (folder / name).stat().st_size) != size:
+            yield name, f"{found:,} bytes in place of {size:,}"
 
 
 def resume_command(folder: Path, kind: str) -> str:

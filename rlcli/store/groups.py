@@ -56,13 +56,23 @@ def load_run(path: str | os.PathLike[str] | None = None, *, unfinished: bool = F
     folder = folders.latest_folder() if path is None else Path(path)
     manifest = folders.read_manifest(folder)
     if "members" in manifest:
-        return Group(folder, manifest, folders.open_finished(folder, manifest))
+        if unfinished and manifest["files"] is None:
+            first = folder / manifest["members"][0]
+            raise InputError(f"{folder} is an unfinished group. Load its runs, such as {first}.")
+        summary = folders.open_finished(folder, manifest)
+        _check_members(folder, manifest)
+        return Group(folder, manifest, summary)
     if unfinished and manifest["files"] is None:
-        from rlcli.store.writer import RunWriter
+        from rlcli.store.writer import RunWriter  # Showing a run should not wait for this.
 
         return RunWriter(folder, manifest).so_far()
     summary = folders.open_finished(folder, manifest)
     return Run(folder, manifest, summary, load_array(folder / "scores.npy"))
+
+
+def _check_members(group: Path, manifest: dict[str, Any]) -> None:
+    for name in [*manifest.get("members", []), *manifest.get("winners", [])]:
+        folders.open_finished(group / name, folders.read_manifest(group / name))
 
 
 def open_run(folder: Path) -> Run:
@@ -101,6 +111,7 @@ def list_runs() -> list[dict[str, Any]]:
             state = "unfinished" if manifest["files"] is None else "finished"
             if manifest["files"] is not None:
                 folders.check_files(folder, manifest)
+                _check_members(folder, manifest)
         except InputError:
             manifest, state = {}, "damaged"
         details = {key: manifest.get(key) for key in ("kind", "title", "seeds")}

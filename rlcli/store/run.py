@@ -4,6 +4,7 @@ import zipfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,6 @@ class Run:
     manifest: dict[str, Any]
     summary: dict[str, Any]  # what --json prints
     scores: NDArray[Any]  # a record for each seed: `run.scores["final_return"]`
-    # The positions of the finished seeds in an unfinished run.
-    finished: Ints | None = None
 
     def __repr__(self) -> str:
         return f"<Run {self.path}: {self.manifest['title']}, {len(self.scores)} seeds>"
@@ -109,8 +108,7 @@ class Run:
         return (self.path / f"{name}.npy").exists()
 
     def array(self, name: str) -> NDArray[Any]:
-        array = load_array(self.path / f"{name}.npy")
-        return array if self.finished is None else array[self.finished]
+        return load_array(self.path / f"{name}.npy")
 
     def model(self) -> MDP | None:
         """The model that the run was scored on."""
@@ -119,7 +117,7 @@ class Run:
         try:
             with np.load(self.path / MODEL, allow_pickle=False) as saved:
                 return MDP(self.names, **saved)
-        except (OSError, ValueError, TypeError, zipfile.BadZipFile) as error:
+        except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise damaged(self.path / MODEL, str(error)) from None
 
     @cached_property
@@ -141,8 +139,31 @@ class Run:
         return padded
 
 
-def load_array(path: Path) -> NDArray[Any]:
+@dataclass(frozen=True, eq=False, repr=False)
+class UnfinishedRun(Run):
+    """The finished seeds of a run that was stopped. It has their arrays, and no summary."""
+
+    done: NDArray[np.bool_]  # for each seed that was asked for
+    episodes: NDArray[Any] | None  # under a step budget, where they are not yet in their file
+
+    def __repr__(self) -> str:
+        seeds = f"{len(self.scores)} of {len(self.done)} seeds"
+        return f"<UnfinishedRun {self.path}: {self.manifest['title']}, {seeds}>"
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        raise InputError(f"{self.path} is unfinished, so it has no summary. Use its `scores`.")
+
+    def array(self, name: str) -> NDArray[Any]:
+        if name == "episodes" and self.episodes is not None:
+            return self.episodes
+        return np.asarray(super().array(name)[self.done])
+
+
+def load_array(path: Path, mapped: bool = True) -> NDArray[Any]:
     try:
-        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-    except (OSError, ValueError, EOFError) as error:
-        raise damaged(path, getattr(error, "strerror", None) or str(error)) from None
+        return np.asarray(np.load(path, mmap_mode="r" if mapped else None, allow_pickle=False))
+    except OSError as error:
+        raise damaged(path, str(error.strerror)) from None
+    except (ValueError, EOFError, SyntaxError, TokenError):
+        raise damaged(path, "not a whole NumPy array") from None

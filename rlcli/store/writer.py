@@ -10,7 +10,7 @@ import os
 import platform
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -19,13 +19,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli import __version__
+from rlcli.errors import InputError
 from rlcli.formats.files import atomically
 from rlcli.formats.yaml_files import dump_yaml
 from rlcli.mdp import MDP, Ints
 from rlcli.names import Names
 from rlcli.store import folders
 from rlcli.store.listings import write_paths, write_seeds
-from rlcli.store.run import MODEL, Run, load_array
+from rlcli.store.run import MODEL, Run, UnfinishedRun, load_array
 
 Batch = dict[str, NDArray[Any]]
 
@@ -33,7 +34,6 @@ Batch = dict[str, NDArray[Any]]
 _PROGRESS = ".progress.part"
 # Under a step budget a seed's episodes have no fixed place until all seeds are in.
 _SPILL = ".episodes.part"
-_ALWAYS_WRITTEN = ("scores", "q_tables", "visits", "paths", "checkpoints")
 
 
 class RunWriter:
@@ -64,7 +64,13 @@ class RunWriter:
             np.savez(folder / MODEL, **model.arrays())  # type: ignore[arg-type]
         with (folder / _PROGRESS).open("wb") as file:
             file.truncate(8 * details["seeds"])
-        details |= {"exact": model is not None, "names": names.plain(), "versions": _versions()}
+        details |= {
+            "exact": model is not None,
+            "names": names.plain(),
+            "versions": _versions(),
+            "inputs": folders.sizes_of(folder, inputs),
+            "begun": folders.sizes_of(folder, [MODEL] if model else []),
+        }
         return cls(folder, folders.begin(folder, kind, **details))
 
     def done(self) -> NDArray[np.bool_]:
@@ -72,56 +78,52 @@ class RunWriter:
 
     def check_intact(self) -> None:
         """Before resuming: a file that was lost would otherwise come back full of zeros."""
-        if not self.done().any():
-            return
-        ragged = "steps" in self.manifest["settings"]
-        for name in _ALWAYS_WRITTEN if ragged else (*_ALWAYS_WRITTEN, "episodes"):
-            load_array(self.folder / f"{name}.npy")
-        if ragged:
-            spill, scores = self.folder / _SPILL, load_array(self.folder / "scores.npy")
-            needed = (self._progress() - 1 + scores["episodes"] * self._episode_type().itemsize)[
-                self.done()
-            ]
-            if not spill.exists() or spill.stat().st_size < needed.max():
-                raise folders.damaged(spill, "too short")
+        folders.require(self.folder, self.manifest["begun"])
+        done = self.done()
+        if done.any() and "steps" in self.manifest["settings"]:
+            starts, counts = self._spilled(done)
+            needed = (starts + counts * self._episode_type().itemsize).max()
+            spill = self.folder / _SPILL
+            if not spill.exists() or spill.stat().st_size < needed:
+                raise folders.damaged(spill, "it should hold the finished seeds' episodes")
 
     def add(self, position: int, batch: Batch) -> None:
         """Write the results of consecutive seeds, from the one at `position`."""
         marks = np.ones(len(batch["scores"]), np.int64)
+        files = []
         for name, rows in batch.items():
             if name == "episodes" and rows.ndim == 1:
-                counts = batch["scores"]["episodes"]
-                with (self.folder / _SPILL).open("ab") as file:
-                    marks += file.tell() + (np.cumsum(counts) - counts) * rows.itemsize
-                    file.write(rows.data)
-                continue
-            header = _header(rows.dtype, (self._seeds, *rows.shape[1:]))
-            row_bytes = rows.itemsize * math.prod(rows.shape[1:])
-            with _open_in_place(self.folder / f"{name}.npy") as file:
-                file.write(header)
-                file.truncate(len(header) + self._seeds * row_bytes)
-                file.seek(len(header) + position * row_bytes)
-                file.write(np.ascontiguousarray(rows).data)
+                marks += self._spill(rows, batch["scores"]["episodes"])
+            else:
+                files.append(f"{name}.npy")
+                self._write_rows(files[-1], position, rows)
+        if not self.manifest["begun"].keys() >= set(files):
+            self.manifest["begun"] |= folders.sizes_of(self.folder, files)
+            folders.write_manifest(self.folder, self.manifest)
         with _open_in_place(self.folder / _PROGRESS) as file:
             file.seek(8 * position)
             file.write(marks.data)
 
     def add_shared(self, name: str, array: NDArray[Any]) -> None:
-        """An array that is the same for all seeds."""
-        np.save(self.folder / f"{name}.npy", array)
+        """A whole array at once."""
+        with atomically(self.folder / f"{name}.npy") as draft, draft.open("wb") as file:
+            np.save(file, array)
 
-    def so_far(self) -> Run:
-        """The finished seeds, without a summary."""
-        done, scores = self.done(), np.array(load_array(self.folder / "scores.npy"))
-        if done.all():
-            return Run(self.folder, self.manifest, {}, scores)
-        return Run(
-            self.folder, self.manifest | {"usual": 0}, {}, scores[done], np.flatnonzero(done)
-        )
+    def so_far(self) -> UnfinishedRun:
+        self.check_intact()
+        done = self.done()
+        if not done.any():
+            command = folders.resume_command(self.folder, "train")
+            raise InputError(f"{self.folder} has no finished seed yet. Go on with: {command}")
+        spilled = None
+        if "steps" in self.manifest["settings"]:
+            spilled = self._read_spill(*self._spilled(done))
+        manifest = self.manifest | {"usual": 0}
+        return UnfinishedRun(self.folder, manifest, {}, self._scores()[done], done, spilled)
 
     def assemble(self) -> Run:
         """Once all seeds are in: put the episodes in order, and write and count the paths."""
-        run = self.so_far()
+        run = Run(self.folder, self.manifest, {}, self._scores())
         if (self.folder / _SPILL).exists():
             self._order_episodes(run.scores["episodes"])
         self.manifest |= write_paths(run)
@@ -129,6 +131,7 @@ class RunWriter:
 
     def seal(self, run: Run, summary: dict[str, Any]) -> Run:
         write_seeds(run, list(summary["metrics"]))
+        del self.manifest["begun"]  # The list of all files takes its place.
         folders.seal(self.folder, self.manifest, summary)
         return Run(self.folder, self.manifest, summary, run.scores)
 
@@ -141,17 +144,51 @@ class RunWriter:
     def _episode_type(self) -> np.dtype[Any]:
         return np.dtype([(name, kind) for name, kind in self.manifest["episode_type"]])
 
+    def _scores(self) -> NDArray[Any]:
+        return load_array(self.folder / "scores.npy", mapped=False)
+
+    def _write_rows(self, name: str, position: int, rows: NDArray[Any]) -> None:
+        header = _header(rows.dtype, (self._seeds, *rows.shape[1:]))
+        row_bytes = rows.itemsize * math.prod(rows.shape[1:])
+        with _open_in_place(self.folder / name) as file:
+            file.write(header)
+            file.truncate(len(header) + self._seeds * row_bytes)
+            file.seek(len(header) + position * row_bytes)
+            file.write(np.ascontiguousarray(rows).data)
+
+    def _spill(self, episodes: NDArray[Any], counts: Ints) -> Ints:
+        """Append the episodes of several seeds, and give the byte at which each seed's start."""
+        with (self.folder / _SPILL).open("ab") as file:
+            starts = file.tell() + (np.cumsum(counts) - counts) * episodes.itemsize
+            file.write(episodes.data)
+        return np.asarray(starts)
+
+    def _spilled(self, chosen: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+        """Where the chosen seeds' episodes start in the spill file, and how many they are."""
+        return self._progress()[chosen] - 1, self._scores()["episodes"][chosen]
+
+    def _each_spilled(self, starts: Ints, counts: Ints) -> Iterator[bytes]:
+        size = self._episode_type().itemsize
+        with (self.folder / _SPILL).open("rb") as spill:
+            for start, count in zip(starts.tolist(), counts.tolist(), strict=True):
+                spill.seek(start)
+                yield spill.read(count * size)
+
+    def _read_spill(self, starts: Ints, counts: Ints) -> NDArray[Any]:
+        return np.frombuffer(b"".join(self._each_spilled(starts, counts)), self._episode_type())
+
     def _order_episodes(self, counts: Ints) -> None:
-        kind = self._episode_type()
-        with (
-            atomically(self.folder / "episodes.npy") as draft,
-            draft.open("wb") as ordered,
-            (self.folder / _SPILL).open("rb") as spill,
-        ):
-            ordered.write(_header(kind, (int(counts.sum()),)))
-            for mark, count in zip(self._progress().tolist(), counts.tolist(), strict=True):
-                spill.seek(mark - 1)
-                ordered.write(spill.read(count * kind.itemsize))
+        with atomically(self.folder / "episodes.npy") as draft, draft.open("wb") as ordered:
+            ordered.write(_header(self._episode_type(), (int(counts.sum()),)))
+            ordered.writelines(self._each_spilled(self._progress() - 1, counts))
+
+
+def holds_results(folder: Path) -> bool:
+    """Whether any seed is done, in this run or in the runs of this group."""
+    manifest = folders.read_manifest(folder)
+    if "members" in manifest:
+        return any(holds_results(folder / member) for member in manifest["members"])
+    return manifest["files"] is not None or bool(RunWriter(folder, manifest).done().any())
 
 
 def _open_in_place(path: Path) -> Any:

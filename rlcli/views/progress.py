@@ -1,6 +1,7 @@
 """News of work in progress, on stderr."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,13 +20,14 @@ class _Once(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from rlcli.views.terminal import say
 
-        if record.getMessage() not in self._said:
-            self._said.add(record.getMessage())
-            say(
-                record.getMessage(),
-                "yellow" if record.levelno > logging.INFO else "dim",
-                stderr=True,
-            )
+        message = record.getMessage()
+        if message in self._said:
+            return
+        self._said.add(message)
+        try:
+            say(message, "yellow" if record.levelno > logging.INFO else "dim", stderr=True)
+        except SystemExit:  # Rich's answer to a closed pipe. The work should go on unheard.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def show_news() -> None:
@@ -36,15 +38,16 @@ def show_news() -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[float, float], None]]:
     began = time.monotonic()
-    bars: list[Any] = []
+    bar: Any = None
     with ExitStack() as stack:
 
         def update(done: float, total: float) -> None:
-            if not bars and time.monotonic() - began > _QUICK and 0 < done < total:
-                bars.append(stack.enter_context(_new_bar()))
-                bars[0].add_task("", total=total, completed=done)
-            for bar in bars:
-                bar.update(bar.task_ids[0], completed=done, total=total)
+            nonlocal bar
+            if bar:
+                bar.update(bar.task_ids[0], completed=done, total=total, whole=int(done))
+            elif done < total and time.monotonic() - began > _QUICK:
+                bar = stack.enter_context(_new_bar())
+                bar.add_task("", completed=done, total=total, whole=int(done))
 
         yield update
 
@@ -56,8 +59,9 @@ def _new_bar() -> Any:
 
     columns = (
         "Training",
-        BarColumn(30),
-        "{task.completed:,.0f} of {task.total:,.0f} seeds",
+        BarColumn(24),
+        "{task.percentage:3.0f}%",
+        "{task.fields[whole]:,} of {task.total:,} seeds",
         TimeRemainingColumn(compact=True),
         "left",
     )

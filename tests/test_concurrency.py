@@ -1,0 +1,96 @@
+"""Many processes at once, and awkward surroundings."""
+
+import json
+import os
+import shlex
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from long_runs import contents, started
+
+import rlcli
+
+SETTINGS = {"env": "cliff", "episodes": 30, "seeds": 3}
+OPTIONS = [word for key, value in SETTINGS.items() for word in (f"--{key}", value)]
+
+
+def test_processes_sharing_a_cold_cache_and_then_a_damaged_one_get_right_results(process):
+    algorithms = ["qlearning", "sarsa", "qlearning"]
+    expected = {
+        name: contents(rlcli.train(algorithm=name, out=name, **SETTINGS).path)
+        for name in set(algorithms)
+    }
+    cold = os.environ | {"RLCLI_CACHE_DIR": "cache"}
+    with ExitStack() as stack:
+        crowd = [
+            stack.enter_context(started("train", *OPTIONS, "--algorithm", name, "--json", env=cold))
+            for name in algorithms
+        ]
+        folders = [json.loads(each.communicate()[0])["path"] for each in crowd]
+    assert len(set(folders)) == len(algorithms)
+    for name, folder in zip(algorithms, folders, strict=True):
+        assert contents(folder) == expected[name]
+
+    for file in Path("cache").glob("*/*"):
+        machine_code = bytearray(file.read_bytes())
+        machine_code[len(machine_code) // 2] ^= 0xFF
+        file.write_bytes(machine_code)
+    outcome = process("train", *OPTIONS, "--json", RLCLI_CACHE_DIR="cache")
+    assert "Compiling" in outcome.stderr
+    assert contents(outcome.json["path"]) == expected["qlearning"]
+
+
+def test_runs_begun_in_the_same_second_get_folders_of_their_own(monkeypatch):
+    monkeypatch.setattr("time.strftime", lambda _: "noon")
+    names = [rlcli.train(**SETTINGS).path.name for _ in range(3)]
+    assert names == ["cliff-qlearning-noon", "cliff-qlearning-noon-2", "cliff-qlearning-noon-3"]
+
+
+def test_a_home_that_cannot_be_written_to_only_costs_compiling(process, write):
+    home = str(write("home", "Not even root can make a folder in a file.").absolute())
+    outcome = process(
+        "solve", "--env", "cliff", "--gamma", 1, "--json",
+        HOME=home, XDG_CACHE_HOME=home, RLCLI_CACHE_DIR="",
+    )  # fmt: skip
+    assert outcome.json["start_value"] == -13
+
+
+@pytest.mark.parametrize("extra", [[], ["--json"]], ids=["table", "json"])
+def test_a_closed_pipe_is_no_failure(extra):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with started("train", *OPTIONS, "--out", "run", *extra, stdout=writer) as process:
+        os.close(writer)
+        status, said = process.finish()
+    assert status == 0
+    assert "pipe" not in said.lower()
+    assert len(rlcli.load_run("run").seeds) == 3
+
+
+def test_a_warning_into_a_closed_pipe_does_not_end_the_work():
+    reader, writer = os.pipe()
+    os.close(reader)
+    warns = ("--set", "sweep.alpha=[0.1]", "--out", "run")
+    with started("train", *OPTIONS, *warns, stdout=writer, stderr=subprocess.STDOUT) as process:
+        os.close(writer)
+        assert process.finish()[0] == 0
+    assert len(rlcli.load_run("run").seeds) == 3
+
+
+def test_paths_with_spaces_and_chinese_characters_work_and_are_quoted(cli, write):
+    write("我的 实验/地 图.txt", "S.G")
+    config = write("我的 实验/配 置.yaml", "{env: 地 图.txt, episodes: 50, seeds: 2}")
+    out = "结果 [1]/it's 第一次"
+
+    def press_ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as stop:
+        rlcli.train(config, out=out, progress=press_ctrl_c)
+    _, *arguments = shlex.split(stop.value.__notes__[0].splitlines()[-1])
+
+    assert arguments == ["train", "--resume", out]
+    assert cli(*arguments).status == 0
+    assert cli("show-path", out, "--json").json["actions"] == ["right", "right"]

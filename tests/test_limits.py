@@ -1,0 +1,78 @@
+"""Input past a limit is refused with its size, before anything of that size is made."""
+
+import json
+import os
+import resource
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from long_runs import started
+
+from rlcli import InputError, limits
+
+ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
+)
+TENTHS_OF_A_PERCENT = [n / 1000 for n in range(1, 1001)]
+HUGE_SWEEP = {
+    "env": "cliff",
+    "sweep": dict.fromkeys(("alpha", "gamma", "epsilon"), TENTHS_OF_A_PERCENT),
+}
+TOO_LARGE = {
+    "aliases": (ALIAS_BOMB, "5,000,000"),
+    "nesting": ("env: " + "[" * 100_000 + "]" * 100_000, "nest"),
+    "seeds": ("{env: cliff, seeds: 1e12}", "1,000,000,000,000 seeds"),
+    "bins": ("{env: CartPole-v1, bins: [1, 1, 1, 1e9]}", "1,000,000,000 cells"),
+    "horizon": ("{env: cliff, horizon: 1e9}", "48,000,000,000 states"),
+    "episodes": ("{env: cliff, seeds: 100, episodes: 1e9}", "100,000,000,000 episodes"),
+    "memory": ("{env: cliff, seeds: 1, episodes: 2e8}", "needs about 3.2 GB of memory"),
+    "sweep": (json.dumps(HUGE_SWEEP), "1,000,000,000 sweep cells"),
+}
+
+
+def cap_memory_and_time():
+    resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+
+@pytest.mark.parametrize("case", TOO_LARGE)
+def test_too_much_is_refused_under_a_cap_on_memory_and_time(write, case):
+    config, size = TOO_LARGE[case]
+    command = "sweep" if case == "sweep" else "train"
+    with started(command, write("big.yaml", config), preexec_fn=cap_memory_and_time) as process:
+        status, said = process.finish()
+    assert status == 2, said
+    assert size in " ".join(said.split())
+    assert not Path("runs").exists()
+
+
+def test_a_huge_config_file_is_not_read(refused, write):
+    os.truncate(write("big.yaml", ""), 10**9)
+    assert "holds 1,000,000,000 bytes" in refused("train", "big.yaml")
+
+
+def test_results_that_would_not_fit_the_disk_are_refused(refused, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=10**8))
+    # A thousand seeds of 100,000 episodes, at 16 bytes each.
+    said = refused("train", "--env", "cliff", "--seeds", 1000, "--episodes", 100_000)
+    assert "need about 1.6 GB of disk, and 100.0 MB is free" in said
+
+
+def test_a_size_with_too_many_digits_to_print_is_given_as_a_power_of_ten():
+    with pytest.raises(InputError, match=r"about 10\^5000 states"):
+        limits.at_most(limits.STATES, 10**5000, "states")
+
+
+def test_ten_times_the_seeds_take_about_the_same_memory():
+    def peak(seeds):
+        # Few steps and a large table: holding all of the larger run's results would take 240 MB.
+        arguments = ("--env", "taxi", "--episodes", 1, "--seeds", seeds, "--workers", 1)
+        with started("train", *arguments, "--json") as process:
+            process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss
+
+    peak(1)  # The compiler's memory should not count.
+    assert peak(8000) < 1.5 * peak(800)
