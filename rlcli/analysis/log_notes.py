@@ -2,34 +2,41 @@
 
 from typing import Any
 
-from rlcli.errors import some_of
+_MOST_NAMED = 4
+_MESSAGES = {
+    "single_action": (
+        "Only one action was logged in {states}, so the log cannot tell whether another is better "
+        "there."
+    ),
+    "few_samples": "The policy rests on fewer than {few} samples in {states}.",
+    "never_acted_from": (
+        "The log reaches {states} without ending or acting there. To be safe, a step there is "
+        "valued as if the worst logged reward, or 0 if that is less, went on for ever."
+    ),
+    "taken_as_endings": (
+        "The log marks no endings, so it is taken to end in {states}, where it never acts. To mark "
+        "them, add a column 'terminated'."
+    ),
+}
+_ENDLESS = (
+    "The log marks no endings and acts in every state that it reaches, so the task is taken to go "
+    "on for ever. If it does end, add a column 'terminated'."
+)
 
 
 def coverage_notes(coverage: dict[str, Any]) -> list[dict[str, str]]:
-    unexplored = (
-        "The log reaches {} without acting there. To be safe, each is valued as if the worst "
-        "logged reward went on for ever."
-        if coverage["marks_endings"]
-        else "The log marks no endings, so where it never acts it is taken to have ended: {}."
-    )
-    templates = {
-        "single_action": (
-            "Only one action was logged in {}, so the log cannot tell whether another is better "
-            "there."
-        ),
-        "few_samples": (
-            f"The policy rests on fewer than {coverage['few_means_under']} samples in {{}}."
-        ),
-        "never_acted_from": unexplored,
+    messages = {
+        kind: message.format(states=_some_states(coverage[kind]), few=coverage["few_means_under"])
+        for kind, message in _MESSAGES.items()
+        if coverage[kind]["count"]
     }
-    notes = []
-    for kind, template in templates.items():
-        if count := coverage[kind]["count"]:
-            listed = some_of(coverage[kind]["states"][:4]) + (", ..." if count > 4 else "")
-            notes.append(
-                {
-                    "kind": kind,
-                    "message": template.format(f"{count:,} state{'s' * (count > 1)} ({listed})"),
-                }
-            )
-    return notes
+    if not coverage["marks_endings"] and coverage["states"] == coverage["states_acted_from"]:
+        messages["no_endings"] = _ENDLESS
+    return [{"kind": kind, "message": message} for kind, message in messages.items()]
+
+
+def _some_states(listed: dict[str, Any]) -> str:
+    count, named = listed["count"], listed["states"][:_MOST_NAMED]
+    if count > _MOST_NAMED:
+        named = [*named, "..."]
+    return f"{count:,} {'state' if count == 1 else 'states'} ({', '.join(named)})"

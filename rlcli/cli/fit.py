@@ -20,7 +20,7 @@ def fit(
         typer.Option(help="model (default), pessimistic, replay, clone or all. May be repeated."),
     ] = None,
     sweeps: Annotated[int, typer.Option(metavar="K", help="Passes over the log, for replay.")] = 20,
-    penalty: Annotated[float, typer.Option(help="How much pessimistic doubts a thin count.")] = 1.0,
+    penalty: Annotated[float, typer.Option(help="How much pessimistic doubts a thin count.")] = 2.0,
     out: options.Out = None,
     as_json: options.AsJson = False,
 ) -> None:

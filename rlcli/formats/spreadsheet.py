@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rlcli.formats.files import atomically
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -15,6 +18,11 @@ def guard(name: object) -> str:
     """Put a quote before a name that a spreadsheet would run as a formula."""
     text = str(name)
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def guarded(names: Iterable[object]) -> NDArray[np.object_]:
+    """Guarded names, to be picked out by an array of their numbers."""
+    return np.array([guard(name) for name in names], object)
 
 
 def unguard(cell: str) -> str:

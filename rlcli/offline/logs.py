@@ -1,7 +1,6 @@
 """A log of transitions, read from CSV, Parquet or Minari."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,17 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from rlcli import limits
+from rlcli.formats.cells import Table
 from rlcli.formats.tables import read_table
 from rlcli.mdp import Flags, Floats, Ints
 from rlcli.names import Labels, Names
 
-_WHOLE = re.compile(r"-?\d{1,18}")
+_REQUIRED = ("state", "action", "reward", "next_state")
+_OPTIONAL = ("terminated", "done", "truncated", "episode")
+_WHOLE = re.compile(r"-?[0-9]{1,18}")
+_LARGEST_REWARD = 1e100  # so that no sum of them overflows
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
     """A row for each transition, in the file's order. States are numbered by those that occur."""
 
+    path: Path
     names: Names
     state: Ints
     action: Ints
@@ -27,7 +31,7 @@ class Log:
     next_state: Ints
     terminated: Flags
     begins: Flags  # the first row of each episode
-    marks_endings: bool
+    marks_endings: bool  # if not, `terminated` is inferred
 
     @cached_property
     def pair(self) -> Ints:
@@ -37,13 +41,17 @@ class Log:
     def counts(self) -> Ints:
         """[state, action]"""
         shape = len(self.names.states), len(self.names.actions)
-        limits.check_model(*shape, 0)
         return np.bincount(self.pair, minlength=shape[0] * shape[1]).reshape(shape)
+
+    @cached_property
+    def acted(self) -> Flags:
+        """The states that were acted from."""
+        return np.asarray(self.counts.any(axis=1))
 
     @cached_property
     def unexplored(self) -> Flags:
         """Rows that lead, without an ending, to a state that was never acted from."""
-        return np.asarray(~self.terminated & (self.counts.sum(axis=1) == 0)[self.next_state])
+        return np.asarray(~self.terminated & ~self.acted[self.next_state])
 
 
 def read_log(path: Path) -> Log:
@@ -52,35 +60,59 @@ def read_log(path: Path) -> Log:
 
         table = minari_table(path)
     else:
-        required = ("state", "action", "reward", "next_state")
-        table = read_table(path, required, ("terminated", "done", "truncated", "episode"))
-    states, (state, next_state) = _in_order(*table.labels("state", "next_state"))
-    actions, (action,) = _in_order(*table.labels("action"))
-    unmarked = np.zeros(len(state), bool)
-    truncated = table.flags("truncated") if "truncated" in table else unmarked
+        table = read_table(path, _REQUIRED, _OPTIONAL)
+    states, (state, next_state) = _numbered(table, "state", "next_state")
+    actions, (action,) = _numbered(table, "action")
+    limits.check_model(len(states), len(actions), 0)
+    reward = table.numbers("reward")
+    table.refuse(abs(reward) > _LARGEST_REWARD, "reward", "'{}' is too large. Scale the rewards.")
+
+    truncated = table.flags("truncated") if "truncated" in table else np.zeros(len(state), bool)
     if "terminated" in table:
         terminated = table.flags("terminated")
-    else:  # `done` is the older word, for an episode that stops for either reason.
-        terminated = table.flags("done") & ~truncated if "done" in table else unmarked
+    elif "done" in table:  # The older word, for an episode that stops for either reason.
+        terminated = table.flags("done") & ~truncated
+    else:
+        acted = np.bincount(state, minlength=len(states)) > 0
+        terminated = ~acted[next_state] & ~truncated
 
     if "episode" in table:
-        # Labels are numbered as they are met, so a new episode is one that beats all before it.
-        newest = np.maximum.accumulate(table.labels("episode")[1][0])
-        follows_end = newest[1:] > newest[:-1]
+        # Labels are numbered as they are met, so a new episode's number beats all before it.
+        _, (episode,) = table.labels("episode")
+        newest = np.maximum.accumulate(episode)
+        breaks = newest[1:] > newest[:-1]
     else:
-        follows_end = (terminated | truncated)[:-1] | (next_state[:-1] != state[1:])
-    names = Names(Labels.of(states), Labels.of(actions))
-    marked = "terminated" in table or "done" in table
-    begins = np.append(True, follows_end)
+        breaks = (terminated | truncated)[:-1] | (next_state[:-1] != state[1:])
     return Log(
-        names, state, action, table.numbers("reward"), next_state, terminated, begins, marked
+        path,
+        Names(Labels.of(states), Labels.of(actions)),
+        state,
+        action,
+        reward,
+        next_state,
+        terminated,
+        begins=np.append(True, breaks),
+        marks_endings="terminated" in table or "done" in table,
     )
 
 
-def _in_order(labels: list[str], columns: Sequence[Ints]) -> tuple[list[str], list[Ints]]:
-    """Whole numbers go in their own order. Other labels stay as they were met."""
+def _numbered(table: Table, *columns: str) -> tuple[list[str], list[Ints]]:
+    """Labels that are all whole numbers go in their own order. Others stay as they were met."""
+    labels, codes = table.labels(*columns)
     if not all(map(_WHOLE.fullmatch, labels)):
-        return labels, list(columns)
-    order = np.argsort(np.array(list(map(int, labels))), kind="stable")
+        _refuse_two_spellings(table, labels, dict(zip(columns, codes, strict=True)))
+        return labels, list(codes)
+    order = np.argsort([int(label) for label in labels], kind="stable")
     place = np.argsort(order).astype(np.int32)
-    return [labels[each] for each in order.tolist()], [place[column] for column in columns]
+    return [labels[code] for code in order.tolist()], [place[column] for column in codes]
+
+
+def _refuse_two_spellings(table: Table, labels: list[str], columns: dict[str, Ints]) -> None:
+    """pandas writes 3 as 3.0 in a column with a gap. As two states, they would part every row."""
+    known = set(labels)
+    for code, label in enumerate(labels):
+        whole = label.removesuffix(".0")
+        if whole != label and whole in known and _WHOLE.fullmatch(whole):
+            cause = f"'{label}' is written '{whole}' elsewhere. Write each label in one way."
+            for column, codes in columns.items():
+                table.refuse(codes == code, column, cause)

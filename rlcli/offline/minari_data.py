@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from rlcli.errors import InputError
-from rlcli.formats.tables import Table
+from rlcli.formats.cells import Table
 
 
 def minari_table(folder: Path) -> Table:

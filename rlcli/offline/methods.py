@@ -1,0 +1,85 @@
+"""Ways from a log to a table [state, action]. An action that was never logged holds -inf."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rlcli.exact.bellman import Flow
+from rlcli.exact.solver import Optimum, optimum
+from rlcli.mdp import MDP, Floats, Ints
+from rlcli.offline import estimate
+from rlcli.offline.logs import Log
+
+# At γ 1 an action may be sure to cost for ever. It must still rank above those never logged.
+HOPELESS = float(np.finfo(float).min)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A log, with the work on it that the methods share."""
+
+    log: Log
+    gamma: float
+
+    @cached_property
+    def mdp(self) -> MDP:
+        return estimate.counted_model(self.log, self.gamma)
+
+    @cached_property
+    def best(self) -> Optimum:
+        return _solved(self.mdp, self.gamma)
+
+
+def model(evidence: Evidence) -> Floats:
+    """Take the counts for the truth, and solve."""
+    return _table(evidence.best, evidence.mdp)
+
+
+def pessimistic(evidence: Evidence, penalty: float) -> Floats:
+    """Solve with a charge on each action of penalty × spread × (1/√count − 1/√most).
+
+    `most` is the count of the state's best-tried action, which so goes free. A charge on every
+    step would make any long way look worse than a quick failure.
+    """
+    mdp = evidence.mdp
+    doubt = 1 / np.sqrt(np.maximum(evidence.log.counts, 1))
+    extra_doubt = doubt - doubt.min(axis=1, keepdims=True)
+    charge = penalty * _spread(evidence)[:, None] * extra_doubt
+    charged = replace(mdp, reward=mdp.reward - mdp.each_outcome(charge))
+    return _table(_solved(charged, evidence.gamma), mdp)
+
+
+def clone(evidence: Evidence) -> Floats:
+    """Each action's share of the state's rows, so that the commonest wins."""
+    return np.where(evidence.mdp.allowed, estimate.behaviour(evidence.log), -np.inf)
+
+
+def favouring(q: Floats, policy: Ints) -> Floats:
+    """Tip ties towards `policy` by one last bit, since a saved policy is its table's argmax."""
+    q = q.copy()
+    states = np.flatnonzero(q.argmax(axis=1) != policy)
+    q[states, policy[states]] = np.nextafter(q[states].max(axis=1), np.inf)
+    return q
+
+
+def _spread(evidence: Evidence) -> Floats:
+    """For each state, how far its luckiest row's return lies above its unluckiest's."""
+    log, gamma = evidence.log, evidence.gamma
+    values = np.nan_to_num(evidence.best.values, neginf=0.0)
+    future = np.where(log.terminated, 0.0, values[log.next_state])
+    returns = estimate.rewards_with_unknown(log, gamma) + gamma * future
+    highest, lowest = np.full(len(values), -np.inf), np.full(len(values), np.inf)
+    np.maximum.at(highest, log.state, returns)
+    np.minimum.at(lowest, log.state, returns)
+    return np.where(log.acted, highest - lowest, 0.0)
+
+
+def _solved(mdp: MDP, gamma: float) -> Optimum:
+    return optimum(mdp, gamma, flow=Flow.of(mdp, shaped=True))
+
+
+def _table(best: Optimum, mdp: MDP) -> Floats:
+    q = np.where(mdp.allowed, np.maximum(best.q, HOPELESS), -np.inf)
+    # At γ 1 circling can tie with ending. The solver's policy is the one that ends.
+    return favouring(q, np.where(np.isfinite(best.values), best.policy, q.argmax(axis=1)))
