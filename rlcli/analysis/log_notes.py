@@ -22,6 +22,9 @@ _ENDLESS = (
     "The log marks no endings and acts in every state that it reaches, so the task is taken to go "
     "on for ever. If it does end, add a column 'terminated'."
 )
+_LOOKALIKES = (
+    "The labels '{}' and '{}' look alike, but count as two. If they are one, write it in one way."
+)
 
 
 def coverage_notes(coverage: dict[str, Any]) -> list[dict[str, str]]:
@@ -32,6 +35,8 @@ def coverage_notes(coverage: dict[str, Any]) -> list[dict[str, str]]:
     }
     if not coverage["marks_endings"] and coverage["states"] == coverage["states_acted_from"]:
         messages["no_endings"] = _ENDLESS
+    if coverage["lookalikes"]:
+        messages["lookalikes"] = _LOOKALIKES.format(*coverage["lookalikes"])
     return [{"kind": kind, "message": message} for kind, message in messages.items()]
 
 

@@ -1,10 +1,12 @@
 """How much of the problem a log has seen."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
 
 from rlcli.mdp import Flags, Ints
+from rlcli.names import Labels
 from rlcli.offline.logs import Log
 
 FEW_SAMPLES = 5
@@ -28,6 +30,7 @@ def coverage(log: Log, policy: Ints) -> dict[str, Any]:
         "single_action": _listed(log, np.count_nonzero(counts, axis=1) == 1),
         "never_acted_from": _listed(log, reached_by(log, log.unexplored)),
         "taken_as_endings": _listed(log, reached_by(log, inferred_endings)),
+        "lookalikes": _lookalikes(log.names.actions) or _lookalikes(log.names.states),
     }
 
 
@@ -39,3 +42,13 @@ def reached_by(log: Log, rows: Flags) -> Flags:
 def _listed(log: Log, states: Flags) -> dict[str, Any]:
     first = np.flatnonzero(states)[:_MOST_LISTED]
     return {"count": int(states.sum()), "states": [log.names.states[state] for state in first]}
+
+
+def _lookalikes(labels: Labels) -> list[str]:
+    """The first two labels that are probably one, typed in two ways."""
+    first_like: dict[str, str] = {}
+    for label in map(str, labels):
+        look = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if first_like.setdefault(look, label) != label:
+            return [first_like[look], label]
+    return []
