@@ -137,10 +137,13 @@ def test_a_local_cluster_listens_on_loopback_alone_and_ends_with_its_command():
     wait_until(lambda: all(map(has_ended, family)))
 
 
-def test_a_closed_port_is_refused(refused, monkeypatch):
-    monkeypatch.setattr("rlcli.experiments.cluster._SECONDS_TO_CONNECT", 0.5)
+@pytest.mark.parametrize("port", ["closed", "silent"])
+def test_a_port_without_a_scheduler_is_refused(refused, monkeypatch, port):
+    monkeypatch.setattr("rlcli.experiments.cluster._SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as ours:
-        ours.bind(("127.0.0.1", 0))  # Bound and not listening, so it stays closed.
+        ours.bind(("127.0.0.1", 0))
+        if port == "silent":
+            ours.listen()
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         said = refused("train", "--env", "cliff", "--cluster", address)
     assert f"no Dask scheduler answers at {address}" in said

@@ -37,6 +37,21 @@ class Mine(NamedTuple):
     def learn(self, step):
         self.q.update(step.state, step.action, {target})
 """
+HARD_TO_STOP = """
+import hashlib, pathlib, threading, time
+
+class Slow:
+    def __del__(self):
+        time.sleep(999)
+
+def disguise():
+    try:
+        time.sleep(999)
+    except KeyboardInterrupt:
+        raise ImportError("could not load") from None
+
+threading.Timer(0.1, pathlib.Path("ready").touch).start()
+"""
 
 
 def stopped_early(out, **settings):
@@ -110,6 +125,24 @@ def test_ctrl_c_stops_the_compiler():
         status, said = process.finish()
     assert (status, said.splitlines()[0]) == (130, "Stopped.")
     assert "Traceback" not in said
+
+
+@pytest.mark.parametrize(
+    "busy",
+    [
+        "hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)",
+        "Slow(); [time.sleep(0.01) for _ in range(99999)]",
+        "disguise()",
+    ],
+    ids=["in native code", "in a destructor", "turned into another error"],
+)
+def test_ctrl_c_is_heeded_where_python_would_miss_it(write, busy):
+    write("stuck.py", HARD_TO_STOP + busy)
+    with started("solve", "--env", "./stuck.py:Env") as process:
+        wait_until(Path("ready").exists)
+        process.press_ctrl_c()
+        status, said = process.finish()
+    assert (status, said.splitlines()[-1]) == (130, "Stopped.")
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])

@@ -1,18 +1,16 @@
 """How a command ends: with its result, or with a message and an exit status."""
 
-import _thread
 import functools
 import json
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import typer
 
+from rlcli.cli import ctrl_c
 from rlcli.errors import InputError, RunFailed
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
@@ -24,7 +22,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         from rlcli.views.progress import show_news
 
         try:
-            with _heeding_ctrl_c(), _until_reader_leaves():
+            with ctrl_c.heeded(give_up=_stop), _until_reader_leaves():
                 show_news()
                 command(**options)
         except InputError as error:
@@ -38,43 +36,19 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             _complain(f"Error: out of memory. {asked}", error)
             raise typer.Exit(FAILED) from None
         except KeyboardInterrupt as error:
-            try:
-                _complain("Stopped.", error)
-            finally:
-                os._exit(INTERRUPTED)  # Python would wait for a thread that is deep in native code.
+            _stop(error)
 
     return run
 
 
-@contextmanager
-def _heeding_ctrl_c() -> Iterator[None]:
-    """Python drops a KeyboardInterrupt that lands in a destructor or in a callback from C, and a
-    library that is being imported may turn it into an error of its own."""
-
-    def on_signal(*_: object) -> None:
-        pressed.append(True)
-        raise KeyboardInterrupt
-
-    def on_dropped(dropped: Any) -> None:
-        if dropped.exc_type is KeyboardInterrupt:
-            threading.Timer(0.01, _thread.interrupt_main).start()
-        else:
-            usual_hook(dropped)
-
-    pressed: list[bool] = []
-    usual_handler = signal.signal(signal.SIGINT, on_signal)
-    usual_hook, sys.unraisablehook = sys.unraisablehook, on_dropped
+def _stop(interrupt: KeyboardInterrupt | None = None) -> None:
     try:
-        yield
-    except Exception as error:
-        if not pressed:
-            raise
-        stop = KeyboardInterrupt()
-        stop.__notes__ = getattr(error, "__notes__", [])
-        raise stop from None
+        from rlcli.views.terminal import console
+
+        console(stderr=True).show_cursor()  # A progress bar may still have it hidden.
+        _complain("Stopped.", interrupt)
     finally:
-        signal.signal(signal.SIGINT, usual_handler)
-        sys.unraisablehook = usual_hook
+        os._exit(INTERRUPTED)  # Python would wait for a thread that is deep in native code.
 
 
 @contextmanager
@@ -90,7 +64,7 @@ def _until_reader_leaves() -> Iterator[None]:
             raise
 
 
-def _complain(message: str, error: BaseException) -> None:
+def _complain(message: str, error: BaseException | None) -> None:
     from rlcli.views.terminal import console, say, text
 
     say(message, "red", stderr=True)

@@ -6,9 +6,10 @@ import subprocess
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError, wait
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
+from threading import Thread
 from typing import Any
 
 from rlcli import __version__
@@ -28,7 +29,7 @@ class ClusterPool:
 
     def __init__(self, address: str, workers: int) -> None:
         try:
-            import distributed
+            import distributed  # noqa: F401
         except ImportError:
             raise InputError(
                 "--cluster needs Dask: in rlcli's folder, pip install '.[cluster]'."
@@ -43,16 +44,7 @@ class ClusterPool:
         with ExitStack() as stack:
             if address == "local":
                 address = stack.enter_context(_local_cluster(workers))
-            self._address = address
-            try:
-                self._client = distributed.Client(
-                    address, timeout=_SECONDS_TO_CONNECT, set_as_default=False
-                )
-            except (OSError, ValueError) as error:
-                raise InputError(
-                    f"no Dask scheduler answers at {address} ({error}). Start one with "
-                    "`dask scheduler`, or use --cluster local."
-                ) from None
+            self._address, self._client = address, _connect(address)
             self._local_cluster = stack.pop_all()
 
     @property
@@ -107,6 +99,29 @@ class ClusterPool:
                 f"the cluster could not do the work ({error}). Its scheduler and workers need the "
                 "same rlcli and libraries as this machine."
             ) from None
+
+
+def _connect(address: str) -> Any:
+    """On a thread, since Dask would wait for ever on a port that accepts and then says nothing."""
+    from distributed import Client
+
+    client: Future[Any] = Future()
+
+    def attempt() -> None:
+        try:
+            client.set_result(Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False))
+        except Exception as error:
+            client.set_exception(error)
+
+    Thread(target=attempt, daemon=True).start()
+    try:
+        return client.result(timeout=_SECONDS_TO_CONNECT + 1)
+    except Exception as error:
+        cause = str(error) or "timed out"
+        raise InputError(
+            f"no Dask scheduler answers at {address} ({cause}). Start one with `dask scheduler`, "
+            "or use --cluster local."
+        ) from None
 
 
 @contextmanager

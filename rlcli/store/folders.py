@@ -188,7 +188,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         cause = "is a file, not a run folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {cause}. See `rlcli list runs`.")
     if not (folder / MANIFEST).exists():
-        if (folder / _LOCK).exists():
+        if (folder / _LOCK).exists() or (folder / SUMMARY).exists():
             raise damaged(folder / MANIFEST, "it was lost, or the run was killed before it began")
         raise InputError(
             f"{folder} is not a run folder: {MANIFEST} is missing. See `rlcli list runs`."

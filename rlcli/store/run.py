@@ -41,6 +41,12 @@ class Run:
         return int(self.settings.get("eval_max_steps") or self.settings["max_steps"])
 
     @property
+    def algorithm(self) -> str:
+        """Its name, or a plug-in's class."""
+        choice = self.settings["algorithm"]
+        return str(choice["name"] if isinstance(choice, dict) else choice).rpartition(":")[2]
+
+    @property
     def label(self) -> str:
         return str(self.summary.get("label", self.manifest["label"]))
 
