@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
 ROOT = Path(__file__).parents[1]
@@ -18,7 +18,14 @@ os.environ["COLUMNS"] = "80"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ.pop("FORCE_COLOR", None)
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
 settings.load_profile("seeded")
 
 

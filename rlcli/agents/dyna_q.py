@@ -6,7 +6,7 @@ from rlcli.agents.memory import Memory, PlanningSteps
 
 @algorithm(one_step=False)
 class DynaQ(NamedTuple):
-    """Q-learning that replays remembered steps after each real one."""
+    """Q-learning that also replays remembered steps."""
 
     q: QTable
     memory: Memory

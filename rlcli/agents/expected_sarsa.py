@@ -5,7 +5,7 @@ from rlcli.agents import Explorer, QTable, Setup, Step, algorithm
 
 @algorithm()
 class ExpectedSarsa(NamedTuple):
-    """Learns from the mean over the actions it might take next."""
+    """Learns from the mean of the actions it might take next."""
 
     q: QTable
     explorer: Explorer

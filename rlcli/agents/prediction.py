@@ -16,7 +16,7 @@ from rlcli.options import Flag
 
 @algorithm(predicts=True)
 class TD(Sarsa):
-    """TD(0): V(s) ← V(s) + α (r + γ V(s′) − V(s))."""
+    """Moves each state towards reward plus the next value."""
 
 
 @algorithm(predicts=True)
@@ -26,12 +26,12 @@ class NStepTD(NStepSarsa):
 
 @algorithm(predicts=True)
 class TDLambda(SarsaLambda):
-    """TD that passes each error back along a fading trace."""
+    """TD that passes errors back along a fading trace."""
 
 
 @algorithm(predicts=True)
 class MCPrediction(MonteCarlo):
-    """Moves each visited state towards the return that followed."""
+    """Moves each visited state towards its whole return."""
 
     @classmethod
     def build(cls, setup: Setup, first_visit: Flag = False, sample_average: Flag = False) -> Self:

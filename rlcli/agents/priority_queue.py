@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rlcli.jit import Record, compiled, record, record_type
 
-_ENTRY = record_type(priority=float, item=int)
+_ENTRY = record_type(priority=float, number=int)
 
 
 @compiled
@@ -30,14 +30,14 @@ class PriorityQueue(NamedTuple):
         elif self.heap[place].priority >= priority:
             return
         while place > 1 and self.heap[place >> 1].priority < priority:
-            self.put(place, self.heap[place >> 1].item, self.heap[place >> 1].priority)
+            self.put(place, self.heap[place >> 1].number, self.heap[place >> 1].priority)
             place >>= 1
         self.put(place, item, priority)
 
     def pop(self) -> int:
         """Take out the item with the highest priority."""
-        heap, first = self.heap, int(self.heap[1].item)
-        item, priority = heap[self.waiting.count].item, heap[self.waiting.count].priority
+        heap, first = self.heap, int(self.heap[1].number)
+        item, priority = heap[self.waiting.count].number, heap[self.waiting.count].priority
         self.waiting.count -= 1
         place = 1
         while 2 * place <= self.waiting.count:
@@ -45,12 +45,12 @@ class PriorityQueue(NamedTuple):
             child += int(heap[child + 1].priority > heap[child].priority)
             if heap[child].priority <= priority:
                 break
-            self.put(place, heap[child].item, heap[child].priority)
+            self.put(place, heap[child].number, heap[child].priority)
             place = child
         self.put(place, item, priority)
         self.place_of[first] = 0
         return first
 
     def put(self, place: int, item: int, priority: float) -> None:
-        self.heap[place].item, self.heap[place].priority = item, priority
+        self.heap[place].number, self.heap[place].priority = item, priority
         self.place_of[item] = place

@@ -4,7 +4,7 @@ from rlcli.agents.sarsa_lambda import SarsaLambda
 
 @algorithm(chooses_first=False)
 class QLambda(SarsaLambda):
-    """Watkins's Q(λ): Q-learning with traces, cut on exploring."""
+    """Q-learning with traces, cut on exploring (Watkins)."""
 
     def learn(self, step: Step) -> None:
         if self.q.get(step.state, step.action) < self.q.best(step.state):

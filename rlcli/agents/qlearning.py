@@ -5,7 +5,7 @@ from rlcli.agents import QTable, Setup, Step, algorithm
 
 @algorithm()
 class QLearning(NamedTuple):
-    """Learns from the best next action, whichever it then takes."""
+    """Learns from the best next action, whichever it takes."""
 
     q: QTable
     gamma: float

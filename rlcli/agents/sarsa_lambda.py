@@ -7,7 +7,7 @@ from rlcli.options import Probability
 
 @algorithm(chooses_first=True, one_step=False)
 class SarsaLambda(NamedTuple):
-    """SARSA that passes each error back along a fading trace."""
+    """SARSA that passes errors back along a fading trace."""
 
     q: QTable
     traces: Traces

@@ -4,7 +4,10 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
-from rlcli.analysis.metrics import METRICS
+import numpy as np
+
+from rlcli.analysis.labels import number
+from rlcli.analysis.metrics import METRICS, NEED_ONE_GAMMA
 from rlcli.analysis.statistics import difference, holm, is_clear
 from rlcli.store.run import Run
 
@@ -13,6 +16,10 @@ _VERDICTS = {
     "greedy": ("greedy_return", "Acting greedily afterwards"),
     "prediction": ("rms_error", "On RMS error"),
 }
+
+
+def stages(run: Run) -> tuple[str, ...]:
+    return ("prediction",) if run.manifest["predicts"] else ("learning", "greedy")
 
 
 def headline(stage: str) -> str:
@@ -52,7 +59,8 @@ def rank_key(run: Run, metric: str) -> tuple[float, float]:
 
 def verdicts(runs: list[Run], rows: list[dict[str, Any]]) -> dict[str, str]:
     found = {}
-    for stage, (metric, opening) in _VERDICTS.items():
+    for stage in stages(runs[0]):
+        metric, opening = _VERDICTS[stage]
         if gaps := [row for row in rows if row["metric"] == metric]:
             best = min(runs, key=partial(rank_key, metric=metric)).label
             found[stage] = f"{opening}, {_verdict(best, gaps)}."
@@ -72,7 +80,47 @@ def _verdict(best: str, gaps: list[dict[str, Any]]) -> str:
     if not beaten:
         return "there is no clear difference"
     if len(gaps) == 1:
-        return f"{best} does better, by {abs(gaps[0]['mean']):.3g}"
+        return f"{best} does better, by {number(abs(gaps[0]['mean']))}"
     if not level:
         return f"{best} does best"
     return f"{best} beats {', '.join(beaten)}, with no clear difference from {', '.join(level)}"
+
+
+def caveats(runs: list[Run], limit: int) -> tuple[list[dict[str, str]], set[str]]:
+    """Notes on what makes the comparison uneven, and the metrics that it cannot use."""
+    notes: dict[str, str] = {}
+    left_out: set[str] = set()
+    budgets = [
+        f"{run.settings[key]:,} {key}"
+        for run in runs
+        for key in ("episodes", "steps")
+        if key in run.settings
+    ]
+    if len(set(budgets)) > 1:
+        each = "; ".join(
+            f"{run.label}: {budget}" for run, budget in zip(runs, budgets, strict=True)
+        )
+        notes["unequal_budgets"] = (
+            f"The budgets are unequal ({each}), so a difference may come from that alone."
+        )
+    if len({run.settings["max_steps"] for run in runs}) > 1:
+        notes["unequal_max_steps"] = (
+            "max_steps differs, which affects returns while learning. Greedy scores are all "
+            f"within {limit:,} steps."
+        )
+    if any(run.scoring_steps < limit and not run.manifest["exact"] for run in runs):
+        left_out |= {name for name, metric in METRICS.items() if metric.stage == "greedy"}
+        notes["unequal_max_steps"] = (
+            "The sampled greedy scores have different step limits, so they are not compared. "
+            "Train with one eval_max_steps."
+        )
+    if len({run.settings["gamma"] for run in runs}) > 1:
+        left_out |= set(NEED_ONE_GAMMA)
+        notes["unequal_gamma"] = (
+            "γ differs, so values are on different scales and are not compared."
+        )
+    if any(not np.array_equal(np.sort(run.seeds), np.sort(runs[0].seeds)) for run in runs):
+        notes["unpaired"] = (
+            "The seeds differ, so those differences use Welch's test in place of pairing."
+        )
+    return [{"kind": kind, "message": message} for kind, message in notes.items()], left_out

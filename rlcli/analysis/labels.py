@@ -1,6 +1,21 @@
-"""Short names that tell runs apart."""
+"""Short texts for numbers and settings, and names that tell runs apart."""
 
+import math
 from typing import Any
+
+NONE = "–"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """About `digits` significant digits, and every digit before the point."""
+    if value is None or math.isnan(value):
+        return NONE
+    size = abs(value)
+    if size and not 1e-4 <= size < 1e7:
+        return f"{value:.{digits - 1}e}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+    if abs(value - round(value)) <= 1e-9 * size:
+        return f"{round(value):,}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(size)))}f}"
 
 
 def brief(value: Any) -> str:
@@ -15,6 +30,8 @@ def brief(value: Any) -> str:
             str(part) if key == "name" else f"{key} {brief(part)}" for key, part in value.items()
         )
         return " ".join(parts)
+    if isinstance(value, list):
+        return f"[{', '.join(map(brief, value))}]"
     if isinstance(value, bool) or value is None:
         return {True: "true", False: "false", None: "none"}[value]
     return f"{value:g}" if isinstance(value, float) else str(value)

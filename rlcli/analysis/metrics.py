@@ -20,8 +20,8 @@ METRICS = {
     "failures": Metric("failures", "learning", False),
     "steps_to_optimal": Metric("steps to near optimal", "learning", False),
     "shaped_return": Metric("shaped return", "greedy", True),
-    "train_start_return": Metric("return, training starts", "greedy", True),
-    "train_start_success": Metric("success, training starts", "greedy", True, is_share=True),
+    "train_start_return": Metric("train-start return", "greedy", True),
+    "train_start_success": Metric("train-start success", "greedy", True, is_share=True),
     "episode_std": Metric("std over episodes", "greedy", False),
     "rms_error": Metric("RMS error", "prediction", False),
 }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rlcli.analysis.curves import MOST_SEEDS, main_curve, mean_of_known
+from rlcli.analysis.labels import number
 from rlcli.errors import some_of
 from rlcli.mdp import Floats
 from rlcli.store.run import Run
@@ -15,7 +16,7 @@ from rlcli.store.run import Run
 Note = dict[str, Any]
 
 _MOST_NOTES = 3
-_DEAD = {"exploration": 0.01, "alpha": 0.002}
+_DEAD = {"exploration": 0.005, "alpha": 0.002}
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def diagnose(run: Run, baselines: dict[str, Any], facts: dict[str, Any]) -> list
         _hacked,
         _no_reward,
         _low_gamma,
+        _hidden_state,
     ]
     symptoms = [_cut_short, _epsilon_died, _alpha_died, _loops, _still_improving]
     if run.manifest["predicts"]:
@@ -138,7 +140,8 @@ def _hacked(case: _Case) -> Note | None:
     return _note(
         "reward_hacking",
         f"The agent learned to collect the bonus, not to do the task: from a random policy to the "
-        f"learned one, shaped return rose from {random['shaped_return']:.3g} to {shaped:.3g} while "
+        f"learned one, shaped return rose from {number(random['shaped_return'])} to "
+        f"{number(shaped)} while "
         f"{figure.format(random[task], case.mean(task))}. Drop the bonus, or shape with a "
         "potential, "
         "which cannot be farmed.",
@@ -159,21 +162,29 @@ def _no_reward(case: _Case) -> Note | None:
 def _low_gamma(case: _Case) -> Note | None:
     optimum, best = case.facts.get("optimum"), case.baselines["optimal"]
     gamma = case.run.settings["gamma"]
-    if gamma == 1 or not (
-        optimum and best and best["greedy_success"] and best["greedy_return"] is not None
-    ):
+    if gamma == 1 or not optimum or best["greedy_return"] is None:
         return None
-    shortfall = best["greedy_return"] - optimum["greedy_return"]
-    if optimum["greedy_success"] > best["greedy_success"] / 2 or shortfall <= 0.05 * abs(
-        best["greedy_return"]
-    ):
+    earns, possible = optimum["greedy_return"], best["greedy_return"]
+    avoids_goal = optimum.get("greedy_success", 0) < (best["greedy_success"] or 0) / 2
+    if possible - earns <= (0.05 if avoids_goal else 0.5) * abs(possible) + 1e-9:
         return None
+    evidence = f"earns {number(earns)}, where {number(possible)} is possible"
+    if avoids_goal:
+        evidence = f"reaches the goal {optimum['greedy_success']:.0%} of the time, and {evidence}"
+    message = (
+        f"At γ {gamma:g} later rewards count for too little: even the exact optimum {evidence}."
+    )
+    return _note("low_gamma", message, gamma=round(max(0.99, 1 - (1 - gamma) / 10), 12))
+
+
+def _hidden_state(case: _Case) -> Note | None:
+    if "confused_row" not in case.facts or not case.unlearned:
+        return None
+    seen = case.run.names.rows[case.facts["confused_row"]]
+    message = f"States that need different actions look the same to the agent ('{seen}')."
+    advice = "It cannot match the optimum, which sees the true state. Memory may tell them apart."
     return _note(
-        "low_gamma",
-        f"At γ {gamma:g} the goal is too far off to count: even the exact optimum reaches it "
-        f"{optimum['greedy_success']:.0%} of the time, where {best['greedy_success']:.0%} is "
-        "possible.",
-        gamma=round(max(0.99, 1 - (1 - gamma) / 10), 12),
+        "hidden_state", f"{message} {advice}", history=case.run.settings.get("history", 1) + 1
     )
 
 
@@ -268,7 +279,7 @@ def _still_improving(case: _Case) -> Note | None:
         return None
     if len(gains) > 1 and gains.mean() < 3 * gains.std(ddof=1) / np.sqrt(len(gains)):
         return None
-    change = f"{curve.mean[-3]:.3g} to {curve.mean[-1]:.3g}"
+    change = f"{curve.mean[-3]:.3g} to {number(curve.mean[-1])}"
     message = (
         f"It was still improving at the end: the {what} went from {change} in the last quarter."
     )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rlcli.analysis.labels import number
 from rlcli.analysis.metrics import ALWAYS_LISTED, METRICS
 from rlcli.analysis.statistics import FEW_SEEDS, describe
 from rlcli.store.folders import FORMAT, strict_json
@@ -46,7 +47,8 @@ def describe_metrics(scores: NDArray[Any]) -> dict[str, Any]:
 
 def fixed_rule_is_as_good(summary: dict[str, Any]) -> bool:
     fixed, greedy = summary["baselines"].get("fixed"), summary["metrics"]["greedy_return"]
-    return bool(fixed and greedy and greedy["mean"] <= fixed["greedy_return"] + 1e-9)
+    learned = summary.get("policy") != "random"
+    return bool(learned and fixed and greedy and greedy["mean"] <= fixed["greedy_return"] + 1e-9)
 
 
 def readings(summary: dict[str, Any]) -> list[str]:
@@ -62,13 +64,14 @@ def readings(summary: dict[str, Any]) -> list[str]:
         )
     if learning and greedy and learning["n"] and _falls_short(learning, greedy["mean"]):
         lines.append(
-            f"The greedy policy earns {greedy['mean']:,.4g}, against {learning['mean']:,.3g} while "
+            f"The greedy policy earns {number(greedy['mean'])}, against "
+            f"{number(learning['mean'])} while "
             "learning: exploring costs the rest."
         )
     if fixed_rule_is_as_good(summary):
         fixed = summary["baselines"]["fixed"]
         lines.append(
-            f"Always choosing '{fixed['action']}' earns {fixed['greedy_return']:.4g}: learning "
+            f"Always choosing '{fixed['action']}' earns {number(fixed['greedy_return'])}: learning "
             "did no better."
         )
     if (cost := metrics.get("steps_to_optimal")) and 0 < cost["n"] < summary["seeds"]:
@@ -88,6 +91,13 @@ def _falls_short(stats: dict[str, Any], of: float) -> bool:
     return bool((stats["ci95"] or [stats["mean"]])[-1] < of - 0.1 * abs(of))
 
 
+def _dragged(stats: dict[str, Any]) -> bool:
+    """Skewed, by enough to show in the figures."""
+    if stats["mean"] is None:  # Some seeds overflowed.
+        return True
+    return bool(stats["skewed"] and abs(stats["mean"] / (stats["median"] or 1e-300) - 1) > 0.01)
+
+
 def cautions(summary: dict[str, Any]) -> list[str]:
     """Where a mean and its interval should not be taken at face value."""
     seeds = summary["seeds"]
@@ -105,13 +115,13 @@ def cautions(summary: dict[str, Any]) -> list[str]:
     }
     if seeds < FEW_SEEDS:
         medians = "".join(
-            f" Median {name}: {stats['median']:.3g}." for name, stats in varied.items()
+            f" Median {name}: {number(stats['median'])}." for name, stats in varied.items()
         )
         return [f"With only {seeds} seeds, intervals are rough.{medians}"]
     skewed = [
-        f"the {name} (median {stats['median']:.3g})"
+        f"the {name} (median {number(stats['median'])})"
         for name, stats in varied.items()
-        if stats["skewed"]
+        if _dragged(stats)
     ]
     if not skewed:
         return []

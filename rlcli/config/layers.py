@@ -158,6 +158,8 @@ def _with_part(whole: Any, path: list[str], value: Any, head: str) -> Any:
 
 
 def _tidy(key: str, value: Any) -> Any:
+    if value is None and key in ("episodes", "steps", "max_steps", "seeds"):
+        raise InputError("it is empty. Give a number, or leave the key out.")
     if value is None and key not in ("env", "algorithm"):
         return None
     if key in ("env", "algorithm"):

@@ -43,7 +43,7 @@ Seeds = Annotated[
     WithJsonSchema({"type": ["integer", "string", "array"], "items": {"type": "integer"}}),
 ]
 StepLimit = Annotated[Count, Field(le=limits.MAX_STEPS)]
-States = Annotated[list[Any] | None, BeforeValidator(_as_list), Field(min_length=1)]
+States = Annotated[Annotated[list[Any], Field(min_length=1)] | None, BeforeValidator(_as_list)]
 
 
 class Exploration(Strict):

@@ -1,5 +1,6 @@
 """The many ways in which people write a key, brought to one."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rlcli.config.schema import Experiment
@@ -50,7 +51,7 @@ def is_single_seed(written: object) -> bool:
 
 def as_choice(value: Any, what: str) -> dict[str, Any]:
     """`cliff` is `{name: cliff}`. Options keep their spelling, since a user's class may need it."""
-    if not isinstance(value, dict):
+    if not isinstance(value, Mapping):
         if value is None or isinstance(value, list | bool):
             raise InputError(
                 f"give the name of an {what}, or a mapping with `name` and its options."

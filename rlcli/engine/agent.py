@@ -73,10 +73,10 @@ class Setup:
     def new_table(self, rows_a_state: int = 1) -> QTable:
         """Another table like `q`, with its own visit counts."""
         q, alpha = self.q, self.q.alpha
-        cells, top, legal = (np.repeat(rows, rows_a_state, 0) for rows in (q.cells, q.top, q.legal))
+        cells, top = q.cells.repeat(rows_a_state, 0), q.top.repeat(rows_a_state, 0)
         if isinstance(alpha, Counted):
             alpha = alpha._replace(counts=np.zeros(cells.shape, np.int64))
-        return QTable(cells, top, legal, alpha, q.tally)
+        return QTable(cells, top, q.legal.repeat(rows_a_state, 0), alpha, q.tally)
 
     def buffer(self, length: int, dtype: DTypeLike) -> NDArray[Any]:
         """An array that is always written before it is read, so it costs only what is used."""

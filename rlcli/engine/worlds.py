@@ -49,7 +49,7 @@ class TableWorld(NamedTuple):
         spot = self.rng.uniform() * float(self.first[index(pair + 1)] - first)
         slot = index(first + int(spot))
         drawn = self.outcomes[slot]
-        return self.outcomes[slot if spot - int(spot) < drawn.keep else drawn.alias]
+        return self.outcomes[slot if spot - int(spot) < float(drawn.keep) else drawn.alias]
 
 
 @compiled
@@ -65,7 +65,7 @@ class NoisyWorld(NamedTuple):
 
     def step(self, state: int, action: int) -> Record:
         plain, noisy = self.world.step(state, action), self.noisy
-        noise = plain.noise * self.rng.normal() if plain.noise else 0.0
+        noise = float(plain.noise) * self.rng.normal() if plain.noise else 0.0
         noisy.reward, noisy.signal = plain.reward + noise, plain.signal + noise
         noisy.state, noisy.seen, noisy.terminated = plain.state, plain.seen, plain.terminated
         noisy.success, noisy.failure = plain.success, plain.failure

@@ -67,11 +67,14 @@ class Scorer:
         assert self.optimal_values is not None
         return NEAR_OPTIMAL * mean_at_start(self.mdp, np.abs(self.optimal_values)) + 2 * self.error
 
-    def first_near_optimal(self, snapshots: Any) -> Ints:
-        """For each seed, the first of its policies [checkpoint, seed, row] that is close, or -1."""
+    def first_near_optimal(self, snapshots: Any, gaps: Floats) -> Ints:
+        """For each seed, the first of its policies [checkpoint, seed, row] that is close.
+
+        It is -1 for a seed whose final gap is not close: that one only passed by.
+        """
         first, margin = np.full(snapshots.shape[1], -1), self.margin
         for checkpoint, policies in enumerate(snapshots):
-            waiting = np.flatnonzero(first < 0)
+            waiting = np.flatnonzero((first < 0) & (gaps <= margin))
             if len(waiting):
                 regret, settled, _ = self._regrets(policies[waiting], 1e-2 * margin, margin)
                 first[waiting[settled & (regret <= margin)]] = checkpoint

@@ -18,7 +18,7 @@ from rlcli.experiments import measures
 from rlcli.experiments.learners import budget_of, setup_for
 from rlcli.experiments.stages import Stage
 from rlcli.experiments.yardstick import Yardstick
-from rlcli.mdp import Floats
+from rlcli.mdp import MDP, Floats
 from rlcli.store.writer import Batch
 
 _TYPICAL_EPISODE = 25  # steps, where only a guess is needed
@@ -116,9 +116,9 @@ class Job:
         episodes = log.episodes[: totals["episodes"].sum()]
         scores = {
             "seed": np.array(seeds, np.int64),
+            "diverged": measures.mark_diverged(q, stage.session.legal, self._value_ceiling),
             **measures.training_scores(totals, episodes["reward"]),
         }
-        scores["diverged"] = measures.mark_diverged(q, stage.session.legal, self._value_ceiling)
         if mdp and it.initial_q:
             q[:, np.bincount(mdp.row_of, mdp.acting) == 0] = 0  # An ending is worth 0.
         batch: Batch = {
@@ -127,31 +127,41 @@ class Job:
             "checkpoints": log.checkpoints[:count],
             "episodes": episodes if it.steps else episodes.reshape(count, -1),
         }
-        snapshots = log.snapshots[:, :count]
         if mdp:
-            greedy = q.argmax(axis=2)
-            batch["paths"] = routes(mdp, greedy, it.scoring_steps)
-        if mdp and self.true_values is not None:
-            scores["rms_error"] = measures.rms_error(q[:, :, 0], mdp, self.true_values)
-            batch["rms_errors"] = measures.rms_error(snapshots, mdp, self.true_values).T
-        elif self.yardstick:
-            scorer = self.yardstick.scorer
-            scores |= scorer.scores(greedy)
-            if scorer.optimal_values is not None:
-                first = scorer.first_near_optimal(
-                    snapshots if q.shape[2] > 1 else 0 * snapshots.astype(bool)
-                )
-                steps = batch["checkpoints"]["steps"][np.arange(count), first]
-                scores["steps_to_optimal"] = np.where(first < 0, np.nan, steps)
-        elif not mdp:
-            with stage.blaming_environment():
-                sampled, batch["paths"], baselines = stage.sample(
-                    q[0], it.scoring_steps, it.eval_episodes or 0
-                )
-            if not self.algorithm.predicts:
-                scores |= {name: np.array([value]) for name, value in sampled.items()}
-                batch["baselines"] = baselines[None]
+            scores |= self._score_exactly(mdp, batch, log.snapshots[:, :count])
+        else:
+            scores |= self._score_by_sampling(stage, batch)
         return batch | {"scores": measures.as_records(scores)}
+
+    def _score_exactly(self, mdp: MDP, batch: Batch, snapshots: Any) -> dict[str, Floats]:
+        """Also adds the paths, and for prediction the errors over time, to the batch."""
+        q = batch["q_tables"]
+        greedy = q.argmax(axis=2)
+        batch["paths"] = routes(mdp, greedy, self.experiment.scoring_steps)
+        if self.true_values is not None:
+            batch["rms_errors"] = measures.rms_error(snapshots, mdp, self.true_values).T
+            return {"rms_error": measures.rms_error(q[:, :, 0], mdp, self.true_values)}
+        assert self.yardstick is not None
+        scorer = self.yardstick.scorer
+        scores = scorer.scores(greedy)
+        if "value_gap" in scores:
+            policies = snapshots if mdp.n_actions > 1 else np.zeros_like(snapshots)
+            first = scorer.first_near_optimal(policies, scores["value_gap"])
+            steps = batch["checkpoints"]["steps"][np.arange(len(q)), first]
+            scores["steps_to_optimal"] = np.where(first < 0, np.nan, steps)
+        return scores
+
+    def _score_by_sampling(self, stage: Stage, batch: Batch) -> dict[str, Floats]:
+        """Also adds the path, and this seed's share of the baselines, to the batch."""
+        it = self.experiment
+        with stage.blaming_environment():
+            scores, batch["paths"], baselines = stage.sample(
+                batch["q_tables"][0], it.scoring_steps, it.eval_episodes or 0
+            )
+        if self.algorithm.predicts:
+            return {}
+        batch["baselines"] = baselines[None]
+        return {name: np.array([value]) for name, value in scores.items()}
 
     @cached_property
     def _value_ceiling(self) -> float:

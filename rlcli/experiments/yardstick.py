@@ -8,7 +8,7 @@ import numpy as np
 from rlcli.errors import NoFiniteValue, log
 from rlcli.exact.bellman import Flow
 from rlcli.exact.scoring import Scorer, most_within
-from rlcli.exact.solver import optimum
+from rlcli.exact.solver import Optimum, optimum
 from rlcli.mdp import MDP
 
 
@@ -41,10 +41,22 @@ class Yardstick:
                 "margin": scorer.margin,
                 "optimum": {name: float(each[0]) for name, each in scores.items()},
             }
+            if (row := _confused_row(mdp, best)) is not None:
+                facts["confused_row"] = row
         if mdp.has_goal and not baselines["optimal"]["greedy_success"]:
             steps = _steps_to_goal(mdp, flow)
             facts |= {"steps_to_goal": steps} if steps is None or steps > max_steps else {}
         return cls(scorer, baselines, facts)
+
+
+def _confused_row(mdp: MDP, best: Optimum) -> int | None:
+    """An observation behind which no one action is best in every state."""
+    if len(mdp.names.rows) >= mdp.n_states:
+        return None
+    always_best = np.ones(mdp.allowed.shape, bool)
+    np.logical_and.at(always_best, mdp.row_of[mdp.acting], best.best[mdp.acting])
+    rows = np.flatnonzero(~always_best.any(axis=1))
+    return int(rows[0]) if len(rows) else None
 
 
 def _steps_to_goal(mdp: MDP, flow: Flow) -> int | None:

@@ -20,6 +20,8 @@ _CACHE_LINE = 64
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:
+    if taken := set(fields) & set(dir(np.record)):
+        raise ValueError(f"uncompiled code would mistake {taken} for NumPy's own attributes")
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rlcli.analysis.contrast import headline
+from rlcli.analysis.contrast import headline, stages
 from rlcli.analysis.curves import main_curve
 from rlcli.analysis.drawings import SeedView
 from rlcli.analysis.summary import cautions, readings
@@ -100,8 +100,7 @@ def _show_comparison(group: Group) -> None:
         "greedy": f"Return of the greedy policy afterwards ({sheets.how_scored(runs[0].summary)})",
         "prediction": "RMS error of the learned values",
     }
-    predicts = runs[0].manifest["predicts"]
-    for stage in ("prediction",) if predicts else ("learning", "greedy"):
+    for stage in stages(runs[0]):
         if all(run.metrics.get(headline(stage)) for run in runs):
             say(f"\n{titles[stage]}", "bold")
             table(sheets.stage_sheet(summary["runs"], stage), indent=2)
@@ -111,7 +110,7 @@ def _show_comparison(group: Group) -> None:
     if values := sheets.values_sheet(runs):
         say("\nMean learned value of each state", "bold")
         table(values, indent=2)
-    if not predicts:
+    if not runs[0].manifest["predicts"]:
         _show_usual_paths(runs)
     say()
     for verdict in summary["verdict"].values():

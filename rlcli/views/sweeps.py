@@ -30,9 +30,7 @@ def show_sweep(group: Group) -> None:
     fixed = {key: value for key, value in reruns[0].settings.items() if key not in swept} | {
         "seeds": group.manifest["seeds"]
     }
-    algorithm = (
-        [] if "algorithm" in summary["grid"] else [reruns[0].manifest["title"].split(" on ")[0]]
-    )
+    algorithm = [] if "algorithm" in summary["grid"] else [reruns[0].algorithm]
     heading(group.manifest["title"], [*algorithm, *settings_parts(fixed)])
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
         cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
@@ -112,11 +110,9 @@ def _show_winner(
     mean, _, spread = sheets.statistics(metric, winner["metrics"][metric])
     chosen = min(cells, key=lambda cell: cell["rank"])["metrics"][metric]
     say(f"\nBest: {rerun.label}", "bold")
-    say(
-        f"On {counted(len(rerun.seeds), 'fresh seed')} it scores {mean} ({spread}). Report that, "
-        "not the "
-        f"{sheets.statistics(metric, chosen)[0]} that it was picked for."
-    )
+    picked_for = sheets.statistics(metric, chosen)[0]
+    advice = f" Report that, not the {picked_for} that it was picked for." * (picked_for != mean)
+    say(f"On {counted(len(rerun.seeds), 'fresh seed')} it scores {mean} ({spread}).{advice}")
     if tied := sum(cell["tied_with_best"] for cell in cells):
         say(f"{counted(tied, 'other cell')} cannot be told from it.")
     if winner["on_edge"]:

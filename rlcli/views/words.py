@@ -5,23 +5,12 @@ import math
 import shlex
 from typing import Any
 
+from rlcli.analysis.labels import NONE as NONE
 from rlcli.analysis.labels import brief
+from rlcli.analysis.labels import number as number
 
-NONE = "–"
 _SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε"}
 _IN_TITLE = ("env", "algorithm")
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    """About `digits` significant digits, and every digit before the point."""
-    if value is None or math.isnan(value):
-        return NONE
-    size = abs(value)
-    if size and not 1e-4 <= size < 1e7:
-        return f"{value:.{digits - 1}e}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
-    if abs(value - round(value)) <= 1e-9 * size:
-        return f"{round(value):,}"
-    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(size)))}f}"
 
 
 def share(value: float | None) -> str:

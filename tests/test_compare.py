@@ -1,0 +1,104 @@
+import shutil
+
+import pytest
+from scipy import stats
+
+import rlcli
+
+
+def gap(summary, metric):
+    (found,) = (each for each in summary["differences"] if each["metric"] == metric)
+    return found
+
+
+def test_sarsa_wins_while_learning_and_q_learning_when_greedy(cli):
+    said = cli("compare", "qlearning", "sarsa", "--env", "cliff").said
+    assert "While learning, sarsa does better" in said
+    assert "Acting greedily afterwards, qlearning does better" in said
+    assert "in 13 steps" in said
+    assert "in 17 steps" in said
+    assert "median -17" in said
+
+    group = rlcli.load_run()
+    q, sarsa = (run.scores["final_return"] for run in group.runs)
+    difference, expected = gap(group.summary, "final_return"), stats.ttest_rel(q, sarsa)
+    assert (difference["a"], difference["b"]) == ("qlearning", "sarsa")
+    assert difference["mean"] == pytest.approx(-50.22 + 29.31, abs=4 * 1.35)
+    assert difference["p"] == pytest.approx(expected.pvalue)
+    assert difference["ci95"] == pytest.approx(list(expected.confidence_interval()))
+
+
+def test_an_algorithm_borrows_the_settings_of_a_config_or_run_beside_it(write):
+    config = write("c.yaml", "env: cliff\nalpha: 0.3\nseeds: [4, 9]\nepisodes: 20")
+    for first in (config, rlcli.train(config).path):
+        one, other = rlcli.compare(first, "sarsa").runs
+        assert other.settings == one.settings | {"algorithm": "sarsa"}
+
+
+def test_configs_are_named_by_what_differs_and_share_their_seeds(write):
+    slow = write("slow.yaml", "env: cliff\nalpha: 0.1\nseeds: 5")
+    runs = rlcli.compare(slow, write("fast.yaml", "env: cliff\nalpha: 0.9")).runs
+    assert [run.label for run in runs] == ["qlearning alpha=0.1", "qlearning alpha=0.9"]
+    assert [len(run.seeds) for run in runs] == [5, 5]
+
+
+def test_an_algorithm_against_itself_differs_by_nothing(cli):
+    summary = cli("compare", "sarsa", "sarsa", "--env", "cliff", "--seeds", 5, "--json").json
+    assert {(each["mean"], each["p"]) for each in summary["differences"]} == {(0, None)}
+    assert "the same" in summary["verdict"]["greedy"]
+
+
+def test_saved_runs_with_other_seeds_use_welchs_test_and_outlive_their_originals(cli):
+    a, b = (rlcli.train(env="cliff", seeds=seeds) for seeds in ("0-19", "50-79"))
+    expected = stats.ttest_ind(a.scores["final_return"], b.scores["final_return"], equal_var=False)
+    outcome = cli("compare", a.path, b.path, "--out", "both")
+    assert "no clear difference" in outcome.stdout
+    assert "Welch" in outcome.stderr
+    shutil.rmtree("runs")
+    assert gap(rlcli.load_run("both").summary, "final_return")["p"] == pytest.approx(
+        expected.pvalue
+    )
+    assert len(cli("show-path", "both", "--json").json["runs"]) == 2
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_greedy_scores_use_the_largest_step_limit(saved):
+    # With no learning to speak of, the greedy policy never arrives and pays 1 a step.
+    configs = [
+        {"env": {"map": "S" + "." * 60 + "G"}, "episodes": 1, "max_steps": n} for n in (5, 30)
+    ]
+    group = rlcli.compare([rlcli.train(config) for config in configs] if saved else configs)
+    reopened = rlcli.load_run(group.path).runs
+    assert [run.metrics["greedy_return"]["mean"] for run in reopened] == [-30, -30]
+    assert reopened[0].scores["greedy_return"].mean() == -30
+
+
+def test_unequal_budgets_are_pointed_out_and_values_at_another_gamma_left_out():
+    summary = rlcli.compare({"env": "cliff", "episodes": 50}, {"gamma": 0.9}).summary
+    assert [note["kind"] for note in summary["notes"]] == ["unequal_budgets", "unequal_gamma"]
+    assert "value_gap" not in {each["metric"] for each in summary["differences"]}
+
+
+def test_three_runs_get_holms_correction():
+    group = rlcli.compare([{"alpha": alpha} for alpha in (0.3, 0.4, 0.5)], env="cliff", seeds=30)
+    a, b, c = (run.scores["final_return"] for run in group.runs)
+    smallest = min(stats.ttest_rel(*pair).pvalue for pair in ((a, b), (a, c), (b, c)))
+    reported = [
+        each["p"] for each in group.summary["differences"] if each["metric"] == "final_return"
+    ]
+    assert min(reported) == pytest.approx(min(1, 3 * smallest))
+
+
+def test_what_cannot_be_compared_is_refused(refused):
+    cliff, slippery, grid = (
+        rlcli.train(env=env, episodes=2).path
+        for env in ("cliff", "CliffWalkingSlippery-v1", "gridworld")
+    )
+    assert "different environments" in refused("compare", cliff, grid)
+    assert "different environments" in refused("compare", cliff, slippery)
+    assert "different environments" in refused("compare", cliff, "sarsa", "--env", "gridworld")
+    assert "cannot change saved runs" in refused("compare", cliff, cliff, "--alpha", 0.1)
+    assert "predicts" in refused("compare", "td", "sarsa", "--env", "cliff")
+    assert "two or more" in refused("compare", "sarsa", "--env", "cliff")
+    assert "does not exist" in refused("compare", cliff, "runs/nothing")
+    assert "which environment" in refused("compare", "qlearning", "sarsa")

@@ -1,0 +1,102 @@
+import pytest
+
+import rlcli
+
+MAZE = {
+    "map": ["S....#....", ".###.#.##.", ".#...#..#.", ".#.####.#.", ".#......#G"],
+    "step_reward": 0,
+    "goal_reward": 1,
+}
+TEMPTED = {"map": ["-2 S . . . . . . . . G"], "goal_reward": 20}
+
+
+def mean(run, metric):
+    return run.metrics[metric]["mean"]
+
+
+def kinds(run):
+    return [note["kind"] for note in run.summary["notes"]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "config"),
+    [
+        ("loops", {"env": "cliff", "algorithm": "sarsa"}),
+        ("no_reward", {"env": MAZE, "episodes": 100, "max_steps": 60}),
+        ("unreachable", {"env": "cliff", "max_steps": 12}),
+        ("max_steps", {"env": "dyna-maze", "max_steps": 150, "episodes": 12}),
+        (
+            "epsilon_died",
+            {
+                "env": "frozenlake",
+                "epsilon": {"schedule": "geometric", "start": 1, "factor": 0.5},
+                "episodes": 3000,
+            },
+        ),
+        (
+            "alpha_died",
+            {"env": "cliff", "alpha": {"schedule": "geometric", "start": 0.5, "factor": 0.3}},
+        ),
+        (
+            "still_improving",
+            {"env": "taxi", "episodes": 300, "epsilon": 0.1, "alpha": 0.3, "seeds": 10},
+        ),
+        ("low_gamma", {"env": TEMPTED, "gamma": 0.6, "initial_q": 10}),
+    ],
+)
+def test_a_fault_gets_its_note_and_the_advice_helps(kind, config):
+    run = rlcli.train(config)
+    assert kind in kinds(run)
+    advice = run.summary["notes"][kinds(run).index(kind)]["try"]
+    better = rlcli.train(config, **advice)
+    assert mean(better, "greedy_success") > mean(run, "greedy_success") + 0.1
+
+
+def test_diverged_seeds_are_named_and_kept_and_the_advice_helps():
+    algorithm = {"name": "td-lambda", "lambda": 0.9, "traces": "accumulating"}
+    config = {"env": "random-walk-19", "algorithm": algorithm, "alpha": 1, "seeds": 10}
+    run = rlcli.train(config)
+    assert kinds(run) == ["diverged"]
+    assert run.metrics["rms_error"]["n"] == 10
+    assert str(run.summary["diverged"][0]) in run.summary["notes"][0]["message"]
+    assert mean(rlcli.train(config, **run.summary["notes"][0]["try"]), "rms_error") < 0.5
+
+
+def test_an_assistant_that_is_paid_for_citations_never_answers(cli, configs):
+    outcome = cli("train", configs / "reward-hacking.yaml")
+    run = rlcli.load_run()
+    assert kinds(run) == ["reward_hacking"]
+    assert (mean(run, "greedy_success"), mean(run, "shaped_return")) == (0, 20)
+    assert "--set shaping=null" in outcome.stderr
+    honest = cli("train", configs / "reward-hacking.yaml", "--set", "shaping=null", "--json").json
+    assert honest["metrics"]["greedy_success"]["mean"] > 0.9
+
+
+def test_states_that_look_alike_get_a_note_and_the_advice_helps(configs):
+    run = rlcli.train(env=configs / "cue.yaml")
+    assert kinds(run) == ["hidden_state"]
+    assert mean(rlcli.train(run.path, **run.summary["notes"][0]["try"]), "greedy_success") == 1
+
+
+def test_a_walled_off_goal_is_announced_before_training(cli):
+    lake = "{name: frozenlake, map: [SFF, FFH, FHG]}"
+    outcome = cli("train", "--env", lake, "--episodes", 10)
+    assert "Before training: The goal cannot be reached" in outcome.said
+    assert kinds(rlcli.load_run()) == ["unreachable"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        *(
+            {"env": env}
+            for env in ("gridworld", "cliff", "inspect", "frozenlake", "taxi", "forest")
+        ),
+        {"env": "cliff", "algorithm": "expected-sarsa"},
+        {"env": "cliff", "epsilon": 0},
+        {"env": "gridworld", "shaping": {"potential": {14: 5, 11: 5}}},
+        {"env": {"name": "inspect", "inspect_reward": -2}},
+    ],
+)
+def test_a_healthy_run_gets_no_note(config):
+    assert kinds(rlcli.train(config, seeds=30)) == []

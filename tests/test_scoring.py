@@ -1,0 +1,65 @@
+"""Exact scores of policies, against dense linear algebra."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rlcli.exact.bellman import Flow
+from rlcli.exact.scoring import Scorer
+from rlcli.exact.solver import optimum
+from rlcli.mdp import Transition, from_transitions
+
+
+def random_model(rng, states, branching):
+    """Action 0 ends everywhere, so an optimum exists at γ 1. Action 1 may circle."""
+    rows = []
+    for state in range(states):
+        rows.append(Transition(state, 0, None, -5.0, terminated=True))
+        for chance in rng.dirichlet(np.ones(branching)):
+            ends = rng.random() < 0.15
+            target, cost = int(rng.integers(states)), float(rng.integers(1, 4))
+            rows.append(Transition(state, 1, target, -cost, chance, ends, success=ends))
+    return rows
+
+
+def chain(rows, policy):
+    moves, rewards, wins = np.zeros((len(policy), len(policy))), *np.zeros((2, len(policy)))
+    for row in (row for row in rows if row.action == policy[row.state]):
+        rewards[row.state] += row.probability * row.reward
+        wins[row.state] += row.probability * row.success
+        if not row.terminated:
+            moves[row.state, row.next_state] += row.probability
+    return moves, rewards, wins
+
+
+def total_within(moves, gains, steps):
+    size = len(gains)
+    with_total = np.block([[moves, gains[:, None]], [np.zeros((1, size)), np.ones((1, 1))]])
+    return np.linalg.matrix_power(with_total, steps)[0, size]
+
+
+@settings(max_examples=200)
+@given(
+    seed=st.integers(0, 10**6),
+    branching=st.sampled_from([1, 1, 2, 3]),
+    gamma=st.sampled_from([0, 0.5, 0.99, 0.9999, 1]),
+    steps=st.sampled_from([1, 2, 7, 200, 10**6]),
+)
+def test_scores_match_matrix_algebra(seed, branching, gamma, steps):
+    rng = np.random.default_rng(seed)
+    rows = random_model(rng, 6, branching)
+    mdp, policy = from_transitions(rows, 0), (rng.random(6) < 0.85).astype(int)
+    best = optimum(mdp, gamma)
+    scores = Scorer.of(mdp, Flow.of(mdp), gamma, steps, best).scores(policy[None])
+
+    moves, rewards, wins = chain(rows, policy)
+    assert scores["greedy_return"][0] == pytest.approx(total_within(moves, rewards, steps))
+    assert scores.get("greedy_success", [0])[0] == pytest.approx(
+        total_within(moves, wins, steps), abs=1e-9
+    )
+    if gamma == 1 and np.linalg.matrix_power(moves, 2**30)[0].sum() > 1e-9:
+        assert np.isnan(scores["value_gap"][0])
+    else:
+        value = total_within(gamma * moves, rewards, 2**30)
+        assert scores["value_gap"][0] == pytest.approx(best.values[0] - value, rel=1e-6, abs=1e-5)

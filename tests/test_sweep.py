@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+import rlcli
+
+SARSA = {"env": "cliff", "algorithm": "sarsa", "seeds": 30}
+
+
+def test_cells_are_ordinary_runs_and_the_winner_is_rerun_on_fresh_seeds():
+    group = rlcli.sweep(SARSA, sweep={"epsilon": [0.3, 0.02, 0.15]}, select="final_return")
+    cells, best = group.summary["cells"], group.summary["best"]
+    assert [cell["rank"] for cell in cells] == [3, 1, 2]  # Less exploring costs less.
+    assert cells[2]["metrics"] == rlcli.train(SARSA, epsilon=0.15).metrics
+    assert best["settings"] == {"epsilon": 0.02}
+    assert best["metrics"] == rlcli.train(SARSA, epsilon=0.02, seeds="30-59").metrics
+    assert best["on_edge"] == ["epsilon"]
+    assert not any(cell["tied_with_best"] for cell in cells)
+
+
+def test_a_metric_is_selected_in_its_good_direction():
+    best = rlcli.sweep(SARSA, sweep={"epsilon": [0.3, 0]}, select="failures").summary["best"]
+    assert (best["settings"], best["on_edge"]) == ({"epsilon": 0}, [])  # Nothing lies below 0.
+
+
+def test_cells_that_cannot_be_told_from_the_winner_are_named(cli):
+    outcome = cli("sweep", "--env", "cliff", "--set", "sweep.alpha=[0.001, 0.5, 0.9]")
+    assert "1 other cell cannot be told from it" in outcome.said
+    assert [cell["tied_with_best"] for cell in rlcli.load_run().summary["cells"]] == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_two_keys_give_a_heat_map(cli, configs):
+    lines = [
+        line.split() for line in cli("sweep", configs / "cliff-sweep.yaml").stdout.splitlines()
+    ]
+    header = lines.index(["alpha", "0.01", "0.05", "0.1", "0.2"])
+    row = next(line for line in lines[header:] if line[0] == "0.5")
+    assert float(row[3]) == pytest.approx(-29.31, abs=4 * 1.15)  # SARSA's textbook figure
+
+
+def test_cells_on_different_environments_are_ranked_apart():
+    grid = {"env.slip": [0, 0.2], "algorithm": ["qlearning", "sarsa"]}
+    summary = rlcli.sweep(env="cliff", seeds=10, sweep=grid).summary
+    assert summary["best"] is None
+    assert [winner["settings"]["env.slip"] for winner in summary["winners"]] == [0, 0.2]
+    assert sorted(cell["rank"] for cell in summary["cells"]) == [1, 1, 2, 2]
+
+
+def test_cells_are_scored_within_the_largest_step_limit():
+    corridor = {"map": "S" + "." * 60 + "G"}
+    cells = rlcli.sweep(env=corridor, episodes=1, sweep={"max_steps": np.array([5, 30])}).summary[
+        "cells"
+    ]
+    assert [cell["metrics"]["greedy_return"]["mean"] for cell in cells] == [-30, -30]
+
+
+def test_a_key_on_the_command_line_wins_over_its_axis(cli, configs):
+    summary = cli(
+        "sweep", configs / "cliff-sweep.yaml", "--epsilon", 0.3, "--seeds", 2, "--json"
+    ).json
+    assert list(summary["grid"]) == ["alpha"]
+    assert rlcli.load_run(summary["best"]["path"]).settings["epsilon"] == 0.3
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ("sweep: {alpah: [0.1]}", "Did you mean 'alpha'"),
+        ("sweep: {alpha: [0.1, 0.2, 7]}", "not 7"),
+        ("sweep: {alpha: [0.1, .nan]}", "alpha"),
+        ("sweep: {alpha: 0.1}", "list of values"),
+        ("sweep: {alpha: [0.1, 0.1]}", "twice"),
+        ("sweep: {env.slip: [0, 2]}", "slip"),
+        (
+            "sweep: {algorithm: [dyna-q, sarsa], algorithm.planning_steps: [1]}",
+            "sarsa: unknown option",
+        ),
+        ("sweep: {seeds: [1, 2]}", "same seeds"),
+        ("sweep: {alpha: [0.1]}\nselect: greedy_retrun", "Did you mean 'greedy_return'"),
+        ("sweep: {alpha: [0.1]}\nselect: rms_error", "no rms_error"),
+        ("sweep: {gamma: [0.9, 0.99]}\nselect: value_gap", "another scale"),
+        ("alpha: 0.1", "no grid"),
+    ],
+)
+def test_a_bad_key_or_value_in_any_cell_is_refused_before_training(refused, write, lines, words):
+    assert words in refused("sweep", write("c.yaml", f"env: cliff\n{lines}"))
