@@ -55,8 +55,9 @@ def test_every_built_in_keeps_the_contract(name):
     assert load_problem(name, {}).mdp.fingerprint == mdp.fingerprint
 
     assert np.isfinite(rlcli.solve(env=name).start_value)
-    run = rlcli.train(env=name, episodes=3, seeds=2, alpha=0.1, epsilon=0.1)
-    assert (np.isfinite(run.q_tables) == mdp.allowed).all()
+    brief = {"episodes": 3, "seeds": 2, "alpha": 0.1, "epsilon": 0.1}
+    run = rlcli.train(env=name, algorithm="qlearning", **brief)
+    assert (np.isfinite(run.q_tables[:, : mdp.n_states]) == mdp.allowed).all()
     best = run.summary["baselines"]["optimal"]["greedy_return"]
     assert run.summary["metrics"]["greedy_return"]["max"] <= best + 1e-6
 
@@ -82,7 +83,7 @@ def test_a_gymnasium_id_has_gymnasiums_own_table_and_steps(name, options):
     assert_drawn_from(mdp, steps)
 
 
-@pytest.mark.parametrize("name", ["FrozenLake-v1", "CliffWalkingSlippery-v1", "riverswim"])
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "CliffWalkingSlippery-v1", "forest"])
 def test_the_engine_draws_its_steps_from_the_model(name):
     mdp = load_problem(name, {}).mdp
     state, action = mdp.names.state, mdp.names.action

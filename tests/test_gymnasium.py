@@ -30,7 +30,7 @@ class Steps(gymnasium.Env):
         super().reset(seed=seed)
         if self.loud:
             print("resetting")
-        self.at = 5
+        self.at = options["at"] if options else 5
         return self.at, {"action_mask": [1, 1]}
 
     def step(self, action):
@@ -44,7 +44,7 @@ class Tabled(Steps):
 
 
 class WrongChances(Steps):
-    P = {s: {a: [(0.5, min(s + 1, 7), r, s >= 6) for r in (0, 1)] for a in (1, 2)} for s in (5, 6, 7)}
+    P = {s: {a: [(0.5, min(s + 1, 7), r, s > 5) for r in (0, 1)] for a in (1, 2)} for s in Tabled.P}
 
     def step(self, action):
         state, _, *rest = super().step(action)
@@ -123,6 +123,7 @@ def updates(name, count, **settings):
         (spaces.MultiBinary([2, 2]), None, np.array([[1, 0], [0, 1]]), "(1, 0, 0, 1)", 16),
         (spaces.Box(0, 4, (2,), int), None, np.array([4, 1]), "(4, 1)", 25),
         (spaces.Box(0, 1, (2,)), [4, 2], np.array([0.6, 0.4]), "(2, 0)", 8),
+        (spaces.Box(0, 1, (2,)), [3], np.array([0.5, 0.9]), "(1, 2)", 9),
         (spaces.Box(0, 1, (2,)), [4, 2], np.array([-9, 9]), "(0, 1)", 8),
         (
             spaces.Dict(fuel=spaces.Box(0, 1), gear=spaces.Tuple([spaces.Discrete(3)])),
@@ -140,7 +141,11 @@ def test_an_observation_gets_the_state_that_bears_its_name(space, bins, observat
 
 @pytest.mark.parametrize(
     ("space", "words"),
-    [(spaces.Text(5), "Text space"), (spaces.Box(0, 255, (9, 9), np.uint8), "too large")],
+    [
+        (spaces.Text(5), "Text space"),
+        (spaces.MultiBinary(20_000), "too large"),
+        (spaces.Box(0, 255, (9, 9), np.uint8), "too large"),
+    ],
 )
 def test_a_space_that_no_table_can_hold_is_refused(space, words):
     with pytest.raises(rlcli.InputError, match=words):
@@ -176,6 +181,11 @@ def test_a_table_that_may_not_be_what_step_does_is_not_used(name, options, reaso
     problem = load_problem(name, options)
     assert problem.mdp is None
     assert reason in problem.live.reason
+
+
+def test_reset_options_go_to_every_reset():
+    env = {"name": "envs.py:Steps", "reset_options": {"at": 6}}
+    assert [u["state"] for u in rlcli.trace(env=env, updates=3, **EXACTLY).updates] == [6, 6, 6]
 
 
 def test_a_module_registers_its_own_ids(write, monkeypatch, tmp_path):
@@ -271,7 +281,7 @@ def test_the_cartpole_preset_balances_the_pole():
         ("envs.py:Step", "Did you mean 'Steps'?"),
         ("envs.py:Steps --set env.loud=1", "true or false"),
         ("envs.py:Steps --set env.size=2.5", "whole number"),
-        ("envs.py:Broken", "envs.py, line 76: OSError: no licence"),
+        ("envs.py:Broken", "envs.py, line 74: OSError: no licence"),
         ("envs.py:OldReset", "(observation, info)"),
         ("envs.py:nothing", "not a gymnasium.Env"),
     ],

@@ -62,7 +62,7 @@ def table_model(live: LiveEnv, env: Any, mask: Callable[[int], Any] | None = Non
     success, failure = np.array([verdict(each, {}) for each in reward]).T & done.astype(bool)
     start = getattr(inner, "initial_state_distrib", None)
     if start is None:
-        start = np.arange(len(states)) == states.index(env.reset(seed=0)[0])
+        start = np.arange(len(states)) == states.index(live.source.reset(env, 0)[0])
     if len(start) != len(states):
         raise ValueError("initial_state_distrib does not cover the states")
     columns = {"probability": chance, "next_state": target, "reward": reward, "terminated": done}

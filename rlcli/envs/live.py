@@ -4,6 +4,7 @@ import inspect
 import sys
 import warnings
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, Self
@@ -25,6 +26,7 @@ from rlcli.mdp import Floats
 from rlcli.names import Labels, Names
 from rlcli.options import Flag, Number, Whole, checked
 
+RESET_OPTIONS = "reset_options"  # The one option that goes to reset(), not to the constructor.
 _KINDS: dict[Any, Any] = {bool: Flag, int: Whole, float: Number, str: str}
 
 
@@ -42,12 +44,13 @@ class Source:
 
         One that draws its own layout from the global generators draws the same one each time.
         """
+        options = {key: value for key, value in self.options.items() if key != RESET_OPTIONS}
         with warnings.catch_warnings(action="ignore"), borrowed_globals():
             if self.code:
-                env = self.code.get(self.name)(**self.options)
+                env = self.code.get(self.name)(**options)
             else:
                 spec = replace(self.spec, max_episode_steps=None)
-                env = gymnasium.make(spec, disable_env_checker=True, **self.options)
+                env = gymnasium.make(spec, disable_env_checker=True, **options)
         if not isinstance(env, gymnasium.Env):
             raise TypeError(f"it gave a {type(env).__name__}, which is not a gymnasium.Env.")
         limit = self.spec.max_episode_steps if self.spec else None
@@ -56,6 +59,11 @@ class Source:
                 limit = min(limit or sys.maxsize, layer._max_episode_steps)
                 layer._max_episode_steps = sys.maxsize
         return env, limit
+
+    def reset(self, env: Any, seed: int | None) -> Any:
+        if RESET_OPTIONS in self.options:
+            return env.reset(seed=seed, options=deepcopy(self.options[RESET_OPTIONS]))
+        return env.reset(seed=seed)
 
     def explain(self, error: BaseException) -> str:
         return self.code.explain(error) if self.code else f"{type(error).__name__}: {error}"
@@ -92,7 +100,7 @@ class LiveEnv:
             env, limit = source.make()
             actions, observations = env.action_space, env.observation_space
             with borrowed_globals():
-                first = env.reset(seed=0)
+                first = source.reset(env, 0)
         except (Exception, SystemExit) as error:
             raise InputError(f"making the environment failed. {source.explain(error)}") from None
         if not (isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], Mapping)):
@@ -165,7 +173,10 @@ def _checked(maker: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     given = dict(options)
     for key, value in options.items():
-        if key in parameters:
+        if key == RESET_OPTIONS:
+            with located(key):
+                checked(dict[str, Any], value)
+        elif key in parameters:
             with located(key):
                 given[key] = _as_declared(parameters[key], value)
         elif not takes_any:

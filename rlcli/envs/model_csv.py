@@ -52,9 +52,14 @@ def csv_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
         raise table.error(row, "probability", f"it is {chance[row]:g}, and must be from 0 to 1.")
 
     pair = state.astype(np.int64) * len(actions) + action
-    columns = {"probability": chance, "next_state": target, "reward": reward, "terminated": ends}
+    columns: dict[str, Any] = {
+        "probability": chance,
+        "next_state": target,
+        "reward": reward,
+        "terminated": ends,
+    }
     # Many tables give an ending rows that stay there. They are never taken.
-    taken = ~np.isin(state, endings) if endings else slice(None)
+    taken: Any = ~np.isin(state, endings) if endings else slice(None)
     columns = {name: column[taken] for name, column in (columns | marks).items()}
     with located(path):
         first = start_of(names, states[0] if start is None else start)

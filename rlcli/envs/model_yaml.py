@@ -63,6 +63,8 @@ def as_names(listed: Any) -> list[str]:
 
 def start_of(names: Names, start: Any) -> Floats:
     with located("start"):
+        if start is None:
+            raise InputError("it is empty. Name a state, or remove the key.")
         if isinstance(start, dict):
             start = checked(dict[Any, Probability], start)
         return start_from(names, start)

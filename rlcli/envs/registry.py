@@ -146,6 +146,8 @@ def gymnasium_twin(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str
     """The id and options with which Gymnasium itself makes this environment."""
     base, implied, _ = _GYMNASIUM_IDS.get(name, (name, {}, None))
     if _builder(base) is None:
+        if "reset_options" in options:
+            raise InputError("this needs an environment that is reset without reset_options.")
         return name, dict(options)
     twin = name if name in _GYMNASIUM_IDS else _TWINS.get(name)
     given = checked_options(built_in(base), options) if twin else {}

@@ -19,6 +19,7 @@ class GymSimulator:
     """The environment itself. Everything that it returns is checked."""
 
     def __init__(self, live: LiveEnv) -> None:
+        self._source = live.source
         self.env, _ = live.source.make()
         self._encode = live.numbering.of(self.env.observation_space)[1]
         self._first_action = int(self.env.action_space.start)
@@ -36,7 +37,7 @@ class GymSimulator:
     def reset(self) -> int:
         if self._seed is not None:
             seed_globals(self._seed)
-        observation, info = self.env.reset(seed=self._seed)
+        observation, info = self._source.reset(self.env, self._seed)
         self._seed = None
         if self._masked:
             self.mask = self._mask_in(info)

@@ -25,7 +25,7 @@ _WRAP = "In a file of your own, wrap the environment so that it observes a few n
 class Numbering:
     """How observations become states: `bins` and `bounds` are for the numbers of any Box."""
 
-    bins: int | Sequence[int] | None = None
+    bins: Sequence[int] | None = None  # one count for each number, or one for them all
     bounds: Bounds | None = None
 
     def of(self, space: Any) -> tuple[Labels, Encoder]:
@@ -34,7 +34,9 @@ class Numbering:
             raise InputError(f"bins: the observation is {space}, which has no Box to cut.")
         if self.bounds and not measured:
             raise InputError("bounds: they are for a Box that is cut into `bins`. Remove them.")
-        bins = [self.bins] * measured if isinstance(self.bins, int) else self.bins or []
+        bins = list(self.bins or [])
+        if len(bins) == 1:
+            bins *= measured
         bounds = self.bounds or [None] * measured
         if measured and not bins:
             example = [10] * min(measured, 6)
@@ -47,10 +49,10 @@ class Numbering:
                 raise InputError(
                     f"{key}: give {measured}, one for each number observed, not {len(given)}."
                 )
-        limits.at_most(limits.STATES, math.prod(bins), "cells")
+        _check_size(bins)
         axes: list[range] = []
         encode = self._encoder(space, axes, list(zip(bins, bounds, strict=True)))
-        limits.at_most(limits.STATES, math.prod(map(len, axes)), "states")
+        _check_size([len(axis) for axis in axes])
         return Labels(tuple(axes)), encode
 
     def _is_cut(self, space: Any) -> bool:
@@ -80,6 +82,12 @@ class Numbering:
         axes += own
         flat = _product([(place, _whole(axis), len(axis)) for place, axis in enumerate(own)])
         return lambda observation: flat(np.ravel(observation).tolist())
+
+
+def _check_size(sizes: list[int]) -> None:
+    if sum(map(math.log10, sizes)) > 18:  # The count for an image is too long even to print.
+        raise InputError(f"its observations are too large for a table. {_WRAP}")
+    limits.at_most(limits.STATES, math.prod(sizes), "states")
 
 
 def _leaves(space: Any) -> list[Any]:

@@ -83,7 +83,7 @@ class Solution:
     @property
     def follows_policy(self) -> bool:
         """Whether these are the values of a given policy, not of the best one."""
-        return self.settings.get("policy", "optimal") != "optimal"
+        return self.settings.get("policy") not in (None, "optimal")
 
     def best_actions(self, state: int) -> list[Label]:
         """The policy's own action first, then those tied with it."""
