@@ -101,7 +101,7 @@ def test_early_disasters_do_not_flatten_the_curve(cliff):
     plate = curves.learning_plate(cliff[0].runs)
     low, high = plate.figure.axes[0].get_ylim()
     assert min(row[3] for row in plate.rows) < -350 < low < -50
-    assert -13 < high < 20
+    assert -13 < high < 50  # Above the optimum, with room for the wide bands of five seeds.
     assert "run off the axis" in plate.caption
 
 

@@ -181,6 +181,8 @@ def _draw_path(axes: Axes, chart: _Map, cell: float) -> None:
     rows, columns = np.divmod(chart.view.states, chart.grid.width)
     points = max(0.3 * cell * 72, 1.2)
     axes.plot(columns, rows, color=_PATH, linewidth=points, solid_capstyle="round", zorder=2)
+    # A path that never leaves its cell would otherwise not show.
+    axes.plot(columns[-1], rows[-1], "o", color=_PATH, markersize=1.4 * points + 1, zorder=2)
 
 
 def _draw_cells(axes: Axes, chart: _Map, ink: Any, cell: float) -> None:

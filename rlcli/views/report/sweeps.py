@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.patches import Rectangle
 
 from rlcli.analysis.labels import brief
 from rlcli.analysis.metrics import METRICS
@@ -137,10 +138,13 @@ def _heat_map(summary: dict[str, Any], down: str, across: str) -> Plate:
         if words:
             ink = style.ink_on(colours[row, column]).item()
             axes.text(column, row, words, color=ink, size=7.5, ha="center", va="center")
+        if cell["rank"] == 1:
+            frame = Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, clip_on=False)
+            axes.add_patch(frame).set(edgecolor=style.INK, linewidth=1.5)
     _name_ticks(axes.xaxis, grid[across])
     _name_ticks(axes.yaxis, grid[down])
     axes.set(xlabel=style.short(across), ylabel=style.short(down))
-    axes.set_title(f"{_metric_axis(metric)}.  * best   = tied with it", color=style.GREY)
+    axes.set_title(f"{_metric_axis(metric)}; * is the best, and = a tie with it", color=style.GREY)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     caption = "The mean of every cell. Brighter is better."
