@@ -22,6 +22,11 @@ _MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 _EMPTY = "the cell is empty. Fill it in, or delete the row."
 
 
+def as_numpy(array: Any) -> NDArray[Any]:
+    """Arrow's own `to_numpy` imports pandas if it is there, which takes longer than a small fit."""
+    return np.from_dlpack(array)
+
+
 @dataclass(frozen=True)
 class Table:
     """Arrow columns by our names for them, and a way to say where a row came from."""
@@ -44,7 +49,7 @@ class Table:
         """
         chunks = [chunk for column in columns for chunk in self._text(column).chunks]
         encoded = pa.chunked_array(chunks, pa.string()).dictionary_encode().combine_chunks()
-        codes = encoded.indices.to_numpy()
+        codes = as_numpy(encoded.indices)
 
         # There are far fewer labels than cells, so tidy the labels and merge any that then agree.
         tidied = [unguard(label.strip()) for label in encoded.dictionary.to_pylist()]
@@ -74,7 +79,7 @@ class Table:
             cells = cells.cast(pa.float64())
         except pa.ArrowInvalid:
             cells = self._plainly_written(cells, column).cast(pa.float64())
-        values: NDArray[np.float64] = cells.to_numpy()
+        values: NDArray[np.float64] = as_numpy(cells.combine_chunks())
         self.refuse(~np.isfinite(values), column, "'{}' is not a finite number.")
         return values
 

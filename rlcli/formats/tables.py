@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from rlcli import limits
 from rlcli.errors import InputError
-from rlcli.formats.cells import Table
+from rlcli.formats.cells import Table, as_numpy
 from rlcli.formats.headers import Wanted
 
 _SEPARATORS = ",;\t|"
@@ -153,9 +153,10 @@ def _has_line_breaks(cells: Any) -> bool:
 
 
 def _without_blank_rows(cells: Any) -> Any:
-    blank = pa.scalar(True)
+    blank = np.ones(len(cells), bool)
     for column in cells.columns:
-        blank = pc.and_(blank, pc.equal(pc.utf8_trim_whitespace(column), ""))
-        if not pc.any(blank).as_py():
+        lengths = pc.binary_length(pc.utf8_trim_whitespace(column))
+        blank &= as_numpy(lengths.combine_chunks()) == 0
+        if not blank.any():
             return cells
-    return cells.filter(pc.invert(blank))
+    return cells.filter(~blank)
