@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rlcli
+from rlcli.agents.registry import find_algorithm
 
 AGENT = """\
 from typing import NamedTuple
@@ -163,3 +164,9 @@ def test_a_write_that_would_break_the_table_stops_the_run(write, line, words):
     write("mine.py", AGENT.replace("# line 18", line))
     with pytest.raises(rlcli.RunFailed, match=words):
         tables(env="inspect")
+
+
+def test_a_plug_in_in_a_checkout_does_not_take_rlcli_for_a_file_of_its_own(write):
+    write("mine.py", AGENT)
+    write("rlcli/__init__.py", "")
+    assert [name for name, _ in find_algorithm(MINE).code.sources] == ["mine.py"]

@@ -1,5 +1,5 @@
-# Figure 8.4: the short way closes after 1,000 steps. Each episode pays 1, so the
-# `episodes` column of seeds.csv is the cumulative reward.
+# Figure 8.4: the short way closes after 1,000 steps. Each episode pays 1, so a
+# seed's number of episodes, run.scores["episodes"], is its cumulative reward.
 #   rlcli train configs/textbook/blocking-maze.yaml
 #   rlcli train configs/textbook/blocking-maze.yaml --algorithm dyna-q
 env: blocking-maze

@@ -1,4 +1,4 @@
-# Figure 12.6: TD(λ) with accumulating traces, which diverges at λ 0.9 and α 1.
+# TD(λ) with accumulating traces, which diverges at λ 0.9 and α 1.
 #   rlcli sweep configs/textbook/td-lambda.yaml
 env: random-walk-19
 algorithm: {name: td-lambda, traces: accumulating}

@@ -32,7 +32,7 @@ def load_plugin(code: UserCode, name: str) -> Any:
         _check_class(cls, name)
     source = PluginSource(code, cls)
     # Numba freezes constants into the machine code, and they may have been read from elsewhere.
-    used = [each.__qualname__ for each in (*source.classes, *source.helpers)]
+    used = [own.__qualname__ for own in source.classes], [f.__qualname__ for f in source.helpers]
     version = hashlib.sha256(pickle.dumps((code.digest, used, source.constants))).hexdigest()[:16]
     for own in source.classes:
         # Numba tells NamedTuples apart by name, and a copy of a built-in may keep its name.

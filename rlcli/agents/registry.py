@@ -10,7 +10,7 @@ from rlcli.agents import Setup
 from rlcli.agents.plugin_errors import blaming
 from rlcli.agents.plugins import build_plugin, load_plugin
 from rlcli.engine.agent import Agent
-from rlcli.errors import InputError, located, unknown
+from rlcli.errors import located, unknown
 from rlcli.formats.user_code import UserCode, split_reference
 from rlcli.options import as_arguments, checked_options, declared, name_spelling
 
