@@ -5,7 +5,6 @@ import pytest
 import rlcli
 
 
-# The value gap that each may leave: a small part of the gap between random and optimal play.
 @pytest.mark.parametrize(
     ("env", "gap"),
     [
