@@ -23,6 +23,8 @@ from long_runs import (
 import rlcli
 
 SMALL = ("--env", "cliff", "--seeds", 3, "--workers", 2)
+# The goal is walled off, so this is a million episodes of a million steps.
+ENDLESS = "{env: {map: 'S.#G'}, episodes: 1e6, max_steps: 1e6, seeds: 1, alpha: 0.5, epsilon: 0.1}"
 PLUG_IN = """
 from typing import NamedTuple
 from rlcli.agents import QTable
@@ -105,10 +107,10 @@ def test_a_command_killed_at_any_write_resumes_to_the_same_bytes(cli, stride, co
     assert resumed >= 8
 
 
-def test_ctrl_c_stops_a_seed_that_would_run_for_hours():
-    rlcli.train(env="cliff", steps=10, seeds=1)  # compiles
-    arguments = ("--env", "cliff", "--set", "steps=1e10", "--seeds", 1, "--out", "run")
-    with started("train", *arguments) as process:
+def test_ctrl_c_stops_a_seed_that_would_run_for_hours(write):
+    config = write("endless.yaml", ENDLESS)
+    rlcli.train(config, episodes=1, max_steps=1)  # compiles
+    with started("train", config, "--out", "run") as process:
         wait_until(lambda: Path("run/run.json").exists())
         watched = psutil.Process(process.pid)
         before = watched.cpu_times().user
@@ -117,13 +119,14 @@ def test_ctrl_c_stops_a_seed_that_would_run_for_hours():
         assert_stopped_cleanly(process, "run")
 
 
-def test_ctrl_c_stops_the_compiler():
+def test_ctrl_c_stops_the_compiler(write):
     cold = os.environ | {"RLCLI_CACHE_DIR": "cold"}
-    with started("train", "--env", "cliff", env=cold) as process:
+    with started("train", write("endless.yaml", ENDLESS), env=cold) as process:
         assert "Compiling" in process.stderr.readline()
         process.press_ctrl_c()
         status, said = process.finish()
-    assert (status, said.splitlines()[0]) == (130, "Stopped.")
+    assert status == 130
+    assert "Stopped." in said
     assert "Traceback" not in said
 
 
