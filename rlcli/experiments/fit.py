@@ -58,14 +58,16 @@ def fit(
     recipe = _Recipe.checked(it, sweeps, penalty)
     problem = _problem_with_model(resolved) if has_env else None
 
-    evidence = Evidence(read_log(Path(log)), it.gamma)
+    evidence = Evidence.of(read_log(Path(log)), it.gamma)
     truth = Truth.of(problem.mdp, evidence.log) if problem and problem.mdp else None
     assessor = Assessor(evidence, truth)
+    baselines = assessor.baselines()
     fits = []
     for name in names:
         with located(log):
             q, details = recipe.apply(name, evidence)
-        fits.append(Fit(name, details, q, assessor.values(q, is_optimal=name == "model")))
+        values = assessor.of_policy(q, is_optimal=name == "model")
+        fits.append(Fit(name, details, q, {"policy": values, **baselines}))
 
     kept = ("env", "gamma", "action_mask") if problem else ("gamma",)
     used = {key: value for key, value in it.plain().items() if key in kept}

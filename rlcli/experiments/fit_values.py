@@ -84,17 +84,17 @@ class Assessor:
         start = self.truth.start_in_log() if self.truth else None
         return self.evidence.mdp if start is None else replace(self.evidence.mdp, start=start)
 
-    def values(self, q: Floats, is_optimal: bool) -> dict[str, Any]:
-        """Those of the table's greedy policy, of the logged behaviour, and of the true optimum."""
+    def of_policy(self, q: Floats, is_optimal: bool) -> dict[str, float | None]:
+        """The values of the table's greedy policy."""
         chances = as_chances(q.argmax(axis=1), self.mdp.allowed)
         if is_optimal and self.evidence.gamma < 1:  # Solving the model has already found it.
             estimated: float | None = mean_at_start(self.mdp, self.evidence.best.values)
         else:
             estimated = self._estimated(chances)
-        return {"policy": self._beside_truth(estimated, chances), **self._baselines}
+        return self._beside_truth(estimated, chances)
 
-    @cached_property
-    def _baselines(self) -> dict[str, Any]:
+    def baselines(self) -> dict[str, Any]:
+        """The values of the logged behaviour, and of the true optimum."""
         logged = estimate.behaviour(self.evidence.log)
         baselines = {"logged": self._beside_truth(self._estimated(logged), logged)}
         if self.truth:

@@ -21,10 +21,11 @@ class Evidence:
 
     log: Log
     gamma: float
+    mdp: MDP
 
-    @cached_property
-    def mdp(self) -> MDP:
-        return estimate.counted_model(self.log, self.gamma)
+    @classmethod
+    def of(cls, log: Log, gamma: float) -> "Evidence":
+        return cls(log, gamma, estimate.counted_model(log, gamma))
 
     @cached_property
     def best(self) -> Optimum:

@@ -57,7 +57,7 @@ def coverage_sheet(fits: Summaries) -> Sheet:
         ["state-action pairs", f"{seen['pairs']:,}", f"of {acted * seen['actions']:,}"],
         ["states with one logged action", f"{seen['single_action']['count']:,}", ""],
     ]
-    thin = f"states chosen on under {seen['few_means_under']} samples"
+    thin = f"choices made on under {seen['few_means_under']} samples"
     for fit in fits:
         count = fit["coverage"]["few_samples"]["count"]
         rows.append([thin if fit is fits[0] else "", f"{count:,}", f"by {fit['label']}"])
