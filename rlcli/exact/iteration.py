@@ -88,7 +88,8 @@ class Iteration:
         while True:
             values = policy_values(self.flow, self.policy, self.gamma)
             # Each round raises the values, unless rounding error is all that is left to chase.
-            stuck = self.rounds and self.rounds[-1].changed and values.sum() <= self.values.sum()
+            improved_before = bool(self.rounds and self.rounds[-1].changed)
+            stuck = improved_before and values.sum() <= self.values.sum()
             self.values = values
             q, best, greedy = action_values(self.flow, values, self.gamma)
             better = best > q[states, self.policy] + 16 * self._rounding()

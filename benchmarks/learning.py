@@ -1,0 +1,69 @@
+"""Q-learning against its rivals, and the time of whole commands."""
+
+import shutil
+
+from measuring import python, rival, rlcli, show
+from rivals.workload import EPSILON, MAX_STEPS, WORKLOADS
+
+COMPARE = "compare qlearning sarsa --env cliff"
+# Seeds for rlcli, JAX and the loop: enough for each to reach its best rate.
+SEEDS = {"cliff": (100_000, 1000, 10), "taxi": (6000, 100, 1)}
+
+
+def against_rivals():
+    """Steps a second on one core. rlcli's time is its whole process; the rivals' is their loop."""
+    for name, work in WORKLOADS.items():
+        ours, for_jax, for_loop = SEEDS[name]
+        settings = f"--alpha {work.alpha} --gamma {work.gamma} --episodes {work.episodes}"
+        line = f"train --env {work.env} {settings} --epsilon {EPSILON} --max-steps {MAX_STEPS}"
+        timing = rlcli(f"{line} --seeds {ours} --json", one_core=True, repeats=2)
+        final = timing.json["metrics"]["final_return"]["mean"]
+        show(f"{name}: rlcli", f"{timing.steps_a_second / 1e6:7.2f} M/s", f"return {final:.1f}")
+        for other, arguments in (("jax_vmap", (for_jax, "warm")), ("gymnasium_loop", (for_loop,))):
+            runs = [rival(other, name, *arguments, one_core=True, repeats=1).json for _ in range(3)]
+            rate, ratio = max(run["rate"] for run in runs), timing.steps_a_second
+            figures = f"return {runs[0]['final_return']:.1f}", f"rlcli is {ratio / rate:,.2f}×"
+            show(f"{name}: {other}", f"{rate / 1e6:7.2f} M/s", *figures)
+
+
+def whole_commands():
+    """Start to exit, with 100 seeds."""
+    numpy, jax = (
+        rival(name, "cliff", 100, repeats=7).seconds for name in ("numpy_lockstep", "jax_vmap")
+    )
+    show("NumPy rival, one algorithm", f"{numpy:.2f} s")
+    show("JAX rival, one algorithm", f"{jax:.2f} s")
+    warm = rlcli(COMPARE, repeats=7).seconds
+    show("compare, warm", f"{warm:.2f} s", f"{warm / numpy:.2f}× NumPy", f"{warm / jax:.2f}× JAX")
+    cold = rlcli(
+        COMPARE, before=lambda: shutil.rmtree("cold", True), RLCLI_CACHE_DIR="cold"
+    ).seconds
+    show("compare, first time ever", f"{cold:.2f} s", f"{cold / jax:.2f}× JAX")
+    imports = python("-c", "import numpy, typer, rich.table", repeats=9).seconds
+    for line in ("--help", "show-path", "list runs"):
+        seconds = rlcli(line, repeats=9).seconds
+        show(line, f"{seconds:.2f} s", f"{seconds / imports:.2f}× importing NumPy, Typer and Rich")
+
+
+def sweep_and_checkpoints():
+    """What a sweep's bookkeeping and the scoring of checkpoints add."""
+    alphas, gammas = (
+        ",".join(str(n / 100) for n in each) for each in (range(25, 75, 5), range(90, 100))
+    )
+    grid = f"--set sweep.alpha=[{alphas}] --set sweep.gamma=[{gammas}]"
+    sweep = rlcli(f"sweep --env cliff {grid}", repeats=5).seconds
+    single = rlcli("train --env cliff --seeds 10000", repeats=5).seconds
+    show("100 cells of 100 seeds", f"{sweep:.2f} s", f"{sweep / single:.2f}× one run of 10,000")
+
+    script = (
+        "import sys, time, rlcli, rlcli.engine.logbook as book\n"
+        "book.CHECKPOINTS = int(sys.argv[2]); rlcli.train(env=sys.argv[1], seeds=2)\n"
+        "began = time.perf_counter(); rlcli.train(env=sys.argv[1], workers=1)\n"
+        "print(time.perf_counter() - began)"
+    )
+    for env in ("cliff", "taxi", "frozenlake"):
+        usual, only_last = (
+            min(python("-c", script, env, count, repeats=1).json for _ in range(5))
+            for count in (16, 1)
+        )
+        show(f"checkpoints on {env}, start-up left out", f"{usual / only_last - 1:+.0%}")

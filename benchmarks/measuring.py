@@ -1,0 +1,72 @@
+"""Timing whole processes and calls. Linux only, for pinning to a core and for peak memory."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).parent
+REPEATS = 3
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float
+    stdout: str
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    @property
+    def steps_a_second(self):
+        return self.json["metrics"]["steps"]["mean"] * self.json["seeds"] / self.seconds
+
+
+def python(*arguments, one_core=False, repeats=REPEATS, before=lambda: None, **environment):
+    """The quickest of a few runs: other load on the machine only ever adds time."""
+    command = [sys.executable, *map(str, arguments)]
+    if one_core:
+        command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *command]
+    timings = []
+    for _ in range(repeats):
+        before()
+        began = time.perf_counter()
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        with subprocess.Popen(command, env=os.environ | environment, **pipes) as process:
+            stdout = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+        if status:
+            sys.exit(f"failed: {' '.join(command)}")
+        timings.append(Timing(seconds, usage.ru_maxrss / 1000, stdout))
+    return min(timings)
+
+
+def rlcli(line, **options):
+    """A command line. The first of the repeats fills the compile cache."""
+    if line.split()[0] in ("train", "compare", "sweep"):
+        options.setdefault("before", lambda: shutil.rmtree("runs", ignore_errors=True))
+    return python("-m", "rlcli", *line.split(), **options)
+
+
+def rival(name, *arguments, **options):
+    return python(HERE / "rivals" / f"{name}.py", *arguments, **options)
+
+
+def call(work, repeats=REPEATS):
+    """The quickest time of a call after one to warm up, and its result."""
+    result, times = work(), []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times), result
+
+
+def show(what, *figures):
+    print(f"  {what:<44}", "   ".join(figures), flush=True)

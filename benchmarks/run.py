@@ -1,0 +1,35 @@
+"""Run the benchmarks: all of them, or those named. They need `pip install '.[bench]'`."""
+
+import contextlib
+import os
+import sys
+import tempfile
+
+import learning
+import scale
+import solving
+import variety
+
+BENCHMARKS = {
+    "rivals": learning.against_rivals,
+    "commands": learning.whole_commands,
+    "sweep": learning.sweep_and_checkpoints,
+    "algorithms": variety.algorithms,
+    "environments": variety.environments,
+    "live": variety.live,
+    "solver": solving.against_quantecon,
+    "memory": scale.seeds_and_episodes,
+    "maps": scale.maps,
+    "logs": scale.logs,
+    "cores": scale.cores_and_cluster,
+}
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or BENCHMARKS
+    if not set(names) <= set(BENCHMARKS):
+        sys.exit(f"Choose from: {', '.join(BENCHMARKS)}")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Users' imports are cached.
+    for name in names:
+        print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            BENCHMARKS[name]()

@@ -1,0 +1,100 @@
+"""Time and memory as the work grows: seeds, episodes, maps, logs, cores and a cluster."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow
+import pyarrow.csv
+from measuring import python, rlcli, show
+
+
+def cost(what, timing, *more):
+    show(what, f"{timing.seconds:6.2f} s", f"{timing.megabytes:5,.0f} MB", *more)
+    return timing
+
+
+def seeds_and_episodes():
+    """Peak memory, and reading a huge run back."""
+    few = cost("10,000 cliff seeds", rlcli("train --env cliff --seeds 10000", repeats=2))
+    for what, budget in (
+        ("100,000 cliff seeds", "--seeds 100000"),
+        ("ten million episodes", "--seeds 1 --episodes 1e7"),
+    ):
+        timing = rlcli(f"train --env cliff {budget}", repeats=1)
+        cost(what, timing, f"{timing.megabytes / few.megabytes:.2f}× the memory of 10,000 seeds")
+        for line in ("show-path", "report"):
+            cost(f"  {line}", rlcli(line, repeats=1))
+
+
+def maps():
+    """Open maps with 10% walls and a slip of 0.2."""
+    script = (
+        "import sys, time, tracemalloc; from rlcli.envs.maps import grid_map\n"
+        "tracemalloc.start(); began = time.perf_counter(); grid_map(sys.argv[1], slip=0.2)\n"
+        "print([time.perf_counter() - began, tracemalloc.get_traced_memory()[1]])"
+    )
+    for size in (100, 316, 1000):
+        cells = np.where(np.random.default_rng(0).random((size, size)) < 0.1, "#", ".")
+        cells[:2, :2] = cells[-2:, -2:] = "."
+        cells[0, 0], cells[-1, -1] = "S", "G"
+        Path(f"{size}.txt").write_text("\n".join(map("".join, cells)))
+        seconds, peak = python("-c", script, f"{size}.txt").json
+        show(f"load {size}×{size}", f"{seconds:6.3f} s", f"{peak / 1e6:5,.1f} MB")
+    for line in ("solve", "solve --gamma 1", "train --seeds 1"):
+        cost(f"{line}, 1000×1000", rlcli(f"{line} --env 1000.txt --set env.slip=0.2", repeats=1))
+
+
+def logs():
+    """Random walks over a random model with 100,000 states, 4 actions and 3 outcomes for each."""
+    rng = np.random.default_rng(0)
+    leads_to, pays = (
+        rng.integers(100_000, size=(100_000, 4, 3)),
+        rng.normal(size=(100_000, 4)).round(2),
+    )
+    for rows in (500_000, 5_000_000):
+        episodes, length = rows // 50, 50
+        action, states = (
+            rng.integers(4, size=(length, episodes)),
+            [rng.integers(100_000, size=episodes)],
+        )
+        for chosen in action:
+            states.append(leads_to[states[-1], chosen, rng.integers(3, size=episodes)])
+        state, next_state, action = (
+            np.transpose(each).ravel() for each in (states[:-1], states[1:], action)
+        )
+        columns = {
+            "state": state,
+            "action": action,
+            "reward": pays[state, action],
+            "next_state": next_state,
+        }
+        columns["terminated"] = np.arange(rows) % length == length - 1
+        pyarrow.csv.write_csv(pyarrow.table(columns), "log.csv")
+        pandas = python("-c", "import pandas; pandas.read_csv('log.csv')").seconds
+        timing = rlcli("fit log.csv --gamma 0.99")
+        cost(f"fit {rows:,} rows", timing, f"{timing.seconds / pandas:.2f}× pandas.read_csv")
+
+
+def cores_and_cluster():
+    """Long jobs, start to exit."""
+    line = "train --env taxi --episodes 100000 --seeds 2400"
+    one, two = (rlcli(f"{line} --workers {workers}", repeats=1).seconds for workers in (1, 2))
+    show("two cores", f"{two:6.2f} s", f"{one / two:.2f}× the rate of one")
+    dask = rlcli(f"{line} --workers 2 --cluster local", repeats=1).seconds
+    show("Dask, two local workers", f"{dask:6.2f} s", f"{two / dask:.2f} of the rate of threads")
+
+    script = (
+        "import os, sys, time, rlcli; times = []\n"
+        "def note(done, total): times.append((done, time.process_time()))\n"
+        "rlcli.train(env=sys.argv[1], seeds=int(sys.argv[2]), cluster='local', progress=note)\n"
+        "begun = [each for each in times if each[0]]\n"
+        "batches = len({done for done, _ in begun}) - 1\n"
+        "print([(begun[-1][1] - begun[0][1]) / batches, int(sys.argv[2]) / (batches + 1)])"
+    )
+    for env, seeds in (("cliff", 60_000), ("taxi", 4000)):
+        seconds, size = python("-c", script, env, seeds, repeats=1).json
+        show(
+            f"client and scheduler CPU a batch, {env}",
+            f"{seconds * 1e3:6.1f} ms",
+            f"{size:,.0f} seeds",
+        )

@@ -1,0 +1,85 @@
+"""Other algorithms, environments and schedules, through the Python API on one core."""
+
+import shutil
+import time
+
+import gymnasium
+import numpy as np
+from measuring import HERE, call, show
+
+import rlcli
+from rlcli.agents.registry import ALGORITHMS
+
+PLANNING_STEPS = 10
+
+
+def rate(**config):
+    def train():
+        run = rlcli.train(config, workers=1)
+        shutil.rmtree(run.path)
+        return run.scores["steps"].sum()
+
+    seconds, steps = call(train)
+    return steps / seconds
+
+
+def algorithms():
+    """On the cliff, as a share of Q-learning's steps a second."""
+    base = rate(env="cliff", seeds=3000)
+    show("qlearning", f"{base / 1e6:6.1f} M/s")
+    for name in [*list(ALGORITHMS)[1:], f"{HERE.parent / 'rlcli/agents/qlearning.py'}:QLearning"]:
+        steps = rate(env="cliff", algorithm=name, seeds=300)
+        updates = f"{steps * (1 + PLANNING_STEPS) / base:.2f} by updates" if "dyna" in name else ""
+        label = "a plug-in copy of qlearning" if ":" in name else name
+        show(label, f"{steps / 1e6:6.1f} M/s", f"{steps / base:.2f}", updates)
+
+
+def environments():
+    """Q-learning, as a share of its steps a second on the cliff."""
+    cliff = {"env": "cliff", "seeds": 3000}
+    fall = {"start": 0.5, "end": 0.05}
+    cases = {
+        "linear by step": cliff | {"epsilon": {"schedule": "linear", "steps": 5000, **fall}},
+        "exponential": cliff | {"epsilon": {"schedule": "exponential", "rate": 0.02, **fall}},
+        "geometric α by step": cliff
+        | {"alpha": {"schedule": "geometric", "factor": 0.9999, "per": "step", **fall}},
+        "α by visits": cliff | {"alpha": {"schedule": "visits", "power": 0.6}},
+        "taxi": {"env": "taxi"},
+        "rainy taxi": {"env": {"name": "taxi", "is_rainy": True}},
+        "slippery cliff": {"env": "CliffWalkingSlippery-v1", "seeds": 500},
+        "8×8 lake": {"env": "FrozenLake8x8-v1", "seeds": 50},
+        "gambler (50 actions)": {"env": "gambler", "episodes": 50_000, "seeds": 50},
+        "blackjack (1.3 steps an episode)": {"env": "blackjack", "seeds": 50},
+        "inspect (2 steps an episode)": {"env": "inspect", "episodes": 100_000},
+        "one seed": cliff | {"seeds": 1, "episodes": 1_000_000},
+    }
+    base = rate(**cliff)
+    for name, config in cases.items():
+        steps = rate(**config)
+        show(name, f"{steps / 1e6:6.1f} M/s", f"{steps / base:.2f}")
+
+
+def live():
+    """A live run, its process and its sampled scores included, against bare `step` calls."""
+    fickle = {"name": "Taxi-v4", "fickle_passenger": True}
+    for config in (
+        {"env": fickle, "episodes": 40_000},
+        {"env": "CartPole-v1", "steps": 600_000, "eval_episodes": 10},
+        {"env": "Blackjack-v1", "episodes": 150_000, "eval_episodes": 1000},
+    ):
+        env = config["env"] if isinstance(config["env"], dict) else {"name": config["env"]}
+        bare = max(_bare_rate(**env) for _ in range(3))
+        steps = rate(**config, seeds=1)
+        show(env["name"], f"{steps / 1e3:6.0f} k/s", f"{steps / bare:.2f} of its bare step")
+
+
+def _bare_rate(name, **options):
+    env = gymnasium.make(name, **options)
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(env.action_space.n, size=50_000).tolist()
+    began = time.perf_counter()
+    for action in actions:
+        _, _, terminated, truncated, _ = env.step(action)
+        if terminated or truncated:
+            env.reset()
+    return len(actions) / (time.perf_counter() - began)
