@@ -87,6 +87,8 @@ def explain(problem: ErrorDetails) -> str:
     value = problem["input"]
     if problem["type"] == "missing":
         return "is missing."
+    if problem["type"] == "int_parsing_size":
+        return f"is too large: {reprlib.repr(value)}."
     if problem["type"] == "value_error":
         return problem["msg"].removeprefix("Value error, ").rstrip(".") + (
             "" if problem["msg"].endswith("?") else "."

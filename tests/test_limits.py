@@ -23,7 +23,7 @@ TOO_LARGE = {
     "aliases": (ALIAS_BOMB, "5,000,000"),
     "nesting": ("env: " + "[" * 100_000 + "]" * 100_000, "nest"),
     "seeds": ("{env: cliff, seeds: 1e12}", "1,000,000,000,000 seeds"),
-    "bins": ("{env: CartPole-v1, bins: [1, 1, 1, 1e9]}", "1,000,000,000 cells"),
+    "bins": ("{env: CartPole-v1, bins: [1, 1, 1, 1e9]}", "1,000,000,000 states"),
     "horizon": ("{env: cliff, horizon: 1e9}", "48,000,000,000 states"),
     "episodes": ("{env: cliff, seeds: 100, episodes: 1e9}", "100,000,000,000 episodes"),
     "memory": ("{env: cliff, seeds: 1, episodes: 2e8}", "needs about 3.2 GB of memory"),

@@ -18,6 +18,7 @@ from rlcli.engine.agent import Agent
 from rlcli.errors import InputError, located
 from rlcli.formats.user_code import UserCode
 from rlcli.jit import Record, record, record_type
+from rlcli.jit.methods import FOR_USERS
 from rlcli.options import declared
 
 # The cache's key covers these. Code from any other library could change without a trace.
@@ -38,9 +39,9 @@ def load_plugin(code: UserCode, name: str) -> Any:
         # Numba tells NamedTuples apart by name, and a copy of a built-in may keep its name.
         own.__name__ = f"{own.__qualname__}_{version}"
         setattr(own, "_cacheable", code.libraries <= _TRACKED_LIBRARIES)  # noqa: B010
-        compiled(own, allocates=True)
+        compiled(own, users=True)
     for helper in source.helpers:
-        register_jitable(boundscheck=True, error_model="numpy", _nrt=True)(helper)
+        register_jitable(**FOR_USERS)(helper)
     return cls
 
 

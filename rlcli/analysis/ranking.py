@@ -41,7 +41,10 @@ def summarise(
         gaps = tested(metric, [(cells[field[0]], cells[number]) for number in field[1:]])
         level = {gap["b"] for gap in gaps if not is_clear(gap)}
         for rank, number in enumerate(field, 1):
-            tied = rank > 1 and cells[number].label in level
+            # A diverged seed makes the variance so large that no test could tell anything apart.
+            tied = (
+                rank > 1 and cells[number].label in level and not cells[number].summary["diverged"]
+            )
             entries[number] |= {"environment": environment, "rank": rank, "tied_with_best": tied}
         rivals = [entries[number] for number in field]
         winners.append(

@@ -21,7 +21,7 @@ def evaluate(
         str | None, typer.Option(metavar="SEEDS", help="Play one Gymnasium episode from each.")
     ] = None,
     episodes: Annotated[
-        int | None, typer.Option(metavar="N", help="Episodes to sample, where there is no model.")
+        str | None, typer.Option(metavar="N", help="Episodes to sample, where there is no model.")
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -30,7 +30,7 @@ def evaluate(
     from rlcli.views.terminal import say
 
     settings |= {"starts": {"eval": start}} if start else {}
-    settings |= {} if episodes is None else {"eval_episodes": episodes}
+    settings |= {} if episodes is None else options.parsed([("eval_episodes", episodes)])
     with working():
         result = rlcli.evaluate(policy, reset_seeds=reset_seeds, **settings)
     evaluations = result if isinstance(result, list) else [result]

@@ -62,7 +62,7 @@ def with_settings(*keys: str) -> Callable[[Command], Command]:
         def run(**options: Any) -> None:
             typed = [(key, options.pop(key)) for key in keys]
             typed += [_split(each) for each in options.pop("assignments") or ()]
-            command(settings=_settings([each for each in typed if each[1] is not None]), **options)
+            command(settings=parsed([each for each in typed if each[1] is not None]), **options)
 
         kinds: dict[str, Any] = {
             key: Annotated[
@@ -97,7 +97,7 @@ def _split(assignment: str) -> tuple[str, str]:
     return key.strip(), value
 
 
-def _settings(typed: list[tuple[str, str]]) -> dict[str, Any]:
+def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
     from rlcli.config.spelling import is_single_seed, proper_key
     from rlcli.formats.yaml_files import parse_yaml
 
@@ -107,8 +107,8 @@ def _settings(typed: list[tuple[str, str]]) -> dict[str, Any]:
         # A file's name is taken as it is, whatever YAML would make of its characters.
         is_name = key in ("env", "algorithm", "policy") and not value.lstrip().startswith("{")
         with located(f"{written}={value[:40]}"):
-            parsed = value if is_name else parse_yaml(value)
-        settings[key] = [parsed] if is_single_seed(written) else parsed
+            given = value if is_name else parse_yaml(value)
+        settings[key] = [given] if is_single_seed(written) else given
     return settings
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Never, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -35,13 +35,15 @@ class Agent(Protocol):
     def learn(self, step: Step) -> None: ...
 
 
-def algorithm(**traits: bool) -> Callable[[Class], Class]:
+def algorithm(*bare: Never, **traits: bool) -> Callable[[Class], Class]:
     """Mark a NamedTuple as an agent. Its traits, where they are not the usual ones:
 
     chooses_first=True  `learn` needs `step.next_action`, so that is chosen before the update
     one_step=False      a step may change more than one value, which `trace` cannot show
     predicts=True       it learns the values of a given policy
     """
+    if bare:
+        raise TypeError("write @algorithm(), with its parentheses")
     for trait in traits:
         if trait not in _TRAITS:
             raise unknown("trait", trait, _TRAITS)

@@ -56,7 +56,7 @@ class CheckedActor(NamedTuple):
 
     def act(self, state: int) -> int:
         action = self.actor.act(state)
-        if action < 0 or not self.legal[state, action]:
+        if not 0 <= action < self.legal.shape[1] or not self.legal[state, action]:
             raise IndexError("act() chose an action that is not legal in its state")
         return index(action)
 

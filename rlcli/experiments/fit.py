@@ -12,6 +12,7 @@ from rlcli.config.layers import Resolved, layer, resolve
 from rlcli.config.schema import Experiment, options_of
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located, unknown
+from rlcli.errors import log as news
 from rlcli.experiments import tasks
 from rlcli.experiments.fit_folder import Fit, save_fits
 from rlcli.experiments.fit_values import Assessor, Truth
@@ -53,7 +54,7 @@ def fit(
     and `penalty` is for pessimistic.
     """
     target, names = folders.unused(out), _method_names(method)
-    resolved, has_env = _resolved(settings)
+    resolved, has_env = _resolved(settings, names)
     it = resolved.experiment
     recipe = _Recipe.checked(it, sweeps, penalty)
     problem = _problem_with_model(resolved) if has_env else None
@@ -132,7 +133,7 @@ def _method_names(given: str | Sequence[str]) -> list[str]:
     return list(METHODS if "all" in names else dict.fromkeys(names))
 
 
-def _resolved(settings: dict[str, Any]) -> tuple[Resolved, bool]:
+def _resolved(settings: dict[str, Any], methods: list[str]) -> tuple[Resolved, bool]:
     """The settings over the defaults, and whether they name an environment."""
     given = layer(settings)
     has_env = any(setting.key in ("env", "env.name") for setting in given)
@@ -142,6 +143,8 @@ def _resolved(settings: dict[str, Any]) -> tuple[Resolved, bool]:
             raise InputError(
                 f"{key} plays no part in fitting a log. It takes {', '.join(_USABLE)}."
             )
+        if key in ("alpha", "algorithm") and "replay" not in methods:
+            news.warning(f"{key} is for --method replay, and plays no part here.")
         if key in ("env", "action_mask") and not has_env:
             raise InputError(f"{setting.key} needs an environment. Name it with --env.")
     return resolve([*layer(_DEFAULTS), *given]), has_env

@@ -1,7 +1,5 @@
 """Where batches run: on threads for a model, and on processes for a live environment."""
 
-import os
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +9,7 @@ from typing import Any, Protocol
 from rlcli.errors import InputError, RunFailed
 from rlcli.experiments.job import Job, Watch
 from rlcli.experiments.processes import SeedProcess
-from rlcli.jit import compiling_is_off
+from rlcli.jit import compiling_is_off, usable_cores
 from rlcli.store.writer import Batch
 
 _MOST_WORKERS = 1024
@@ -35,8 +33,7 @@ class Compute:
 
     @property
     def cores(self) -> int:
-        usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-        return self.workers or usable or 1
+        return self.workers or usable_cores()
 
 
 class Pool(Protocol):

@@ -40,9 +40,13 @@ def sweep(
     cells = list(product(*axes.values()))
     # An option of the algorithm or environment goes on top of whichever one the cell has.
     parts = [setting for setting in overrides if "." in setting.key]
-    resolved = [resolve([*from_file, *overrides, *cell, *parts]) for cell in cells]
-    jobs = on_one_yardstick([planner.draft(each) for each in resolved])
-    metric = _metric(resolved[0], jobs)
+    jobs: list[Job] = []
+    for cell in cells:
+        resolved = resolve([*from_file, *overrides, *cell, *parts])
+        jobs.append(planner.draft(resolved))
+        if len(jobs).bit_count() == 1:  # Refuse a sweep that is far too large without delay.
+            recording.check_size(jobs, target)
+    jobs, metric = on_one_yardstick(jobs), _metric(resolved, jobs)
     recording.check_size(jobs, target)
     jobs = [planner.complete(job) for job in jobs]
     _refuse_missing(metric, jobs)

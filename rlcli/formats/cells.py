@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -52,7 +53,7 @@ class Table:
         codes = as_numpy(encoded.indices)
 
         # There are far fewer labels than cells, so tidy the labels and merge any that then agree.
-        tidied = [unguard(label.strip()) for label in encoded.dictionary.to_pylist()]
+        tidied = [unguard(normalize("NFC", it.strip())) for it in encoded.dictionary.to_pylist()]
         code_of = {label: code for code, label in enumerate(dict.fromkeys(tidied))}
         if len(code_of) < len(tidied):
             codes = np.array([code_of[label] for label in tidied], np.int32)[codes]

@@ -48,7 +48,9 @@ class UserCode:
             sources[name] = read_bytes(file, limits.FILE_BYTES)
             for module in _imports(sources[name], file):
                 beside = path.parent / module
-                if (beside / "__init__.py").is_file():
+                if module == "rlcli":  # Even for a file in the root of rlcli's own checkout.
+                    libraries.add(module)
+                elif (beside / "__init__.py").is_file():
                     waiting += sorted(beside.rglob("*.py"))
                 elif beside.with_suffix(".py").is_file():
                     waiting.append(beside.with_suffix(".py"))

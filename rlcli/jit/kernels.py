@@ -9,11 +9,11 @@ import hashlib
 import os
 import pickle
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from threading import Lock
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numba
@@ -36,10 +36,10 @@ _COMPILED_SOURCES = (
     "engine/*.py",
     "exact/*.py",
     "agents/*.py",
-    "offline/*.py",
+    "offline/replay.py",
     "paths.py",
 )
-_one_at_a_time = Lock()
+_one_at_a_time = threading.Lock()
 
 
 def compiling_is_off() -> bool:
@@ -54,7 +54,10 @@ class Kernel(Generic[Arguments, Result]):
         self._loaded: dict[Any, Callable[..., Result]] = {}
 
     def __call__(self, *args: Arguments.args, **_: Arguments.kwargs) -> Result:
-        return self.prepared(*args)(*args)
+        code = self.prepared(*args)
+        if threading.current_thread() is threading.main_thread() and not compiling_is_off():
+            return interruptible(lambda: code(*args))
+        return code(*args)
 
     def prepared(self, *args: Any) -> Callable[..., Result]:
         """The machine code for arguments like these. It does not check their types again."""

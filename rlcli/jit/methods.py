@@ -1,11 +1,14 @@
 """Let compiled code call methods of NamedTuples, inlined, so that objects cost nothing."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from inspect import isfunction
 from typing import Any, TypeVar, cast
 
 from numba import njit, types
+from numba.core.errors import NumbaError
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import infer_getattr, lower_builtin
 
@@ -15,6 +18,7 @@ Class = TypeVar("Class", bound=type)
 # Counting references to arrays costs more than a whole TD update, so it is off. The price is that
 # compiled code cannot allocate.
 FAST = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+FOR_USERS = {"boundscheck": True, "error_model": "python", "_nrt": True}
 _INLINED = FAST | {"forceinline": True, "no_cpython_wrapper": True}
 
 
@@ -23,28 +27,40 @@ def inline(function: Function) -> Function:
     return cast(Function, njit(**_INLINED)(function))
 
 
-def compiled(cls: Class, *, allocates: bool = False) -> Class:
-    """Make the methods of a NamedTuple callable from compiled code, with their indices checked."""
-    setattr(cls, "_allocates", allocates)  # noqa: B010
+def compiled(cls: Class, *, users: bool = False) -> Class:
+    """Make the methods of a NamedTuple callable from compiled code, with their indices checked.
+
+    Methods that are the `users`' may also allocate, and raise on a division by zero.
+    """
+    setattr(cls, "_is_users", users)  # noqa: B010
     return cls
 
 
 @cache
-def _compile(method: Callable[..., Any], allocates: bool) -> Any:
-    return njit(**_INLINED | {"boundscheck": True, "_nrt": allocates})(method)
+def _dispatcher(method: Callable[..., Any], **options: Any) -> Any:
+    return njit(**_INLINED | {"boundscheck": True} | options)(method)
 
 
-def _method(owner: Any, name: str) -> Any:
-    method = getattr(owner.instance_class, name, None)
-    if not (isfunction(method) and hasattr(owner.instance_class, "_allocates")):
-        return None
-    return types.Dispatcher(_compile(method, owner.instance_class._allocates))
+@cache
+def _compile(cls: Any, name: str, args: tuple[Any, ...]) -> Any:
+    method = getattr(cls, name)
+    if not cls._is_users:
+        return _dispatcher(method)
+    # Being able to allocate halves the speed, so give it up if the machine code never does.
+    able, lean = (_dispatcher(method, **FOR_USERS | {"_nrt": nrt}) for nrt in (True, False))
+    able.compile(args)
+    if not re.search(r"call .*@NRT_\w*(alloc|new)", able.inspect_llvm(args), re.IGNORECASE):
+        with suppress(NumbaError):
+            lean.compile(args)
+            return lean
+    return able
 
 
 @cache
 def _teach_numba_to_call(name: str) -> None:
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        function = context.get_function(_method(signature.args[0], name), signature)
+        method = _compile(signature.args[0].instance_class, name, tuple(signature.args))
+        function = context.get_function(types.Dispatcher(method), signature)
         context.add_linking_libs(getattr(function, "libs", ()))
         return function(builder, arguments)
 
@@ -58,8 +74,8 @@ class _Methods(AttributeTemplate):  # type: ignore[misc]
     key = types.BaseNamedTuple
 
     def generic_resolve(self, owner: Any, name: str) -> Any:
-        method = _method(owner, name)
-        if method is None:
+        cls = owner.instance_class
+        if not (hasattr(cls, "_is_users") and isfunction(getattr(cls, name, None))):
             return None
         _teach_numba_to_call(name)
 
@@ -69,6 +85,7 @@ class _Methods(AttributeTemplate):  # type: ignore[misc]
             def generic(self, args: Any, keywords: Any) -> Any:
                 # A literal argument would compile the method once more for each value.
                 args = (owner, *map(types.unliteral, args))
+                method = types.Dispatcher(_compile(cls, name, args))
                 return method.get_call_type(self.context, args, keywords).as_method()
 
         return types.BoundFunction(Call, owner)

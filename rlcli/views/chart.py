@@ -4,11 +4,15 @@ import numpy as np
 from rich.text import Text
 
 from rlcli.analysis.curves import Curve, useful_range
+from rlcli.analysis.labels import number
 from rlcli.views.terminal import text
-from rlcli.views.words import number
 
 _HEIGHT = 8
 _MARGIN = 17
+
+
+def columns_in(width: int) -> int:
+    return max(width - _MARGIN, 10)
 
 
 def chart(curve: Curve, budget: int, optimal: float | None, width: int) -> list[Text]:
@@ -17,7 +21,7 @@ def chart(curve: Curve, budget: int, optimal: float | None, width: int) -> list[
     if known.sum() < 2:
         return []
     low, high = useful_range([mean], [] if optimal is None else [optimal])
-    columns = max(width - _MARGIN, 10)
+    columns = columns_in(width)
     values = np.interp(np.linspace(curve.x[known][0], budget, columns), curve.x[known], mean[known])
 
     def level(value: float) -> int:

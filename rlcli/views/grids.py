@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from rich.text import Text
 
+from rlcli.analysis.labels import number
 from rlcli.names import KING_MOVES, Grid
 from rlcli.views.terminal import console, text
-from rlcli.views.words import number
 
 ARROWS = dict(zip(KING_MOVES, "↑→↓←↗↘↙↖", strict=True))
 Cell = Callable[[int], Text | None]

@@ -3,10 +3,11 @@
 from rich.text import Text
 
 from rlcli.analysis.drawings import SeedView
+from rlcli.analysis.labels import number
 from rlcli.views import grids
 from rlcli.views.sheets import Sheet
 from rlcli.views.terminal import heading, say, show, table, text
-from rlcli.views.words import counted, number, settings_parts, share
+from rlcli.views.words import counted, settings_parts, share
 
 MOST_LISTED = 40
 _ENDINGS = {

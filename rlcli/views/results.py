@@ -2,25 +2,23 @@
 
 from typing import Any
 
-from rlcli.analysis.contrast import headline, stages
-from rlcli.analysis.curves import main_curve
+from rlcli.analysis.curves import attainable, main_curve
 from rlcli.analysis.drawings import SeedView
 from rlcli.analysis.summary import cautions, readings
-from rlcli.store.groups import Group, featured_runs
+from rlcli.store.groups import Group
 from rlcli.store.run import Run
-from rlcli.views import paths, sheets
-from rlcli.views.chart import chart
+from rlcli.views import paths, sentences, sheets
+from rlcli.views.chart import chart, columns_in
 from rlcli.views.fits import show_fits
 from rlcli.views.grids import side_by_side
 from rlcli.views.sweeps import show_sweep
 from rlcli.views.terminal import heading, labelled, say, show, table, text, width
 from rlcli.views.words import as_options, command, settings_parts
 
-_FEW_SEEDS = 10
-
 
 def show_result(result: Run | Group, then: str | None = None) -> None:
     """`then` is the command to suggest next."""
+    heading(result.manifest["title"], sentences.settings_in_force(result))
     kind = result.manifest["kind"]
     if kind == "fit":
         show_fits(result)
@@ -38,34 +36,22 @@ def show_result(result: Run | Group, then: str | None = None) -> None:
 
 
 def _show_run(run: Run) -> None:
-    heading(run.manifest["title"], settings_parts(run.settings))
-    show_scores(run.summary, run.scores)
+    _show_scores(run.summary, run.scores)
     if values := sheets.values_sheet([run]):
         say()
         table(values)
-    what, curve = main_curve(run, points=width() - 17)
-    optimal = (
-        (run.summary["baselines"].get("optimal") or {}).get("greedy_return")
-        if what == "return"
-        else None
-    )
-    if lines := chart(
-        curve, run.settings.get("steps") or run.settings["episodes"], optimal, width()
-    ):
+    what, curve = main_curve(run, points=columns_in(width()))
+    budget = run.settings.get("steps") or run.settings["episodes"]
+    if lines := chart(curve, budget, attainable(run) if what == "return" else None, width()):
         say(f"\n{what[0].upper()}{what[1:]} while learning", "bold")
         show(*lines)
-    live = [
-        f"It ran live, since {why}, so greedy scores are sampled."
-        for why in [run.manifest["live_because"]]
-        if why
-    ]
-    _paragraph([*readings(run.summary), *live, *cautions(run.summary)])
+    _paragraph(sentences.remarks_on(run))
 
 
-def show_scores(summary: dict[str, Any], scores: Any, policy: str = "Greedy policy") -> None:
+def _show_scores(summary: dict[str, Any], scores: Any, policy: str = "Greedy policy") -> None:
     say()
     table(sheets.metrics_sheet(summary, policy))
-    if 1 < len(scores) <= _FEW_SEEDS:
+    if 1 < len(scores) <= sheets.FEW_SEEDS:
         say()
         table(sheets.seeds_sheet(scores, summary["metrics"]), indent=2)
 
@@ -73,54 +59,35 @@ def show_scores(summary: dict[str, Any], scores: Any, policy: str = "Greedy poli
 def show_evaluation(title: str, summary: dict[str, Any], scores: Any) -> None:
     seeds = {"seeds": summary["seeds"]} if summary["seeds"] > 1 else {}
     heading(title, settings_parts(summary["settings"] | seeds))
-    show_scores(summary, scores, "Policy")
-    silent = summary["states_left_to_chance"]
-    at_random = (
-        [f"It acts at random in {silent:,} states that its log never acted from."] if silent else []
-    )
-    _paragraph([*readings(summary), *at_random, *(cautions(summary) if seeds else [])])
+    _show_scores(summary, scores, "Policy")
+    remarks = readings(summary)
+    if silent := summary["states_left_to_chance"]:
+        remarks.append(f"It acts at random in {silent:,} states that its log never acted from.")
+    _paragraph([*remarks, *(cautions(summary) if seeds else [])])
 
 
-def _paragraph(sentences: list[str]) -> None:
-    for sentence in ["", *sentences] if sentences else []:
-        say(sentence)
+def _paragraph(lines: list[str]) -> None:
+    for line in ["", *lines] if lines else []:
+        say(line)
 
 
 def _show_comparison(group: Group) -> None:
-    summary, runs = group.summary, group.runs
-    each = [settings_parts(run.settings) for run in runs]
-    shared = [part for part in each[0] if all(part in parts for parts in each)]
-    heading(group.manifest["title"], shared)
-    for run, parts in zip(runs, each, strict=True):
-        if own := [part for part in parts if part not in shared]:
-            say(f"{run.label}: {' · '.join(own)}", "dim", indent="  ")
-
-    titles = {
-        "learning": "Return while learning (last 100 episodes, exploring)",
-        "greedy": f"Return of the greedy policy afterwards ({sheets.how_scored(runs[0].summary)})",
-        "prediction": "RMS error of the learned values",
-    }
-    for stage in stages(runs[0]):
-        if all(run.metrics.get(headline(stage)) for run in runs):
-            say(f"\n{titles[stage]}", "bold")
-            table(sheets.stage_sheet(summary["runs"], stage), indent=2)
-        if stage in summary["verdict"]:
-            say()
-            table(sheets.differences_sheet(summary["differences"], headline(stage)), indent=2)
+    runs = group.runs
+    for line in sentences.own_settings(group):
+        say(line, "dim", indent="  ")
+    for title, sheet in sheets.comparison_sheets(group):
+        say(f"\n{title}" if title else "", "bold")
+        table(sheet, indent=2)
     if values := sheets.values_sheet(runs):
         say("\nMean learned value of each state", "bold")
         table(values, indent=2)
     if not runs[0].manifest["predicts"]:
         _show_usual_paths(runs)
     say()
-    for verdict in summary["verdict"].values():
+    for verdict in group.summary["verdict"].values():
         say(verdict, "bold")
-    by_caution: dict[str, list[str]] = {}
-    for run in runs:
-        for caution in cautions(run.summary):
-            by_caution.setdefault(caution, []).append(run.label)
-    for caution, labels in by_caution.items():
-        say(caution if len(labels) == len(runs) else f"{', '.join(labels)}: {caution}")
+    for caution in sentences.cautions_on(runs):
+        say(caution)
 
 
 def _show_usual_paths(runs: list[Run]) -> None:
@@ -146,11 +113,7 @@ def _show_usual_paths(runs: list[Run]) -> None:
 
 
 def _show_notes(result: Run | Group) -> None:
-    notes = [("", note) for note in result.summary.get("notes", [])]
-    if isinstance(result, Group):
-        runs = featured_runs(result)[: 1 if result.kind == "fit" else None]
-        notes += [(f" on {run.label}", note) for run in runs for note in run.summary["notes"]]
-    for about, note in notes:
-        say(f"\nNote{about}: {note['message']}", "yellow", stderr=True)
+    for about, note in sentences.notes_on(result):
+        say(f"\nNote{' on ' * bool(about)}{about}: {note['message']}", "yellow", stderr=True)
         for place, (key, value) in enumerate(note.get("try", {}).items()):
             labelled("" if place else "Try", as_options({key: value}), stderr=True)

@@ -1,18 +1,26 @@
 """Results as tables of text, for the terminal and the page alike."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
-from rlcli.analysis.contrast import headline
-from rlcli.analysis.labels import brief
+from rlcli.analysis.contrast import headline, stages
+from rlcli.analysis.labels import NONE, brief, number
 from rlcli.analysis.metrics import METRICS
 from rlcli.analysis.statistics import is_clear
 from rlcli.analysis.summary import fixed_rule_is_as_good
+from rlcli.store.groups import Group
 from rlcli.store.run import Run
-from rlcli.views.words import NONE, interval, number, p_value, share
+from rlcli.views.words import interval, p_value, share
 
 _STATISTICS = ["mean", "variance", "95% interval"]
 _BASELINES = ("optimal", "random")
+_STAGES = {
+    "learning": "Return while learning (last 100 episodes, exploring)",
+    "greedy": "Return of the greedy policy afterwards ({})",
+    "prediction": "RMS error of the learned values",
+}
+FEW_SEEDS = 10  # at most this many get a row each
 
 
 @dataclass(frozen=True)
@@ -93,7 +101,19 @@ def seeds_sheet(scores: Any, metrics: dict[str, Any]) -> Sheet:
     return Sheet(["seed", *(wanted[name] for name in shown)], rows)
 
 
-def stage_sheet(runs: list[dict[str, Any]], stage: str) -> Sheet:
+def comparison_sheets(group: Group) -> list[tuple[str, Sheet]]:
+    """Each stage's scores under a title, then its differences under none."""
+    summary, titled = group.summary, []
+    for stage in stages(group.runs[0]):
+        if all(run.metrics.get(headline(stage)) for run in group.runs):
+            title = _STAGES[stage].format(how_scored(summary["runs"][0]))
+            titled.append((title, _stage_sheet(summary["runs"], stage)))
+        if stage in summary["verdict"]:
+            titled.append(("", _differences_sheet(summary["differences"], headline(stage))))
+    return titled
+
+
+def _stage_sheet(runs: list[dict[str, Any]], stage: str) -> Sheet:
     """Several runs side by side on one stage's main metric."""
     metric = headline(stage)
     extra = {"learning": "failures", "greedy": "greedy_success"}.get(stage)
@@ -120,7 +140,7 @@ def stage_sheet(runs: list[dict[str, Any]], stage: str) -> Sheet:
     return Sheet(columns, rows, faint=set(range(len(runs), len(rows))))
 
 
-def differences_sheet(differences: list[dict[str, Any]], metric: str) -> Sheet:
+def _differences_sheet(differences: list[dict[str, Any]], metric: str) -> Sheet:
     rows = []
     for gap in (each for each in differences if each["metric"] == metric):
         spread = "in every seed" if gap["constant"] else interval(gap["ci95"])
@@ -195,3 +215,27 @@ def fit_sheet(fits: list[dict[str, Any]]) -> Sheet:
         rows,
         faint=set(range(len(fits), len(rows))),
     )
+
+
+def coverage_sheet(fits: list[dict[str, Any]]) -> Sheet:
+    seen = fits[0]["coverage"]
+    acted = seen["states_acted_from"]
+    rows = [
+        ["transitions", f"{seen['transitions']:,}", ""],
+        ["episodes", f"{seen['episodes']:,}", ""],
+        ["states", f"{seen['states']:,}", f"{acted:,} acted from"],
+        ["state-action pairs", f"{seen['pairs']:,}", f"of {acted * seen['actions']:,}"],
+        ["states with one logged action", f"{seen['single_action']['count']:,}", ""],
+    ]
+    thin = f"choices made on under {seen['few_means_under']} samples"
+    for fit in fits:
+        count = fit["coverage"]["few_samples"]["count"]
+        rows.append([thin if fit is fits[0] else "", f"{count:,}", f"by {fit['label']}"])
+    return Sheet(["in the log", "count", ""], rows, left=(0, 2))
+
+
+def policies_sheet(fits: list[dict[str, Any]], most: int) -> Sheet:
+    states = islice(fits[0]["policy"], most)
+    rows = [[state, *(fit["policy"][state] for fit in fits)] for state in states]
+    columns = ["state", *(fit["label"] for fit in fits)]
+    return Sheet(columns, rows, left=tuple(range(len(columns))))

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from rlcli.analysis.labels import number
 from rlcli.experiments.solve import Solution
 from rlcli.names import Grid
 from rlcli.views import grids
 from rlcli.views.paths import MOST_LISTED, listing
 from rlcli.views.sheets import Sheet
 from rlcli.views.terminal import heading, say, show, table, text, width
-from rlcli.views.words import counted, number, settings_parts
+from rlcli.views.words import counted, settings_parts
 
 _METHODS = {
     "value": "value iteration",

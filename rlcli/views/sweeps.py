@@ -6,119 +6,68 @@ from rich.text import Text
 
 from rlcli.analysis.labels import brief
 from rlcli.analysis.metrics import METRICS
-from rlcli.analysis.summary import cautions
 from rlcli.store.groups import Group
-from rlcli.store.run import Run
-from rlcli.views import sheets
-from rlcli.views.terminal import heading, say, show, table, text, width
-from rlcli.views.words import counted, settings_parts
+from rlcli.views import sentences, sheets
+from rlcli.views.terminal import say, show, table, text, width
 
 _MOST_ROWS = 20
-# Viridis from worst to best, with text that can be read on each.
+# Viridis from best to worst, with text that can be read on each.
 _SHADES = (
-    "white on #440154",
-    "white on #3b528b",
-    "white on #21918c",
-    "black on #5ec962",
     "black on #fde725",
+    "black on #5ec962",
+    "white on #21918c",
+    "white on #3b528b",
+    "white on #440154",
 )
 
 
 def show_sweep(group: Group) -> None:
-    summary, reruns = group.summary, group.featured
-    metric, swept = summary["select"], {key.partition(".")[0] for key in summary["grid"]}
-    fixed = {key: value for key, value in reruns[0].settings.items() if key not in swept} | {
-        "seeds": group.manifest["seeds"]
-    }
-    algorithm = [] if "algorithm" in summary["grid"] else [reruns[0].algorithm]
-    heading(group.manifest["title"], [*algorithm, *settings_parts(fixed)])
+    summary, reruns, metric = group.summary, group.featured, group.summary["select"]
+    direction = "higher" if METRICS[metric].higher_is_better else "lower"
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
         cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
         which = f", environment {environment + 1} of {len(reruns)}" if reruns[1:] else ""
-        say(
-            f"\nMean {metric}, {'higher' if METRICS[metric].higher_is_better else 'lower'} is "
-            f"better{which}",
-            "bold",
-        )
-        heat_map = _heat_map(cells, summary["grid"], metric) if not reruns[1:] else None
-        if heat_map:
+        say(f"\nMean {metric}, {direction} is better{which}", "bold")
+        key = "  * best   = cannot be told from the best"
+        if len(reruns) == 1 and (heat_map := _heat_map(cells, summary["grid"], metric)):
             show(*heat_map)
         else:
             table(sheets.ranking_sheet(cells, metric, _MOST_ROWS), indent=2)
-        more = (
-            f"; {len(cells) - _MOST_ROWS:,} more in --json"
-            if not heat_map and cells[_MOST_ROWS:]
-            else ""
-        )
-        if cells[1:]:
-            say(f"  * best   = cannot be told from the best{more}", "dim")
-        _show_winner(winner, rerun, cells, metric)
+            key += f"; {len(cells) - _MOST_ROWS:,} more in --json" if cells[_MOST_ROWS:] else ""
+        say(key, "dim")
+        say(f"\nBest: {rerun.label}", "bold")
+        say(" ".join(sentences.on_winner(winner, cells, metric, len(rerun.seeds))))
+        for caution in sentences.cautions_on([rerun]):
+            say(caution)
     if reruns[1:]:
-        say("\nCells on different environments are not ranked against each other.")
+        say(f"\n{sentences.APART}")
 
 
-def _heat_map(
-    cells: list[dict[str, Any]], grid: dict[str, list[Any]], metric: str
-) -> list[Text] | None:
-    """None unless there are two keys, and they fit."""
+def _heat_map(cells: list[dict[str, Any]], grid: dict[str, list[Any]], metric: str) -> list[Text]:
+    """Nothing unless there are two keys, and they fit."""
     if len(grid) != 2:
-        return None
+        return []
     (down, rows), (across, columns) = grid.items()
-    marks = [
-        sheets.figure(metric, (cell["metrics"][metric] or {}).get("mean")) + sheets.tie_mark(cell)
-        for cell in cells
-    ]
-    size = max(*map(len, marks), *(text(brief(value)).cell_len + 1 for value in columns)) + 1
-    margin = max(text(name).cell_len for name in (down, *map(brief, rows))) + 3
-    if margin + size * len(columns) > width():
-        return None
-
-    def padded(content: str, length: int, style: str) -> Text:
-        cell = text(content, style)
-        cell.align("right", length)
-        return cell
-
-    # Shades go by rank: one disastrous cell would otherwise make all the rest look alike.
     means = [(cell["metrics"][metric] or {}).get("mean") for cell in cells]
-    order = list(
-        dict.fromkeys(
-            mean for _, mean in sorted(zip((cell["rank"] for cell in cells), means, strict=True))
+    # Shades go by rank: one disastrous cell would otherwise make all the rest look alike.
+    by_rank = sorted(range(len(cells)), key=lambda number: cells[number]["rank"])
+    order = list(dict.fromkeys(means[number] for number in by_rank))
+    shaded = [
+        text(
+            sheets.figure(metric, mean) + sheets.tie_mark(cell),
+            _SHADES[order.index(mean) * len(_SHADES) // len(order)],
         )
-    )
-    shades = [_SHADES[-1 - order.index(mean) * len(_SHADES) // len(order)] for mean in means]
+        for cell, mean in zip(cells, means, strict=True)
+    ]
+    sides = [text(f"{label} ", "dim") for label in (down, *map(brief, rows))]
+    body = [*(text(f"{brief(value)} ", "dim") for value in columns), *shaded]
+    margin, size = (max(each.cell_len for each in part) + 1 for part in (sides, body))
+    if margin + size * len(columns) > width():
+        return []
+    for part, length in ((sides, margin), (body, size)):
+        for each in part:
+            each.align("right", length)
     lines = [text(" " * (margin + 1) + across, "dim")]
-    lines.append(
-        Text.assemble(
-            padded(f"{down} ", margin, "dim"),
-            *(padded(f"{brief(v)} ", size, "dim") for v in columns),
-        )
-    )
-    for place, value in enumerate(rows):
-        numbers = range(place * len(columns), (place + 1) * len(columns))
-        lines.append(
-            Text.assemble(
-                padded(f"{brief(value)} ", margin, "dim"),
-                *(padded(marks[n], size, shades[n]) for n in numbers),
-            )
-        )
+    for row, side in enumerate(sides):
+        lines.append(Text.assemble(side, *body[row * len(columns) : (row + 1) * len(columns)]))
     return lines
-
-
-def _show_winner(
-    winner: dict[str, Any], rerun: Run, cells: list[dict[str, Any]], metric: str
-) -> None:
-    mean, _, spread = sheets.statistics(metric, winner["metrics"][metric])
-    chosen = min(cells, key=lambda cell: cell["rank"])["metrics"][metric]
-    say(f"\nBest: {rerun.label}", "bold")
-    picked_for = sheets.statistics(metric, chosen)[0]
-    advice = f" Report that, not the {picked_for} that it was picked for." * (picked_for != mean)
-    say(f"On {counted(len(rerun.seeds), 'fresh seed')} it scores {mean} ({spread}).{advice}")
-    if tied := sum(cell["tied_with_best"] for cell in cells):
-        say(f"{counted(tied, 'other cell')} cannot be told from it.")
-    if winner["on_edge"]:
-        say(
-            f"It lies on the edge of the grid in {' and '.join(winner['on_edge'])}: a better "
-            "value may lie beyond."
-        )
-    for caution in cautions(rerun.summary):
-        say(caution)

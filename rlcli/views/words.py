@@ -5,9 +5,7 @@ import math
 import shlex
 from typing import Any
 
-from rlcli.analysis.labels import NONE as NONE
-from rlcli.analysis.labels import brief
-from rlcli.analysis.labels import number as number
+from rlcli.analysis.labels import NONE, brief, number
 
 _SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε"}
 _IN_TITLE = ("env", "algorithm")

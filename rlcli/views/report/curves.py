@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from rlcli.analysis.curves import Curve, episode_curve, main_curve, useful_range
+from rlcli.analysis.curves import Curve, attainable, episode_curve, main_curve, useful_range
+from rlcli.analysis.labels import number
 from rlcli.formats.spreadsheet import guard
 from rlcli.mdp import Floats
 from rlcli.store.run import Run
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate, plottable
-from rlcli.views.words import number
 
 # For each kind of main curve: the name of its files, its title, and its axis.
 _KINDS = {
@@ -39,7 +39,7 @@ def learning_plate(runs: list[Run]) -> Plate:
     kind = kinds[0]
     if len(set(kinds)) > 1:
         kind, curves = "return", tuple(episode_curve(run, "reward") for run in runs)
-    optima = [_optimum(run) if kind == "return" else None for run in runs]
+    optima = [attainable(run) if kind == "return" else None for run in runs]
     caption = {
         "return": "What the agent earned in training, exploration included.",
         "episode length": "Every episode earns the same return, so its length shows the learning.",
@@ -59,13 +59,6 @@ def td_error_plate(runs: list[Run]) -> Plate:
     )
     lines = _lines(runs, curves, [None] * len(runs))
     return _plate("td-error", "TD error", "Mean absolute TD error", caption, lines)
-
-
-def _optimum(run: Run) -> float | None:
-    if run.metrics.get("train_start_return"):
-        return None  # The saved optimum is from the held-out starts, where training never began.
-    best: dict[str, float] = run.summary["baselines"].get("optimal") or {}
-    return best.get("greedy_return")
 
 
 def _lines(runs: list[Run], curves: Sequence[Curve], optima: Sequence[float | None]) -> list[_Line]:

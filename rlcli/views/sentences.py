@@ -1,0 +1,94 @@
+"""What the terminal and the page both say about a result."""
+
+from typing import Any
+
+from rlcli.analysis.summary import cautions, readings
+from rlcli.store.groups import Group, featured_runs
+from rlcli.store.run import Run
+from rlcli.views import sheets
+from rlcli.views.words import counted, settings_parts
+
+APART = "Cells on different environments are not ranked against each other."
+FLATTERY = "Estimates come from the log that chose the policy, so they tend to flatter."
+
+
+def settings_in_force(result: Run | Group) -> list[str]:
+    """Those that all its runs share."""
+    runs = featured_runs(result)
+    if result.manifest["kind"] == "fit":
+        return _fit_settings([run.summary for run in runs])
+    if result.manifest["kind"] == "sweep":
+        swept = {key.partition(".")[0] for key in result.summary["grid"]}
+        fixed = {key: value for key, value in runs[0].settings.items() if key not in swept}
+        algorithm = [] if "algorithm" in result.summary["grid"] else [runs[0].algorithm]
+        return [*algorithm, *settings_parts(fixed | {"seeds": result.manifest["seeds"]})]
+    first, *others = (settings_parts(run.settings) for run in runs)
+    return [part for part in first if all(part in parts for parts in others)]
+
+
+def _fit_settings(fits: list[dict[str, Any]]) -> list[str]:
+    settings = {key: value for key, value in fits[0]["settings"].items() if key != "max_steps"}
+    for fit in fits:
+        settings |= {key: value for key, value in fit["method"].items() if key != "name"}
+    # The title names the methods and the log, so these two are named here.
+    named = [
+        f"{key} {choice['name'] if isinstance(choice, dict) else choice}"
+        for key, choice in settings.items()
+        if key in ("env", "algorithm")
+    ]
+    return [*named, *settings_parts(settings)]
+
+
+def own_settings(group: Group) -> list[str]:
+    """A line for each compared run that has settings which the others lack."""
+    shared, lines = settings_in_force(group), []
+    for run in group.runs:
+        if own := [part for part in settings_parts(run.settings) if part not in shared]:
+            lines.append(f"{run.label}: {' · '.join(own)}")
+    return lines
+
+
+def remarks_on(run: Run) -> list[str]:
+    why = run.manifest["live_because"]
+    live = [f"It ran live, since {why}, so greedy scores are sampled."] if why else []
+    return [*readings(run.summary), *live, *cautions(run.summary)]
+
+
+def cautions_on(runs: list[Run]) -> list[str]:
+    said = _with_owners({run.label: cautions(run.summary) for run in runs})
+    return [f"{owners}: {caution}" if owners else caution for owners, caution in said]
+
+
+def notes_on(result: Run | Group) -> list[tuple[str, dict[str, Any]]]:
+    """Each note, after the runs that it is about if those are not all."""
+    notes = [("", note) for note in result.summary.get("notes", [])]
+    if isinstance(result, Group):
+        notes += _with_owners({run.label: run.summary["notes"] for run in result.featured})
+    return notes
+
+
+def _with_owners(by_run: dict[str, list[Any]]) -> list[tuple[str, Any]]:
+    """What is said of several runs is said once."""
+    once: list[tuple[str, Any]] = []
+    for item in (item for items in by_run.values() for item in items):
+        owners = [label for label, items in by_run.items() if item in items]
+        entry = "" if len(owners) == len(by_run) else ", ".join(owners), item
+        once += [entry] if entry not in once else []
+    return once
+
+
+def on_winner(
+    winner: dict[str, Any], cells: list[dict[str, Any]], metric: str, seeds: int
+) -> list[str]:
+    """`cells` are those of the winner's environment."""
+    mean, _, spread = sheets.statistics(metric, winner["metrics"][metric])
+    chosen = min(cells, key=lambda cell: cell["rank"])
+    picked_for = sheets.statistics(metric, chosen["metrics"][metric])[0]
+    lines = [f"On {counted(seeds, 'fresh seed')} it scores {mean} ({spread})."]
+    if picked_for != mean:
+        lines.append(f"Report that, not the {picked_for} that it was picked for.")
+    if tied := sum(cell["tied_with_best"] for cell in cells):
+        lines.append(f"{counted(tied, 'other cell')} cannot be told from it.")
+    if edges := " and ".join(winner["on_edge"]):
+        lines.append(f"It lies on the edge of the grid in {edges}: a better value may lie beyond.")
+    return lines
