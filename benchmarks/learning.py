@@ -7,7 +7,7 @@ from rivals.workload import EPSILON, MAX_STEPS, WORKLOADS
 
 COMPARE = "compare qlearning sarsa --env cliff"
 # Seeds for rlcli, JAX and the loop: enough for each to reach its best rate.
-SEEDS = {"cliff": (100_000, 1000, 10), "taxi": (6000, 100, 1)}
+SEEDS = {"cliff": (40_000, 1000, 10), "taxi": (3000, 100, 1)}
 
 
 def against_rivals():
@@ -16,7 +16,7 @@ def against_rivals():
         ours, for_jax, for_loop = SEEDS[name]
         settings = f"--alpha {work.alpha} --gamma {work.gamma} --episodes {work.episodes}"
         line = f"train --env {work.env} {settings} --epsilon {EPSILON} --max-steps {MAX_STEPS}"
-        timing = rlcli(f"{line} --seeds {ours} --json", one_core=True, repeats=2)
+        timing = rlcli(f"{line} --seeds {ours} --json", one_core=True)
         final = timing.json["metrics"]["final_return"]["mean"]
         show(f"{name}: rlcli", f"{timing.steps_a_second / 1e6:7.2f} M/s", f"return {final:.1f}")
         for other, arguments in (("jax_vmap", (for_jax, "warm")), ("gymnasium_loop", (for_loop,))):

@@ -30,7 +30,8 @@ def maps():
     """Open maps with 10% walls and a slip of 0.2."""
     script = (
         "import sys, time, tracemalloc; from rlcli.envs.maps import grid_map\n"
-        "tracemalloc.start(); began = time.perf_counter(); grid_map(sys.argv[1], slip=0.2)\n"
+        "rows = open(sys.argv[1]).read(); tracemalloc.start(); began = time.perf_counter()\n"
+        "grid_map(rows, slip=0.2)\n"
         "print([time.perf_counter() - began, tracemalloc.get_traced_memory()[1]])"
     )
     for size in (100, 316, 1000):
@@ -51,7 +52,7 @@ def logs():
         rng.integers(100_000, size=(100_000, 4, 3)),
         rng.normal(size=(100_000, 4)).round(2),
     )
-    for rows in (500_000, 5_000_000):
+    for rows, prefix in ((500_000, ""), (5_000_000, ""), (5_000_000, "state-")):
         episodes, length = rows // 50, 50
         action, states = (
             rng.integers(4, size=(length, episodes)),
@@ -69,15 +70,21 @@ def logs():
             "next_state": next_state,
         }
         columns["terminated"] = np.arange(rows) % length == length - 1
+        for name in ("state", "next_state") if prefix else ():
+            columns[name] = np.char.add(prefix, columns[name].astype(str))
         pyarrow.csv.write_csv(pyarrow.table(columns), "log.csv")
         pandas = python("-c", "import pandas; pandas.read_csv('log.csv')").seconds
         timing = rlcli("fit log.csv --gamma 0.99")
-        cost(f"fit {rows:,} rows", timing, f"{timing.seconds / pandas:.2f}× pandas.read_csv")
+        cost(
+            f"fit {rows:,} rows, {'text' if prefix else 'number'} labels",
+            timing,
+            f"{timing.seconds / pandas:.2f}× pandas.read_csv",
+        )
 
 
 def cores_and_cluster():
     """Long jobs, start to exit."""
-    line = "train --env taxi --episodes 100000 --seeds 2400"
+    line = "train --env taxi --episodes 20000 --seeds 6000"
     one, two = (rlcli(f"{line} --workers {workers}", repeats=1).seconds for workers in (1, 2))
     show("two cores", f"{two:6.2f} s", f"{one / two:.2f}× the rate of one")
     dask = rlcli(f"{line} --workers 2 --cluster local", repeats=1).seconds

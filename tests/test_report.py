@@ -206,7 +206,7 @@ def test_a_sweep_has_sensitivity_curves_and_only_its_winners_learning(report):
         ("0.9", "3.0"),
     }
     (winner,) = {row["run"] for row in numbers(folder, "learning")}
-    assert f"Best: {winner}. On 2 fresh seeds, its greedy_return is 3" in Page(folder).text
+    assert f"Best greedy_return: {winner}. On 2 fresh seeds it scores 3" in Page(folder).text
 
 
 def test_a_wide_grid_is_cut_through_its_winner():

@@ -162,15 +162,20 @@ def _no_reward(case: _Case) -> Note | None:
 def _low_gamma(case: _Case) -> Note | None:
     optimum, best = case.facts.get("optimum"), case.baselines["optimal"]
     gamma = case.run.settings["gamma"]
-    if gamma == 1 or not optimum or best["greedy_return"] is None:
+    if gamma == 1 or not optimum:
         return None
     earns, possible = optimum["greedy_return"], best["greedy_return"]
-    avoids_goal = optimum.get("greedy_success", 0) < (best["greedy_success"] or 0) / 2
-    if possible - earns <= (0.05 if avoids_goal else 0.5) * abs(possible) + 1e-9:
+    success = optimum.get("greedy_success", 1)
+    if possible is None:  # On a huge map, all that is known is that the goal is within reach.
+        avoids_goal = falls_short = success < 0.01 and optimum["unfinished"] > 0.99
+    else:
+        avoids_goal = success < (best["greedy_success"] or 0) / 2
+        falls_short = possible - earns > (0.05 if avoids_goal else 0.5) * abs(possible) + 1e-9
+    if not falls_short:
         return None
     evidence = f"earns {number(earns)}, where {number(possible)} is possible"
     if avoids_goal:
-        evidence = f"reaches the goal {optimum['greedy_success']:.0%} of the time, and {evidence}"
+        evidence = f"reaches the goal {success:.0%} of the time"
     message = (
         f"At γ {gamma:g} later rewards count for too little: even the exact optimum {evidence}."
     )

@@ -59,7 +59,7 @@ class Sweeper:
     def evaluations(self) -> Iterator[tuple[float, float]]:
         """Sweeps of the actions in `policy`, copied out so that they lie together in memory."""
         chain, choices = self._room
-        _copy_out(self._flow, self.policy, chain)
+        _copy_out.prepared(self._flow, self.policy, chain)(self._flow, self.policy, chain)
         chain = Flow(
             frozen(chain.first),
             frozen(chain.next_state),

@@ -22,6 +22,11 @@ class Round(NamedTuple):
     changed: int | None = None  # states whose action changed, in policy iteration
 
 
+def _dot(a: Floats, b: Floats) -> float:
+    """Not `@`, whose last bits depend on how many threads BLAS has."""
+    return float(np.einsum("i,i", a, b))
+
+
 class _Trend:
     """Where each round's change is the last one's, scaled down, go straight to where that leads.
 
@@ -33,8 +38,8 @@ class _Trend:
 
     def leap(self, values: Floats) -> None:
         change, earlier = values - self._values, self._change
-        overlap, size = change @ earlier, earlier @ earlier
-        if 0 < overlap < size and overlap**2 > _ALIGNED * size * (change @ change):
+        overlap, size = _dot(change, earlier), _dot(earlier, earlier)
+        if 0 < overlap < size and overlap**2 > _ALIGNED * size * _dot(change, change):
             values += change * (overlap / (size - overlap))
             change[:] = 0
         self._values[:], self._change = values, change

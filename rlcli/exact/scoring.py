@@ -180,4 +180,4 @@ def start_value(chain: MDP, gamma: float) -> float | None:
 
 def mean_at_start(mdp: MDP, values: Floats) -> float:
     starts = mdp.start > 0
-    return float(mdp.start[starts] @ values[starts])
+    return float((mdp.start[starts] * values[starts]).sum())

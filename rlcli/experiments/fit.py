@@ -18,6 +18,7 @@ from rlcli.experiments.fit_folder import Fit, save_fits
 from rlcli.experiments.fit_values import Assessor, Truth
 from rlcli.experiments.learners import fixed_setup
 from rlcli.experiments.train import Folder
+from rlcli.jit import in_background
 from rlcli.mdp import Floats
 from rlcli.offline import methods
 from rlcli.offline.logs import read_log
@@ -62,13 +63,13 @@ def fit(
     evidence = Evidence.of(read_log(Path(log)), it.gamma)
     truth = Truth.of(problem.mdp, evidence.log) if problem and problem.mdp else None
     assessor = Assessor(evidence, truth)
-    baselines = assessor.baselines()
+    baselines = in_background(assessor.baselines)
     fits = []
     for name in names:
         with located(log):
             q, details = recipe.apply(name, evidence)
         values = assessor.of_policy(q, is_optimal=name == "model")
-        fits.append(Fit(name, details, q, {"policy": values, **baselines}))
+        fits.append(Fit(name, details, q, {"policy": values, **baselines.result()}))
 
     kept = ("env", "gamma", "action_mask") if problem else ("gamma",)
     used = {key: value for key, value in it.plain().items() if key in kept}

@@ -29,11 +29,10 @@ class Yardstick:
             log.warning(f"There is no value gap to report, since {why}")
             best = None
         scorer = Scorer.of(mdp, flow, gamma, max_steps, best)
-        baselines: dict[str, Any] = {
-            "optimal": most_within(mdp, max_steps),
-            "random": random,
-            "fixed": scorer.best_fixed_action(),
-        }
+        optimal = most_within(mdp, max_steps)
+        is_huge = optimal["greedy_return"] is None
+        fixed = None if is_huge else scorer.best_fixed_action()
+        baselines = {"optimal": optimal, "random": random, "fixed": fixed}
         facts: dict[str, Any] = {}
         if best:
             scores = scorer.returns(best.policy[None], mdp.start, by_state=True)
@@ -43,7 +42,7 @@ class Yardstick:
             }
             if (row := _confused_row(mdp, best)) is not None:
                 facts["confused_row"] = row
-        if mdp.has_goal and not baselines["optimal"]["greedy_success"]:
+        if mdp.has_goal and not optimal["greedy_success"]:
             steps = _steps_to_goal(mdp, flow)
             facts |= {"steps_to_goal": steps} if steps is None or steps > max_steps else {}
         return cls(scorer, baselines, facts)

@@ -3,7 +3,7 @@
 from rlcli.jit.kernels import Kernel, compiling_is_off, kernel
 from rlcli.jit.memory import Record, frozen, index, pack, record, record_type, stop_requested
 from rlcli.jit.methods import compiled, inline
-from rlcli.jit.threads import interruptible, on_all_cores, usable_cores
+from rlcli.jit.threads import in_background, interruptible, on_all_cores, usable_cores
 
 __all__ = [
     "Kernel",
@@ -11,6 +11,7 @@ __all__ = [
     "compiled",
     "compiling_is_off",
     "frozen",
+    "in_background",
     "index",
     "inline",
     "interruptible",

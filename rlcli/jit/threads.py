@@ -13,8 +13,8 @@ Result = TypeVar("Result")
 _MOST_HELPERS = 8  # Memory cannot feed more.
 
 
-def interruptible(work: Callable[[], Result]) -> Result:
-    """Run `work` on a thread that can be abandoned: Python sees signals only between its lines."""
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """Start `work` on a thread that can be abandoned."""
     outcome: Future[Result] = Future()
 
     def run() -> None:
@@ -24,7 +24,12 @@ def interruptible(work: Callable[[], Result]) -> Result:
             outcome.set_exception(error)
 
     Thread(target=run, daemon=True).start()
-    return outcome.result()
+    return outcome
+
+
+def interruptible(work: Callable[[], Result]) -> Result:
+    """Python sees Ctrl-C while it waits for a thread, but not while it runs native code."""
+    return in_background(work).result()
 
 
 def usable_cores() -> int:

@@ -19,26 +19,27 @@ def unknown_value(log: Log, gamma: float) -> float:
 
 def counted_model(log: Log, gamma: float) -> MDP:
     """Only logged actions are legal. A step into the unknown ends, with its value as a bonus."""
-    n_states = len(log.names.states)
+    n_states, tries = len(log.names.states), log.counts.ravel()
     # Rows with the same pair, next state and flag are one outcome. Sorting brings them together.
-    outcome = (log.pair * n_states + log.next_state) * 2 + log.terminated
-    order = np.argsort(outcome)
-    outcome = outcome[order]
-    firsts = np.flatnonzero(np.append(True, outcome[1:] != outcome[:-1]))
-    counts = np.diff(firsts, append=len(outcome))
+    rows = np.sort((log.pair * n_states + log.next_state) * 2 + log.terminated)
+    firsts = np.flatnonzero(np.append(True, rows[1:] != rows[:-1]))
+    counts, outcome = np.diff(firsts, append=len(rows)), rows[firsts]
+    (pair, next_state), terminated = np.divmod(outcome >> 1, n_states), outcome % 2 == 1
 
-    sample = order[firsts]  # a row for each outcome
-    pair, unexplored = log.pair[sample], log.unexplored[sample]
+    unexplored = ~terminated & ~log.acted[next_state]
     starts = np.bincount(log.state[log.begins], minlength=n_states)
+    mean_reward = np.bincount(log.pair, log.reward, len(tries)) / np.maximum(tries, 1)
     mdp = from_arrays(
         log.names,
         starts / starts.sum(),
         pair,
-        probability=counts / log.counts.ravel()[pair],
-        next_state=log.next_state[sample],
-        reward=np.add.reduceat(log.reward[order], firsts) / counts,
-        terminated=log.terminated[sample] | unexplored,
+        probability=counts / tries[pair],
+        next_state=next_state,
+        reward=mean_reward[pair],
+        terminated=terminated | unexplored,
     )
+    if not unexplored.any():
+        return mdp
     return replace(mdp, bonus=unexplored * gamma * unknown_value(log, gamma))
 
 

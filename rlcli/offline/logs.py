@@ -10,6 +10,7 @@ import numpy as np
 from rlcli import limits
 from rlcli.formats.cells import Table
 from rlcli.formats.tables import read_table
+from rlcli.jit import in_background
 from rlcli.mdp import Flags, Floats, Ints
 from rlcli.names import Labels, Names
 
@@ -61,13 +62,15 @@ def read_log(path: Path) -> Log:
         table = minari_table(path)
     else:
         table = read_table(path, _REQUIRED, _OPTIONAL)
-    states, (state, next_state) = _numbered(table, "state", "next_state")
+    # Numbering the states takes as long as all the other columns together.
+    numbering = in_background(lambda: _numbered(table, "state", "next_state"))
     actions, (action,) = _numbered(table, "action")
-    limits.check_model(len(states), len(actions), 0)
     reward = table.numbers("reward")
     table.refuse(abs(reward) > _LARGEST_REWARD, "reward", "'{}' is too large. Scale the rewards.")
 
-    truncated = table.flags("truncated") if "truncated" in table else np.zeros(len(state), bool)
+    truncated = table.flags("truncated") if "truncated" in table else np.zeros(len(action), bool)
+    states, (state, next_state) = numbering.result()
+    limits.check_model(len(states), len(actions), 0)
     if "terminated" in table:
         terminated = table.flags("terminated")
     elif "done" in table:  # The older word, for an episode that stops for either reason.

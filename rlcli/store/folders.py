@@ -130,7 +130,13 @@ def strict_json(value: Any) -> Any:
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_atomically(path, json.dumps(value, allow_nan=False).encode() + b"\n")
+    write_atomically(path, _as_json(value) + b"\n")
+
+
+def _as_json(value: Any) -> bytes:
+    from pydantic_core import to_json  # Several times faster than `json` on a large fit.
+
+    return to_json(value, ensure_ascii=True, inf_nan_mode="null")
 
 
 def read_json(path: Path) -> dict[str, Any]:
