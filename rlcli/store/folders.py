@@ -136,7 +136,7 @@ def write_json(path: Path, value: Any) -> None:
 def _as_json(value: Any) -> bytes:
     from pydantic_core import to_json  # Several times faster than `json` on a large fit.
 
-    return to_json(value, ensure_ascii=True, inf_nan_mode="null")
+    return to_json(value, indent=1, ensure_ascii=True, inf_nan_mode="null")
 
 
 def read_json(path: Path) -> dict[str, Any]:
