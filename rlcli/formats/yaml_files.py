@@ -91,7 +91,8 @@ def parse_yaml(content: bytes | str, *, typed: bool = True) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         began = error.context_mark.line + 1 if error.context_mark else line
         context = f" ({error.context}, from line {began})" if began != line else ""
-        hint = "Check colons, brackets and quotes, and indent with spaces, not tabs."
+        hint = "Check colons, brackets and quotes, and indent with plain spaces: not tabs, nor "
+        hint += "the no-break spaces that pasting from a web page can bring."
         raise InputError(f"line {line}: broken YAML: {error.problem}{context}. {hint}") from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"byte {error.position}: not text. Save the file as UTF-8.") from None
