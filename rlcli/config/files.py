@@ -9,6 +9,9 @@ from rlcli.envs.maps import is_map_file
 from rlcli.envs.registry import is_file
 from rlcli.formats.user_code import UserCode, split_reference
 
+# Given a setting's key and a file that it refers to, the path to write in its place.
+Rewrite = Callable[[str, Path], str]
+
 
 def files_from(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings with their relative paths starting from `folder`."""
@@ -25,40 +28,47 @@ def with_own_copies(settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str,
     copies: dict[str, Path | bytes] = {}
 
     def copy(key: str, path: Path) -> str:
+        folder = f"inputs/{key}"
         if path.suffix == ".py":
-            copies.update(
-                {f"inputs/{key}/{name}": text for name, text in UserCode.read(path).sources}
-            )
+            for name, text in UserCode.read(path).sources:
+                copies[f"{folder}/{name}"] = text
         else:
-            copies[f"inputs/{key}/{path.name}"] = path
-        return f"inputs/{key}/{path.name}"
+            copies[f"{folder}/{path.name}"] = path
+        return f"{folder}/{path.name}"
 
     return _each_file(settings, copy), copies
 
 
-def _each_file(settings: dict[str, Any], change: Callable[[str, Path], str]) -> dict[str, Any]:
-    def name(key: str, text: Any) -> Any:
-        if not isinstance(text, str):
-            return text
-        if reference := split_reference(text):
-            return f"{change(key, reference[0])}:{reference[1]}"
-        return change(key, Path(text)) if key == "env" and is_file(text) else text
+def _each_file(settings: dict[str, Any], rewrite: Rewrite) -> dict[str, Any]:
+    changed = dict(settings)
+    for key, value in settings.items():
+        if key in ("env", "algorithm"):
+            changed[key] = _in_choice(key, value, rewrite)
+        elif key == "policy" and isinstance(value, str | Path):
+            word = str(value).lower()
+            changed[key] = word if word in ("random", "optimal") else rewrite(key, Path(value))
+    return changed
 
-    def setting(key: str, value: Any) -> Any:
-        if key == "policy" and isinstance(value, str | Path):
-            named = str(value).lower() in ("random", "optimal")
-            return str(value).lower() if named else change(key, Path(value))
-        if key not in ("env", "algorithm"):
-            return value
-        if not isinstance(value, dict):
-            return name(key, value)
-        return {
-            option: name(key, each)
-            if option == "name"
-            else change(key, Path(each))
-            if option in ("map", "desc") and is_map_file(each)
-            else each
-            for option, each in value.items()
-        }
 
-    return {key: setting(key, value) for key, value in settings.items()}
+def _in_choice(key: str, choice: Any, rewrite: Rewrite) -> Any:
+    """A choice is a name, or a mapping with a name and options."""
+    if not isinstance(choice, dict):
+        return _in_name(key, choice, rewrite)
+    changed = dict(choice)
+    for option, value in choice.items():
+        if option == "name":
+            changed[option] = _in_name(key, value, rewrite)
+        elif option in ("map", "desc") and is_map_file(value):
+            changed[option] = rewrite(key, Path(value))
+    return changed
+
+
+def _in_name(key: str, name: Any, rewrite: Rewrite) -> Any:
+    if not isinstance(name, str):
+        return name
+    if reference := split_reference(name):
+        file, attribute = reference
+        return f"{rewrite(key, file)}:{attribute}"
+    if key == "env" and is_file(name):
+        return rewrite(key, Path(name))
+    return name

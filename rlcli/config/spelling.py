@@ -23,7 +23,7 @@ _KEYS = {key: key for key in Experiment.model_fields} | {
     synonym: key for key, synonyms in _SYNONYMS.items() for synonym in synonyms
 }
 _DECAY_WORDS = {"decay", "start", "end", "min", "max", "final", "initial", "init"}
-_SCHEDULES = """'{written}' means different things to different programs. Write one of:
+_AMBIGUOUS_DECAY = """'{written}' means different things to different programs. Write one of:
   {key}: {{schedule: linear, start: 1.0, end: 0.05, episodes: 500}}
   {key}: {{schedule: exponential, start: 1.0, end: 0.05, rate: 0.005}}
   {key}: {{schedule: geometric, start: 1.0, end: 0.05, factor: 0.995}}"""
@@ -37,11 +37,10 @@ def proper_key(written: object) -> str:
         return _KEYS[spelt] + dot + rest
     words = set(spelt.split("_"))
     if words & _DECAY_WORDS and words & {"alpha", "lr", "learning"}:
-        raise InputError(_SCHEDULES.format(written=written, key="alpha"))
-    if "decay" in words or (
-        words & _DECAY_WORDS and words & {"epsilon", "eps", "exploration", "ε"}
-    ):
-        raise InputError(_SCHEDULES.format(written=written, key="epsilon"))
+        raise InputError(_AMBIGUOUS_DECAY.format(written=written, key="alpha"))
+    about_epsilon = words & {"epsilon", "eps", "exploration", "ε"}
+    if "decay" in words or (words & _DECAY_WORDS and about_epsilon):
+        raise InputError(_AMBIGUOUS_DECAY.format(written=written, key="epsilon"))
     raise unknown("key", head, _KEYS)
 
 
@@ -57,10 +56,10 @@ def as_choice(value: Any, what: str) -> dict[str, Any]:
                 f"give the name of an {what}, or a mapping with `name` and its options."
             )
         return {"name": str(value).strip()}
-    choice = {
-        (key_spelling(k) if key_spelling(k) in ("name", "map") else str(k)): v
-        for k, v in value.items()
-    }
+    choice = {}
+    for key, option in value.items():
+        spelt = key_spelling(key)
+        choice[spelt if spelt in ("name", "map") else str(key)] = option
     if what == "environment" and "name" not in choice and "map" in choice:
         return {"name": "grid"} | choice
     if not isinstance(choice.get("name"), str):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlcli.config.layers import Setting, layer, read_config, resolve
+from rlcli.config.layers import layer, read_config, resolve
+from rlcli.config.merging import Setting
 from rlcli.errors import InputError
 from rlcli.experiments import recording
 from rlcli.experiments.job import Job

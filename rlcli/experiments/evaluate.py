@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,18 +17,21 @@ from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, RunFailed, located
-from rlcli.exact.scoring import mean_at_start, most_within, start_value
+from rlcli.exact.scoring import Scorer, mean_at_start, most_within, start_value
 from rlcli.experiments import policies, recording, tasks
 from rlcli.experiments.learners import allowed_actions
 from rlcli.experiments.measures import as_records
+from rlcli.experiments.planner import EVAL_EPISODES
 from rlcli.experiments.yardstick import Yardstick
-from rlcli.mdp import MDP, Floats, Ints
+from rlcli.mdp import Floats, Ints
 from rlcli.store import groups
 from rlcli.store.folders import strict_json
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
 
-_EPISODES = 100
+Source = Run | Path | Literal["random"]  # where the policies come from
+
+_POLICIES_AT_ONCE = 64
 _RELEVANT = ("env", "gamma", "horizon", "history", "starts", "bins", "shaping")
 
 
@@ -43,6 +46,12 @@ class Evaluation:
         return dict(self.summary["metrics"])
 
 
+class _Scored(NamedTuple):
+    scores: dict[str, Floats]  # for each metric, a figure for each seed
+    baselines: dict[str, Any]
+    left_to_chance: int = 0  # the states that a fit reaches and names no action for
+
+
 def evaluate(
     policy: str | os.PathLike[str] | Run | Group, /, *, reset_seeds: Any = None, **settings: Any
 ) -> Any:
@@ -51,21 +60,24 @@ def evaluate(
     `settings` change the environment. With `reset_seeds`, one episode is played in Gymnasium from
     each `reset(seed=...)`.
     """
-    source: Any = policy
-    if not isinstance(policy, Run | Group):
-        path = Path(policy)
-        is_file = path.is_file() or (path.suffix and not path.exists())
-        source = (
-            "random"
-            if str(policy).lower() == "random"
-            else path
-            if is_file
-            else groups.load_run(path)
-        )
-    if isinstance(source, Group):
-        each = [evaluate(run, reset_seeds=reset_seeds, **settings) for run in source.featured]
-        return each if len(each) > 1 else each[0]
+    source = policy if isinstance(policy, Run | Group) else _opened(policy)
+    if not isinstance(source, Group):
+        return _evaluate_one(source, reset_seeds, settings)
+    each = [_evaluate_one(run, reset_seeds, settings) for run in source.featured]
+    return each if len(each) > 1 else each[0]
 
+
+def _opened(policy: str | os.PathLike[str]) -> Source | Group:
+    if str(policy).lower() == "random":
+        return "random"
+    path = Path(policy)
+    if path.is_file() or (path.suffix and not path.exists()):
+        return path
+    saved: Run | Group = groups.load_run(path)
+    return saved
+
+
+def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) -> Evaluation:
     resolved = _resolved(source, settings)
     it, problem = resolved.experiment, tasks.bare_problem(resolved)
     used = {key: value for key, value in it.plain().items() if key in _RELEVANT}
@@ -77,38 +89,38 @@ def evaluate(
         used["reset_seeds"] = write_seeds(resets)
     problem = tasks.as_seen(problem, resolved)
     # A limit given now is the one to score within, whatever the run was scored within.
-    asked = (
-        it.max_steps
-        if any(s.key == "max_steps" for s in layer(settings))
-        else it.eval_max_steps or it.max_steps
-    )
+    given_now = any(setting.key == "max_steps" for setting in layer(settings))
+    asked = it.max_steps if given_now else it.eval_max_steps or it.max_steps
     used["max_steps"] = limit = asked or tasks.default_max_steps(problem)
 
-    seeds = source.seeds if isinstance(source, Run) else np.zeros(1, np.int64)
-    actions = _policies(source, problem)
     if problem.mdp:
-        scores, baselines, silent = _exactly(problem.mdp, it.gamma, limit, actions, source)
+        scored = _exactly(source, problem, it.gamma, limit)
     else:
-        scores, baselines = _by_sampling(
-            problem, limit, it.eval_episodes or _EPISODES, resets, seeds, actions, source
-        )
-        silent = 0
-    records = as_records({"seed": seeds, **scores})
-    name = source.label if isinstance(source, Run) else Path(source).name
+        scored = _by_sampling(source, problem, limit, it.eval_episodes or EVAL_EPISODES, resets)
+    records = as_records({"seed": _seeds(source), **scored.scores})
     summary = {
-        "policy": str(source.path if isinstance(source, Run) else source),
+        "policy": str(_origin(source)),
         "settings": used,
-        "seeds": len(seeds),
+        "seeds": len(records),
         "exact": problem.mdp is not None,
         "metrics": describe_metrics(records),
-        "baselines": baselines,
-        "never_ends": int(np.isnan(scores["value_gap"]).sum()) if "value_gap" in scores else 0,
-        "states_left_to_chance": silent,
+        "baselines": scored.baselines,
+        "never_ends": int(np.isnan(scored.scores.get("value_gap", [])).sum()),
+        "states_left_to_chance": scored.left_to_chance,
     }
+    name = source.label if isinstance(source, Run) else Path(source).name
     return Evaluation(f"{name} on {recording.env_title(used)}", strict_json(summary), records)
 
 
-def _resolved(source: Any, settings: dict[str, Any]) -> Resolved:
+def _origin(source: Source) -> Path | str:
+    return source.path if isinstance(source, Run) else source
+
+
+def _seeds(source: Source) -> Ints:
+    return source.seeds if isinstance(source, Run) else np.zeros(1, np.int64)
+
+
+def _resolved(source: Source, settings: dict[str, Any]) -> Resolved:
     overrides = layer(settings)
     if not isinstance(source, Run):
         return resolve(overrides)
@@ -136,7 +148,7 @@ def _in_gymnasium(problem: Problem, resolved: Resolved) -> Problem:
     return replace(problem, mdp=None, live=live)
 
 
-def _policies(source: Any, problem: Problem) -> Iterator[Ints]:
+def _policies(source: Source, problem: Problem) -> Iterator[Ints]:
     names = problem.names
     if isinstance(source, Run):
         translation = policies.Translation.between(source.names, names, source.path)
@@ -148,60 +160,58 @@ def _policies(source: Any, problem: Problem) -> Iterator[Ints]:
         yield policies.read_policy(source, names, allowed_actions(problem))
 
 
-def _may_be_silent(source: Any) -> bool:
+def _may_be_silent(source: Source) -> bool:
     """Where these name no action, any legal one is taken."""
-    return source.manifest["kind"] == "fit" if isinstance(source, Run) else bool(source == "random")
+    if isinstance(source, Run):
+        return bool(source.manifest["kind"] == "fit")
+    return source == "random"
 
 
-def _exactly(
-    mdp: MDP, gamma: float, limit: int, actions: Iterator[Ints], source: Any
-) -> tuple[dict[str, Floats], dict[str, Any], int]:
+def _exactly(source: Source, problem: Problem, gamma: float, limit: int) -> _Scored:
+    mdp = problem.mdp
+    assert mdp is not None
     yardstick = Yardstick.of(mdp, gamma, limit)
+    each_policy = _policies(source, problem)
     if not _may_be_silent(source):
-        place = source.path if isinstance(source, Run) else source
-        whole = (policies.completed(policy, mdp, place) for policy in actions)
-        chunks = [
-            yardstick.scorer.scores(np.array(chunk))
-            for chunk in iter(lambda: list(islice(whole, 64)), [])
-        ]
-        return (
-            {name: np.concatenate([each[name] for each in chunks]) for name in chunks[0]},
-            yardstick.baselines,
-            0,
-        )
-    policy = next(actions)
+        whole = (policies.completed(policy, mdp, _origin(source)) for policy in each_policy)
+        return _Scored(_scores_of_actions(yardstick.scorer, whole), yardstick.baselines)
+
+    policy = next(each_policy)
     chances = policies.legal_chances(policies.as_chances(policy, mdp.allowed), mdp, source)
-    scores = most_within(mdp, limit, chances[mdp.row_of])
+    scores = _scores_of_chances(yardstick.scorer, chances[mdp.row_of])
+    if source == "random":
+        return _Scored(scores, yardstick.baselines)
+    silent = policies.reached(mdp, chances) & (policy[mdp.row_of] == policies.UNSAID)
+    return _Scored(scores, yardstick.baselines, int(silent.sum()))
+
+
+def _scores_of_actions(scorer: Scorer, each_policy: Iterator[Ints]) -> dict[str, Floats]:
+    """A few at a time, since all the seeds' policies may not fit in memory."""
+    chunks = []
+    while chunk := list(islice(each_policy, _POLICIES_AT_ONCE)):
+        chunks.append(scorer.scores(np.array(chunk)))
+    return {name: np.concatenate([each[name] for each in chunks]) for name in chunks[0]}
+
+
+def _scores_of_chances(scorer: Scorer, chances: Floats) -> dict[str, Floats]:
+    """For one policy that gives each [state, action] a chance."""
+    mdp, limit = scorer.mdp, scorer.max_steps
+    found = most_within(mdp, limit, chances)
     if mdp.train_start is not None:
-        familiar = most_within(replace(mdp, start=mdp.train_start), limit, chances[mdp.row_of])
-        scores |= {
-            f"train_start_{kind}": familiar[f"greedy_{kind}"] for kind in ("return", "success")
-        }
-    if (best := yardstick.scorer.optimal_values) is not None:
-        value = start_value(replace(mdp, bonus=None).under(chances[mdp.row_of]), gamma)
-        scores["value_gap"] = None if value is None else max(mean_at_start(mdp, best) - value, 0.0)
-    silent = (
-        0
-        if source == "random"
-        else int((policies.reached(mdp, chances) & (policy[mdp.row_of] == policies.UNSAID)).sum())
-    )
-    columns = {
-        name: np.array([value], float)
-        for name, value in scores.items()
-        if value is not None or name == "value_gap"
-    }
-    return columns, yardstick.baselines, silent
+        familiar = most_within(replace(mdp, start=mdp.train_start), limit, chances)
+        found["train_start_return"] = familiar["greedy_return"]
+        found["train_start_success"] = familiar["greedy_success"]
+    scores = {name: value for name, value in found.items() if value is not None}
+    if scorer.optimal_values is not None:
+        best = mean_at_start(mdp, scorer.optimal_values)
+        value = start_value(replace(mdp, bonus=None).under(chances), scorer.gamma)
+        scores["value_gap"] = np.nan if value is None else max(best - value, 0.0)
+    return {name: np.array([value], float) for name, value in scores.items()}
 
 
 def _by_sampling(
-    problem: Problem,
-    limit: int,
-    episodes: int,
-    resets: Sequence[int] | None,
-    seeds: Ints,
-    actions: Iterator[Ints],
-    source: Any,
-) -> tuple[dict[str, Floats], dict[str, Any]]:
+    source: Source, problem: Problem, limit: int, episodes: int, resets: Sequence[int] | None
+) -> _Scored:
     from rlcli.experiments.sampling import Sampler, policy_actor, random_actor
 
     live = problem.live
@@ -212,10 +222,10 @@ def _by_sampling(
         def play(actor: Any, seed: int) -> dict[str, float]:
             return sampler.replay(actor, resets) if resets else sampler.score(actor, seed, episodes)
 
-        rows = [
-            play(policy_actor(policy, live.names, seed if _may_be_silent(source) else None), seed)
-            for seed, policy in zip(seeds.tolist(), actions, strict=True)
-        ]
+        rows = []
+        for seed, policy in zip(_seeds(source).tolist(), _policies(source, problem), strict=True):
+            actor = policy_actor(policy, live.names, seed if _may_be_silent(source) else None)
+            rows.append(play(actor, seed))
         random = play(random_actor(len(live.names.actions), 0), 0)
     except InputError:
         raise
@@ -223,4 +233,4 @@ def _by_sampling(
         raise RunFailed(f"the environment failed. {live.source.explain(error)}") from None
     nothing = {"greedy_return": None, "greedy_success": None}
     baselines = {"optimal": nothing, "random": {name: random[name] for name in nothing}}
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]}, baselines
+    return _Scored({name: np.array([row[name] for row in rows]) for name in rows[0]}, baselines)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rlcli.agents.registry import find_algorithm
+from rlcli.agents.registry import Algorithm, find_algorithm
 from rlcli.config.layers import Resolved
 from rlcli.config.schema import Experiment, options_of
 from rlcli.envs.problem import Problem
@@ -22,7 +22,10 @@ from rlcli.mdp import Floats
 
 Made = TypeVar("Made")
 
-_EPISODES, _SEEDS, _LIVE_SEEDS, _EVAL_EPISODES = 1000, 100, 10, 100
+_EPISODES = 1000
+_SEEDS = 100
+_LIVE_SEEDS = 10
+EVAL_EPISODES = 100
 
 
 class Planner:
@@ -38,26 +41,16 @@ class Planner:
             algorithm = find_algorithm(it.algorithm["name"])
             options = algorithm.options(options_of(it.algorithm), resolved.suggested)
         bare, problem = self.problems(resolved)
-        name = it.algorithm["name"] if algorithm.code else algorithm.name
-        decided: dict[str, Any] = {
-            "env": it.env | problem.decided,
-            "algorithm": {"name": name, **options},
-            "episodes": it.episodes or (None if it.steps else _EPISODES),
-            "max_steps": self.max_steps(it, problem),
-            "seeds": it.seeds or (_LIVE_SEEDS if problem.live else _SEEDS),
-            "eval_episodes": (it.eval_episodes or _EVAL_EPISODES) if problem.live else None,
-            "policy": (it.policy or "random") if algorithm.predicts else None,
-            "sweep": None,
-            "select": None,
-        }
+        decided = self._decided(it, algorithm, options, problem)
         identity = self._once(("identity", bare, it.horizon), lambda: tasks.fingerprint(bare, it))
         with resolved.blame("policy", named=True):
             if algorithm.predicts:
-                key = ("following", problem, decided["policy"], it.gamma)
+                policy = decided["policy"]
                 problem = self._once(
-                    key, lambda: following(problem, target_policy(problem, decided["policy"], it))
+                    ("following", problem, policy, it.gamma),
+                    lambda: following(problem, target_policy(problem, policy, it)),
                 )
-                identity += f"/{problem.mdp.fingerprint[:16] if problem.mdp else decided['policy']}"
+                identity += f"/{problem.mdp.fingerprint[:16] if problem.mdp else policy}"
             elif it.policy:
                 raise InputError(
                     f"it is for prediction algorithms such as td, and {algorithm.name} learns its "
@@ -65,19 +58,36 @@ class Planner:
                 )
         return Job(it.model_copy(update=decided), algorithm, problem, identity)
 
+    def _decided(
+        self, it: Experiment, algorithm: Algorithm, options: dict[str, Any], problem: Problem
+    ) -> dict[str, Any]:
+        """The settings whose defaults depend on the algorithm or the problem."""
+        name = it.algorithm["name"] if algorithm.code else algorithm.name
+        return {
+            "env": it.env | problem.decided,
+            "algorithm": {"name": name, **options},
+            "episodes": it.episodes or (None if it.steps else _EPISODES),
+            "max_steps": self.max_steps(it, problem),
+            "seeds": it.seeds or (_LIVE_SEEDS if problem.live else _SEEDS),
+            "eval_episodes": (it.eval_episodes or EVAL_EPISODES) if problem.live else None,
+            "policy": (it.policy or "random") if algorithm.predicts else None,
+            "sweep": None,
+            "select": None,
+        }
+
     def complete(self, job: Job) -> Job:
+        """The job with the exact answers that its seeds are scored against."""
         it, mdp = job.experiment, job.problem.mdp
         job.check_memory()
         if mdp and job.algorithm.predicts:
-            job = replace(
-                job, true_values=self._once(("values", mdp, it.gamma), lambda: _true_values(job))
-            )
+            values = self._once(("values", mdp, it.gamma), lambda: _true_values(job))
+            job = replace(job, true_values=values)
         elif mdp:
-            key = ("yardstick", mdp, it.gamma, it.scoring_steps)
-            job = replace(
-                job,
-                yardstick=self._once(key, lambda: Yardstick.of(mdp, it.gamma, it.scoring_steps)),
+            yardstick = self._once(
+                ("yardstick", mdp, it.gamma, it.scoring_steps),
+                lambda: Yardstick.of(mdp, it.gamma, it.scoring_steps),
             )
+            job = replace(job, yardstick=yardstick)
         if job.algorithm.code:
             job.compile()  # If it fails, nothing has been written yet.
         return job
@@ -121,7 +131,8 @@ def target_policy(problem: Problem, policy: str, it: Experiment) -> Floats:
             raise InputError("the optimal policy needs a model, and this environment runs live.")
         best = optimum(mdp, it.gamma)
         actions[mdp.row_of[mdp.acting]] = best.policy[mdp.acting]
-        if not best.best[np.arange(mdp.n_states), actions[mdp.row_of]][mdp.acting].all():
+        is_best = best.best[np.arange(mdp.n_states), actions[mdp.row_of]]
+        if not is_best[mdp.acting].all():
             raise InputError(
                 "the optimal policy needs to see states that this agent cannot tell apart."
             )

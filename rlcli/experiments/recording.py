@@ -11,7 +11,8 @@ from rlcli import __version__, limits
 from rlcli.analysis.notes import diagnose, unreachable
 from rlcli.analysis.summary import summarise
 from rlcli.config.files import files_from, with_own_copies
-from rlcli.config.layers import Setting, layer, resolve
+from rlcli.config.layers import layer, resolve
+from rlcli.config.merging import Setting
 from rlcli.engine.logbook import EPISODE
 from rlcli.errors import InputError, RunFailed, log
 from rlcli.experiments.job import Job

@@ -14,7 +14,6 @@ from rlcli.exact.bellman import Flow
 
 _USUAL_MAX_STEPS = 200
 _CROSSINGS = 5
-TASK_KEYS = ("env", "bins", "bounds", "action_mask", "starts", "history", "horizon", "shaping")
 
 
 def bare_problem(resolved: Resolved) -> Problem:

@@ -1,0 +1,53 @@
+"""The grid of a sweep: for each swept key, a setting for each value to try."""
+
+import math
+from typing import Any
+
+from rlcli import limits
+from rlcli.config.layers import layer
+from rlcli.config.merging import Setting
+from rlcli.errors import InputError, located
+from rlcli.store.folders import strict_json
+
+Axes = dict[str, list[Setting]]
+
+
+def sweep_axes(from_file: list[Setting], overrides: list[Setting]) -> Axes:
+    """A key that is overridden has that one value, and is no longer swept."""
+    axes: Axes = {}
+    for setting in [*from_file, *overrides]:
+        if setting.head == "sweep":
+            kept = axes if setting.part else {}  # `sweep.alpha` adds to a grid; `sweep` is one.
+            with located(setting.where):
+                axes = kept | _axes_in(setting)
+    overridden = {setting.key for setting in overrides}
+    wholes_first = sorted(axes, key=lambda key: "." in key)
+    axes = {key: axes[key] for key in wholes_first if key not in overridden}
+    if not axes:
+        raise InputError("there is no grid to try. Add one such as `sweep: {alpha: [0.1, 0.5]}`.")
+    limits.at_most(limits.SWEEP_CELLS, math.prod(map(len, axes.values())), "sweep cells")
+    return axes
+
+
+def _axes_in(sweep: Setting) -> Axes:
+    grid = {sweep.part: sweep.value} if sweep.part else sweep.value
+    if not isinstance(grid, dict):
+        raise InputError("give a list of values for each key, such as {alpha: [0.1, 0.5]}.")
+    layer(dict.fromkeys(grid))  # Refuses a key that is there in two spellings.
+    axes = [_axis(written, values, sweep) for written, values in grid.items()]
+    return {axis[0].key: axis for axis in axes}
+
+
+def _axis(written: object, values: Any, sweep: Setting) -> list[Setting]:
+    is_list = hasattr(values, "__len__") and not isinstance(values, str | dict)
+    if not is_list or not len(values):
+        raise InputError(f"{written} needs a list of values, such as [0.1, 0.5].")
+    axis = []
+    for value in strict_json(values):
+        [setting] = layer({written: value})
+        axis.append(setting._replace(place=sweep.where, folder=sweep.folder))
+    if axis[0].head in ("seeds", "sweep", "select"):
+        raise InputError(f"{written} cannot be swept. Every cell runs the same seeds.")
+    if len({repr(setting.value) for setting in axis}) < len(axis):
+        raise InputError(f"{written} lists a value twice.")
+    return axis
