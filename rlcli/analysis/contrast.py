@@ -29,12 +29,11 @@ def headline(stage: str) -> str:
 
 def differences(runs: list[Run], left_out: set[str]) -> list[dict[str, Any]]:
     """Every pair on every metric that all have, with Holm's correction over each metric's pairs."""
+    # Seeds that never came near the optimum have no figure, so a mean would flatter them.
+    left_out = left_out | {"steps_to_optimal"}
     rows = []
     for metric in METRICS:
-        # Seeds that never came near the optimum have no figure, so a mean would flatter them.
-        if metric not in {*left_out, "steps_to_optimal"} and all(
-            run.metrics.get(metric) for run in runs
-        ):
+        if metric not in left_out and all(run.metrics.get(metric) for run in runs):
             rows += tested(metric, list(combinations(runs, 2)))
     return rows
 
@@ -69,10 +68,9 @@ def verdicts(runs: list[Run], rows: list[dict[str, Any]]) -> dict[str, str]:
 
 def _verdict(best: str, gaps: list[dict[str, Any]]) -> str:
     own = [gap for gap in gaps if best in (gap["a"], gap["b"])]
-    beaten, level = (
-        [gap["b" if gap["a"] == best else "a"] for gap in own if is_clear(gap) is clear]
-        for clear in (True, False)
-    )
+    rivals = [(gap["b"] if gap["a"] == best else gap["a"], is_clear(gap)) for gap in own]
+    beaten = [label for label, clear in rivals if clear]
+    level = [label for label, clear in rivals if not clear]
     if all(gap["constant"] and gap["mean"] == 0 for gap in gaps):
         return "they score the same in every seed"
     if all(gap["p"] is None and not gap["constant"] for gap in own):

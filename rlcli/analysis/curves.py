@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rlcli.analysis.statistics import t_quantile
-from rlcli.mdp import Floats
+from rlcli.mdp import Floats, Ints
 from rlcli.store.run import Run
 
 # More would change no line that can be drawn, and a huge run would be slow to show.
@@ -28,9 +29,8 @@ class Curve(NamedTuple):
         counts = (~np.isnan(self.by_seed)).sum(axis=0)
         with np.errstate(all="ignore"):
             variance = np.nansum((self.by_seed - self.mean) ** 2, axis=0) / (counts - 1)
-            return np.asarray(
-                t_quantile(np.where(counts > 1, counts - 1, np.nan)) * np.sqrt(variance / counts)
-            )
+            freedom = np.where(counts > 1, counts - 1, np.nan)
+            return np.asarray(t_quantile(freedom) * np.sqrt(variance / counts))
 
 
 def mean_of_known(values: Floats, axis: int) -> Floats:
@@ -47,24 +47,18 @@ def episode_curve(run: Run, field: str, points: int = 100) -> Curve:
     middles = (edges[:-1] + edges[1:] + 1) / 2
     if "episodes" in run.settings:
         values = run.array("episodes")[:seeds][field]
-        return Curve(
-            middles,
-            "episode",
-            np.add.reduceat(values, edges[:-1], axis=1, dtype=float) / np.diff(edges),
-        )
-    return Curve(
-        middles,
-        "step",
-        np.array([_by_step(run.episodes_of(n), field, edges) for n in range(seeds)]),
-    )
+        sums = np.add.reduceat(values, edges[:-1], axis=1, dtype=float)
+        return Curve(middles, "episode", sums / np.diff(edges))
+    by_seed = [_by_step(run.episodes_of(position), field, edges) for position in range(seeds)]
+    return Curve(middles, "step", np.array(by_seed))
 
 
-def _by_step(episodes: Any, field: str, edges: Any) -> Floats:
+def _by_step(episodes: NDArray[Any], field: str, edges: Ints) -> Floats:
+    """An episode counts in the stretch of steps in which it ended."""
     stretch = np.searchsorted(edges, np.cumsum(episodes["length"], dtype=np.int64)) - 1
+    sums = np.bincount(stretch, weights=episodes[field], minlength=len(edges) - 1)
+    counts = np.bincount(stretch, minlength=len(edges) - 1)
     with np.errstate(all="ignore"):
-        sums, counts = (
-            np.bincount(stretch, each, len(edges) - 1) for each in (episodes[field], None)
-        )
         return np.asarray(sums / counts)
 
 

@@ -24,7 +24,7 @@ class SeedView:
         if seed is None:
             return cls(run, position, run.manifest["usual_share"])
         paths = run.array("paths")
-        rows = paths.view(f"V{paths.itemsize}")
+        rows = paths.view(f"V{paths.itemsize}")  # As plain bytes, to compare whole paths.
         return cls(run, position, float((rows == rows[position]).mean()))
 
     @property
@@ -36,9 +36,9 @@ class SeedView:
         return np.asarray(self.run.q_tables[self.position])
 
     def score(self, metric: str) -> float | None:
-        return (
-            float(self.run.scores[metric][self.position]) if self.run.metrics.get(metric) else None
-        )
+        if not self.run.metrics.get(metric):
+            return None
+        return float(self.run.scores[metric][self.position])
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -51,4 +51,6 @@ class SeedView:
         parts: dict[str, Any] = {"rows": list(self.run.names.rows)} if policy or values else {}
         if policy:
             parts["policy"] = [actions[action] for action in q.argmax(axis=1).tolist()]
-        return parts | ({"values": q.max(axis=1)} if values else {})
+        if values:
+            parts["values"] = q.max(axis=1)
+        return parts

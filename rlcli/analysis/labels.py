@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 NONE = "–"
+_LONGEST_LABEL = 32
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -41,21 +42,16 @@ def distinct(
     algorithms: list[str], settings: list[dict[str, Any]], sources: list[str]
 ) -> list[str]:
     """The algorithm's name if that is enough; else with what differs; else what the user typed."""
-
-    def described(number: int) -> str:
-        twins = [
-            _flat(each)
-            for each, name in zip(settings, algorithms, strict=True)
-            if name == algorithms[number]
-        ]
-        own = _flat(settings[number])
+    flat = [_flat(each) for each in settings]
+    described = []
+    for name, own in zip(algorithms, flat, strict=True):
+        twins = [each for other, each in zip(algorithms, flat, strict=True) if other == name]
         differing = [key for key in own if any(twin.get(key) != own[key] for twin in twins)]
-        return " ".join([algorithms[number], *(f"{key}={brief(own[key])}" for key in differing)])
-
-    for labels in ([described(number) for number in range(len(settings))], sources):
-        if len(set(labels)) == len(labels) and max(map(len, labels)) <= 32:
+        described.append(" ".join([name, *(f"{key}={brief(own[key])}" for key in differing)]))
+    for labels in (described, sources):
+        if len(set(labels)) == len(labels) and max(map(len, labels)) <= _LONGEST_LABEL:
             return labels
-    return [f"{name} #{number}" for number, name in enumerate(algorithms, 1)]
+    return [f"{name} #{place}" for place, name in enumerate(algorithms, 1)]
 
 
 def _flat(settings: dict[str, Any]) -> dict[str, Any]:

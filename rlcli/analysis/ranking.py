@@ -42,9 +42,8 @@ def summarise(
         level = {gap["b"] for gap in gaps if not is_clear(gap)}
         for rank, number in enumerate(field, 1):
             # A diverged seed makes the variance so large that no test could tell anything apart.
-            tied = (
-                rank > 1 and cells[number].label in level and not cells[number].summary["diverged"]
-            )
+            cell = cells[number]
+            tied = rank > 1 and cell.label in level and not cell.summary["diverged"]
             entries[number] |= {"environment": environment, "rank": rank, "tied_with_best": tied}
         rivals = [entries[number] for number in field]
         winners.append(
@@ -69,8 +68,8 @@ def summarise(
 def _on_edge(key: str, rivals: list[dict[str, Any]]) -> bool:
     """Whether the first of these is the lowest or highest number tried."""
     values = [cell["settings"][key] for cell in rivals]
-    if len({repr(value) for value in values}) < 2 or not all(
-        type(value) in (int, float) for value in values
-    ):
+    all_numbers = all(type(value) in (int, float) for value in values)
+    if not all_numbers or len({repr(value) for value in values}) < 2:
         return False
-    return values[0] in (min(values), max(values)) and values[0] not in _NATURAL_ENDS.get(key, ())
+    winner = values[0]
+    return winner in (min(values), max(values)) and winner not in _NATURAL_ENDS.get(key, ())

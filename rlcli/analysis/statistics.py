@@ -45,6 +45,7 @@ def difference(a: Floats, a_seeds: Ints, b: Floats, b_seeds: Ints) -> dict[str, 
     """a minus b: paired by seed if the seeds are the same, and otherwise by Welch's test."""
     paired = np.array_equal(np.sort(a_seeds), np.sort(b_seeds))
     with np.errstate(all="ignore"):
+        # Either way, the difference is the sum of these samples' means.
         samples = [a[np.argsort(a_seeds)] - b[np.argsort(b_seeds)]] if paired else [a, -b]
         samples = [sample[~np.isnan(sample)].astype(float) for sample in samples]
         if not all(len(sample) for sample in samples):
@@ -56,12 +57,7 @@ def difference(a: Floats, a_seeds: Ints, b: Floats, b_seeds: Ints) -> dict[str, 
         scale = max(float(np.nanmax(np.abs(a))), float(np.nanmax(np.abs(b))))
         if all(_constant(sample, scale) for sample in samples):
             return result | {"constant": True, "mean": 0.0 if abs(mean) <= 1e-12 * scale else mean}
-        parts = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
-        shares = parts / parts.sum()
-        freedom = 1 / sum(
-            share**2 / (len(each) - 1) for share, each in zip(shares, samples, strict=True)
-        )
-        error = math.sqrt(parts.sum())
+        error, freedom = _error_and_freedom(samples)
     if not (math.isfinite(mean) and 0 < error < math.inf):
         return result
     from scipy.special import stdtr
@@ -70,6 +66,14 @@ def difference(a: Floats, a_seeds: Ints, b: Floats, b_seeds: Ints) -> dict[str, 
         "ci95": _interval(mean, error, freedom),
         "p": 2 * float(stdtr(freedom, -abs(mean) / error)),
     }
+
+
+def _error_and_freedom(samples: list[Floats]) -> tuple[float, float]:
+    """The standard error of a sum of the samples' means, and Welch's degrees of freedom."""
+    variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
+    shares = variances / variances.sum()
+    terms = [share**2 / (len(sample) - 1) for share, sample in zip(shares, samples, strict=True)]
+    return math.sqrt(variances.sum()), 1 / sum(terms)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -83,9 +87,9 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
 
 
 def is_clear(gap: dict[str, Any]) -> bool:
-    return bool(
-        gap["mean"] != 0 if gap["constant"] else gap["p"] is not None and gap["p"] < SIGNIFICANCE
-    )
+    if gap["constant"]:
+        return bool(gap["mean"] != 0)
+    return gap["p"] is not None and bool(gap["p"] < SIGNIFICANCE)
 
 
 def t_quantile(freedom: Any) -> Any:

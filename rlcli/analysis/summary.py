@@ -54,9 +54,8 @@ def fixed_rule_is_as_good(summary: dict[str, Any]) -> bool:
 def readings(summary: dict[str, Any]) -> list[str]:
     """What a newcomer would otherwise misread."""
     metrics, best = summary["metrics"], summary["baselines"].get("optimal") or {}
-    learning, greedy, success = (
-        metrics.get(name) for name in ("final_return", "greedy_return", "greedy_success")
-    )
+    learning, greedy = metrics.get("final_return"), metrics.get("greedy_return")
+    success = metrics.get("greedy_success")
     lines = []
     if success and 0 < (ceiling := best.get("greedy_success") or 0) < 0.995:
         lines.append(
@@ -65,8 +64,7 @@ def readings(summary: dict[str, Any]) -> list[str]:
     if learning and greedy and learning["n"] and _falls_short(learning, greedy["mean"]):
         lines.append(
             f"The greedy policy earns {number(greedy['mean'])}, against "
-            f"{number(learning['mean'])} while "
-            "learning: exploring costs the rest."
+            f"{number(learning['mean'])} while learning: exploring costs the rest."
         )
     if fixed_rule_is_as_good(summary):
         fixed = summary["baselines"]["fixed"]
@@ -88,7 +86,8 @@ def readings(summary: dict[str, Any]) -> list[str]:
 
 
 def _falls_short(stats: dict[str, Any], of: float) -> bool:
-    return bool((stats["ci95"] or [stats["mean"]])[-1] < of - 0.1 * abs(of))
+    at_most = stats["ci95"][1] if stats["ci95"] else stats["mean"]
+    return bool(at_most < of - 0.1 * abs(of))
 
 
 def _dragged(stats: dict[str, Any]) -> bool:

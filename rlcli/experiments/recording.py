@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from rlcli import __version__, limits
-from rlcli.analysis.notes import diagnose, unreachable
+from rlcli.analysis.causes import unreachable
+from rlcli.analysis.notes import diagnose
 from rlcli.analysis.summary import summarise
 from rlcli.config.files import files_from, with_own_copies
 from rlcli.config.layers import layer, resolve
