@@ -29,6 +29,7 @@ Whole = Annotated[int, NOT_A_FLAG]
 Count = Annotated[int, Field(ge=1), NOT_A_FLAG]
 
 _SYMBOLS = {"λ": "lambda", "lam": "lambda", "lambda_": "lambda", "κ": "kappa", "θ": "threshold"}
+_NUMBER_WITH_COMMA = re.compile(r"-?[\d.]+(,[\d.]+)+")
 
 
 def key_spelling(key: object) -> str:
@@ -90,12 +91,13 @@ def explain(problem: ErrorDetails) -> str:
     if problem["type"] == "int_parsing_size":
         return f"is too large: {reprlib.repr(value)}."
     if problem["type"] == "value_error":
-        return problem["msg"].removeprefix("Value error, ").rstrip(".") + (
-            "" if problem["msg"].endswith("?") else "."
-        )
+        ours = problem["msg"].removeprefix("Value error, ")
+        return ours if ours.endswith("?") else ours.rstrip(".") + "."
     wanted = problem["msg"].removeprefix("Input ").split(", unable")[0].split(", got a")[0]
     wanted = wanted.replace("a valid boolean", "true or false").replace("a valid", "a")
     wanted = wanted.replace("a integer", "a whole number").replace("dictionary", "mapping")
     found = "empty" if value is None else reprlib.repr(value)
-    comma = isinstance(value, str) and re.fullmatch(r"-?[\d.]+(,[\d.]+)+", value)
-    return f"{wanted}, not {found}." + (" Write it without a comma: 0.5, 10000." if comma else "")
+    sentence = f"{wanted}, not {found}."
+    if isinstance(value, str) and _NUMBER_WITH_COMMA.fullmatch(value):
+        sentence += " Write it without a comma: 0.5, 10000."
+    return sentence

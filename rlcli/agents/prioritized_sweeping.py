@@ -60,9 +60,8 @@ class PrioritizedSweeping(NamedTuple):
             self.queue.push(pair, priority)
 
     def split(self, pair: int) -> tuple[int, int]:
-        return index(index(pair) // index(self.q.actions())), index(
-            index(pair) % index(self.q.actions())
-        )
+        unsigned, actions = index(pair), index(self.q.actions())
+        return index(unsigned // actions), index(unsigned % actions)
 
     def link(self, pair: int, step: Step) -> None:
         """File the pair under the state that it has just led to, and under no other."""
@@ -70,6 +69,7 @@ class PrioritizedSweeping(NamedTuple):
         if before.known:
             if before.next_state == step.next_state:
                 return
+            # Take it out of the list of the state that it led to before.
             other = self.first_into[before.next_state]
             if other == pair:
                 self.first_into[before.next_state] = self.next_into[pair]

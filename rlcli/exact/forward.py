@@ -78,8 +78,8 @@ def _push(
         sums, count = all_sums[number], len(begin.states)
         for place in range(count):
             now.states[place], now.chances[place] = begin.states[place], begin.chances[place]
-        step, weight, going, circles = 0, 1.0, 1.0, False
-        marked, marked_at, weight_at_mark = -1, 0, 1.0
+        step, weight, going, laps_added = 0, 1.0, 1.0, False
+        count_at_mark, step_at_mark, weight_at_mark = -1, 0, 1.0
         for _ in range(limits.patience):
             if (
                 step == limits.steps
@@ -89,10 +89,11 @@ def _push(
                 break
             if step & (step - 1) == 0:  # Brent's way to find a cycle: look back to a power of two.
                 _copy(now, count, mark)
-                marked, marked_at, weight_at_mark = count, step, weight
+                count_at_mark, step_at_mark, weight_at_mark = count, step, weight
                 for column in range(len(sums)):
                     sums_at_mark[column] = sums[column]
 
+            # Collect this step's gains, and pass each state's probability on.
             found = 0
             for place in range(count):
                 state, chance = now.states[place], now.chances[place]
@@ -108,14 +109,15 @@ def _push(
                         arriving[target] += share
             step, weight = step + 1, weight * limits.discount
 
-            repeats = found == marked
-            for place in range(marked if repeats else 0):
-                if (
-                    abs(arriving[mark.states[place]] - mark.chances[place])
-                    > 1e-14 * mark.chances[place]
-                ):
+            # Is the distribution the one at the mark again?
+            repeats = found == count_at_mark
+            for place in range(count_at_mark if repeats else 0):
+                then = mark.chances[place]
+                if abs(arriving[mark.states[place]] - then) > 1e-14 * then:
                     repeats = False
                     break
+
+            # What has arrived is where the next step begins.
             count, going = found, 0.0
             for place in range(count):
                 state = reached.states[place]
@@ -123,12 +125,13 @@ def _push(
                 going += arriving[state]
                 arriving[state] = 0
 
-            if repeats and not circles:  # Add all the whole laps that are left at once.
-                circles = True
-                laps, fade = (limits.steps - step) // (step - marked_at), weight / weight_at_mark
-                last = fade ** float(laps)
-                more = float(laps) if fade == 1 else fade * (1 - last) / (1 - fade)
+            if repeats and not laps_added:  # Add all the whole laps that are left at once.
+                laps_added = True
+                lap = step - step_at_mark
+                laps, fade = (limits.steps - step) // lap, weight / weight_at_mark
+                fade_of_all = fade ** float(laps)
+                faded_laps = float(laps) if fade == 1 else fade * (1 - fade_of_all) / (1 - fade)
                 for column in range(len(sums)):
-                    sums[column] += more * (sums[column] - sums_at_mark[column])
-                step, weight = step + laps * (step - marked_at), weight * last
+                    sums[column] += faded_laps * (sums[column] - sums_at_mark[column])
+                step, weight = step + laps * lap, weight * fade_of_all
         left[number], finished[number] = weight * going, step == limits.steps

@@ -39,11 +39,13 @@ def _search(
     work: Ints,
     results: tuple[Any, ...],
 ) -> None:
+    """Breadth first. The kinds of ending are numbered best first, so the lowest found is kept."""
     first, probability, next_state, row_of = model
     terminated, success, failure = flags
     steps, ends, states, actions = results
     for number in range(len(policies)):
         queue, seen_by, parent, depth = work[0], work[1], work[2], work[3]
+        # Each policy marks `seen_by` with its own number, so that it never needs clearing.
         queue[0], seen_by[start], depth[start] = start, number + 1, 0
         head, tail = 0, 1
         end, last_state, last_target = LOOP + 1, start, start
@@ -73,6 +75,7 @@ def _search(
                 if kind < end or kind == end == LOOP:
                     end, last_state, last_target = kind, state, target
 
+        # Write the path backwards from its end.
         steps[number], ends[number] = depth[last_state] + 1, end
         states[number, steps[number]] = last_target
         for step in range(steps[number] - 1, -1, -1):

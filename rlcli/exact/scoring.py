@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rlcli.errors import NoFiniteValue
 from rlcli.exact.bellman import Flow, action_values, look_ahead
@@ -67,7 +68,7 @@ class Scorer:
         assert self.optimal_values is not None
         return NEAR_OPTIMAL * mean_at_start(self.mdp, np.abs(self.optimal_values)) + 2 * self.error
 
-    def first_near_optimal(self, snapshots: Any, gaps: Floats) -> Ints:
+    def first_near_optimal(self, snapshots: NDArray[Any], gaps: Floats) -> Ints:
         """For each seed, the first of its policies [checkpoint, seed, row] that is close.
 
         It is -1 for a seed whose final gap is not close: that one only passed by.
@@ -157,10 +158,10 @@ def most_within(mdp: MDP, max_steps: int, policy: Floats | None = None) -> dict[
     mdp = mdp if policy is None else mdp.under(policy)
     flow = Flow.of(mdp)
     for name, paid in pay.items():
-        values, residuals = look_ahead(
-            flow.paying(mdp.expected(paid(mdp))), 1.0, min(max_steps, affordable)
-        )
-        if not len(residuals) == affordable < max_steps:
+        paying = flow.paying(mdp.expected(paid(mdp)))
+        values, residuals = look_ahead(paying, 1.0, min(max_steps, affordable))
+        gave_up = len(residuals) == affordable and affordable < max_steps
+        if not gave_up:
             scores[name] = round(mean_at_start(mdp, values), 12)
     return scores
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rlcli import limits
 from rlcli.agents.registry import Algorithm
@@ -28,7 +29,7 @@ _TYPICAL_EPISODE = 25  # steps, where only a guess is needed
 class Watch:
     """How the thread in charge stops batches and sees how far they are."""
 
-    stop: Any = field(default_factory=lambda: np.zeros(1, np.uint8))
+    stop: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
     running: set[Any] = field(default_factory=set)
 
 
@@ -64,9 +65,8 @@ class Job:
     def memory_a_seed(self) -> int:
         """Its results, their snapshots, and about three working copies of its table."""
         names = self.problem.names
-        return self.bytes_a_seed + len(names.rows) * (
-            4 * CHECKPOINTS + 72 + 32 * len(names.actions)
-        )
+        bytes_a_row = 4 * CHECKPOINTS + 72 + 32 * len(names.actions)
+        return self.bytes_a_seed + len(names.rows) * bytes_a_row
 
     @property
     def metrics(self) -> list[str]:
@@ -133,7 +133,7 @@ class Job:
             scores |= self._score_by_sampling(stage, batch)
         return batch | {"scores": measures.as_records(scores)}
 
-    def _score_exactly(self, mdp: MDP, batch: Batch, snapshots: Any) -> dict[str, Floats]:
+    def _score_exactly(self, mdp: MDP, batch: Batch, snapshots: NDArray[Any]) -> dict[str, Floats]:
         """Also adds the paths, and for prediction the errors over time, to the batch."""
         q = batch["q_tables"]
         greedy = q.argmax(axis=2)

@@ -36,16 +36,19 @@ def value_ceiling(mdp: MDP | None, it: Experiment) -> float:
         return float(np.finfo(float).max)
     parts = (mdp.reward, mdp.bonus, mdp.noise)
     reward = sum(max(float(part.max()), -float(part.min())) for part in parts if part is not None)
-    steps = (
-        1 / (1 - it.gamma) if it.gamma < 1 else it.steps or (it.episodes or 0) * (it.max_steps or 0)
-    )
+    if it.gamma < 1:
+        steps = 1 / (1 - it.gamma)
+    else:
+        steps = it.steps or (it.episodes or 0) * (it.max_steps or 0)
     return min(_DIVERGED * (1 + abs(it.initial_q) + reward * steps), float(np.finfo(float).max))
 
 
 def mark_diverged(q_tables: Floats, allowed: Flags, ceiling: float) -> Flags:
     """Also turns a legal action's -inf into NaN, since -inf means illegal."""
-    diverged = np.asarray(((np.abs(q_tables) <= ceiling) != allowed).any(axis=(1, 2)))
-    for q in (q_tables[seed] for seed in np.flatnonzero(diverged)):
+    in_range = np.abs(q_tables) <= ceiling  # In a sound table, just the legal actions are.
+    diverged = np.asarray((in_range != allowed).any(axis=(1, 2)))
+    for seed in np.flatnonzero(diverged):
+        q = q_tables[seed]
         q[allowed & np.isneginf(q)] = np.nan
     return diverged
 

@@ -21,21 +21,17 @@ def read_policy(path: Path, names: Names, allowed: Flags | None) -> Ints:
     table = read_table(path, ("state", "action"))
     states, (state_codes,) = table.labels("state")
     actions, (action_codes,) = table.labels("action")
-    find_row = (
-        (lambda label: names.rows.find(label, "state")) if names.observations else names.state
-    )
     policy = np.full(len(names.rows), UNSAID)
-    for line, (state, action) in enumerate(
-        zip(state_codes.tolist(), action_codes.tolist(), strict=True)
-    ):
+    codes = zip(state_codes.tolist(), action_codes.tolist(), strict=True)
+    for line, (state_code, action_code) in enumerate(codes):
+        state, action = states[state_code], actions[action_code]
         try:
-            row, chosen = find_row(states[state]), names.action(actions[action])
+            row = names.rows.find(state, "state") if names.observations else names.state(state)
+            chosen = names.action(action)
             if allowed is not None and not allowed[row, chosen]:
-                raise InputError(
-                    f"'{actions[action]}' is not a legal action in state '{states[state]}'."
-                )
+                raise InputError(f"'{action}' is not a legal action in state '{state}'.")
             if policy[row] not in (UNSAID, chosen):
-                raise InputError(f"state '{states[state]}' already has another action.")
+                raise InputError(f"state '{state}' already has another action.")
         except InputError as error:
             raise InputError(f"{path}, {table.where(line)}: {error}") from None
         policy[row] = chosen
@@ -44,16 +40,18 @@ def read_policy(path: Path, names: Names, allowed: Flags | None) -> Ints:
 
 def as_chances(policy: Ints, allowed: Flags) -> Floats:
     """[row, action]. Where the policy is silent, any legal action."""
-    chosen = np.where(
-        policy[:, None] == UNSAID, allowed, policy[:, None] == np.arange(allowed.shape[1])
-    )
+    named = policy[:, None] == np.arange(allowed.shape[1])
+    chosen = np.where(policy[:, None] == UNSAID, allowed, named)
     return np.asarray(chosen / chosen.sum(axis=1, keepdims=True))
 
 
 def reached(mdp: MDP, chances: Floats) -> Flags:
+    """The states that a policy can get to, from the starts for scoring or for training."""
     from rlcli.exact.graph import steps_from
 
-    starts = mdp.start + (0 if mdp.train_start is None else mdp.train_start) > 0
+    starts = mdp.start > 0
+    if mdp.train_start is not None:
+        starts |= mdp.train_start > 0
     return np.isfinite(steps_from(Flow.of(mdp), starts, (chances[mdp.row_of] > 0) & mdp.legal))
 
 
@@ -131,8 +129,6 @@ def _matching(ours: Labels, theirs: Labels) -> Ints:
 def greedy_policy(run: Run, position: int) -> Ints:
     """A fit says nothing about states that its log never acted from."""
     policy = np.asarray(run.q_tables[position].argmax(axis=1))
-    return (
-        np.where(run.visits[position] > 0, policy, UNSAID)
-        if run.manifest["kind"] == "fit"
-        else policy
-    )
+    if run.manifest["kind"] == "fit":
+        return np.where(run.visits[position] > 0, policy, UNSAID)
+    return policy

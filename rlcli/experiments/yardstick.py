@@ -33,19 +33,23 @@ class Yardstick:
         is_huge = optimal["greedy_return"] is None
         fixed = None if is_huge else scorer.best_fixed_action()
         baselines = {"optimal": optimal, "random": random, "fixed": fixed}
-        facts: dict[str, Any] = {}
-        if best:
-            scores = scorer.returns(best.policy[None], mdp.start, by_state=True)
-            facts = {
-                "margin": scorer.margin,
-                "optimum": {name: float(each[0]) for name, each in scores.items()},
-            }
-            if (row := _confused_row(mdp, best)) is not None:
-                facts["confused_row"] = row
+        facts = _facts_of_optimum(scorer, best) if best else {}
         if mdp.has_goal and not optimal["greedy_success"]:
             steps = _steps_to_goal(mdp, flow)
-            facts |= {"steps_to_goal": steps} if steps is None or steps > max_steps else {}
+            if steps is None or steps > max_steps:
+                facts["steps_to_goal"] = steps
         return cls(scorer, baselines, facts)
+
+
+def _facts_of_optimum(scorer: Scorer, best: Optimum) -> dict[str, Any]:
+    scores = scorer.returns(best.policy[None], scorer.mdp.start, by_state=True)
+    facts: dict[str, Any] = {
+        "margin": scorer.margin,
+        "optimum": {name: float(each[0]) for name, each in scores.items()},
+    }
+    if (row := _confused_row(scorer.mdp, best)) is not None:
+        facts["confused_row"] = row
+    return facts
 
 
 def _confused_row(mdp: MDP, best: Optimum) -> int | None:

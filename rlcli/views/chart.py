@@ -1,5 +1,7 @@
 """A learning curve in the terminal."""
 
+from itertools import pairwise
+
 import numpy as np
 from rich.text import Text
 
@@ -27,28 +29,34 @@ def chart(curve: Curve, budget: int, optimal: float | None, width: int) -> list[
     def level(value: float) -> int:
         return int(np.clip(np.round((high - value) / (high - low) * (_HEIGHT - 1)), -1, _HEIGHT))
 
-    canvas = [[" "] * columns for _ in range(_HEIGHT + 2)]  # The last two rows are off the chart.
     goal = None if optimal is None else level(optimal)
-    if goal is not None:
-        canvas[goal] = ["┄"] * columns
     levels = [level(value) for value in values]
-    for column, (before, now) in enumerate(zip([levels[0], *levels], levels, strict=False)):
-        for row in range(min(before, now), max(before, now)):
-            canvas[row][column] = "│"
-        canvas[before][column], canvas[now][column] = (
-            "──" if before == now else "╯╭" if now < before else "╮╰"
-        )
+    canvas = _draw(levels, goal)
+    # Where two labels want one row, the later wins.
+    ticks = {0: high, _HEIGHT - 1: low, levels[-1]: values[-1], goal: optimal}
 
     lines = []
     for row in range(_HEIGHT):
-        tick = optimal if row == goal else high - (high - low) * row / (_HEIGHT - 1)
-        is_labelled = row in (0, _HEIGHT - 1, goal, levels[-1])
-        tick = values[-1] if row == levels[-1] and row != goal else tick
-        line = text(
-            f"{number(tick) if is_labelled else '':>7} {'┤' if is_labelled else '│'}", "dim"
-        )
+        line = text(f"{number(ticks[row]):>7} ┤" if row in ticks else f"{'':>7} │", "dim")
         for mark in canvas[row]:
             line += text(mark, "dim" if mark == "┄" else "cyan")
         lines.append(line + text(" optimal" if row == goal else "", "dim"))
     end = f"{curve.unit} {budget:,}"
     return [*lines, text(f"{'':>7} └{'─' * (columns - len(end) - 1)} {end}", "dim")]
+
+
+def _draw(levels: list[int], goal: int | None) -> list[list[str]]:
+    """[row][column] of a line through `levels`, over a dotted one at `goal`. Row 0 is the top."""
+    canvas = [[" "] * len(levels) for _ in range(_HEIGHT + 2)]  # The last two are off the chart.
+    if goal is not None:
+        canvas[goal] = ["┄"] * len(levels)
+    for column, (before, now) in enumerate(pairwise([levels[0], *levels])):
+        for row in range(min(before, now), max(before, now)):
+            canvas[row][column] = "│"
+        if now == before:
+            canvas[now][column] = "─"
+        elif now < before:
+            canvas[before][column], canvas[now][column] = "╯", "╭"
+        else:
+            canvas[before][column], canvas[now][column] = "╮", "╰"
+    return canvas

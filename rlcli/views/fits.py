@@ -2,7 +2,7 @@
 
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
-from rlcli.views import sheets
+from rlcli.views import fit_sheets
 from rlcli.views.paths import listing
 from rlcli.views.sentences import FLATTERY
 from rlcli.views.terminal import say, table
@@ -13,12 +13,12 @@ _MOST_STATES = 12
 def show_fits(result: Run | Group) -> None:
     fits = [run.summary for run in featured_runs(result)]
     say("\nCoverage", "bold")
-    table(sheets.coverage_sheet(fits), indent=2)
+    table(fit_sheets.coverage_sheet(fits), indent=2)
 
     say("\nValue from the start", "bold")
-    table(sheets.fit_sheet(fits), indent=2)
+    table(fit_sheets.fit_sheet(fits), indent=2)
     if "optimal" not in fits[0]["values"]:
         say(f"  {FLATTERY}", "dim")
 
     say("\nPolicy", "bold")
-    listing(sheets.policies_sheet(fits, _MOST_STATES), len(fits[0]["policy"]), "states")
+    listing(fit_sheets.policies_sheet(fits, _MOST_STATES), len(fits[0]["policy"]), "states")

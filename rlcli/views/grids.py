@@ -65,7 +65,7 @@ def _window(centre: int, size: int, length: int) -> list[int]:
     return list(range(first, min(first + max(size, 1), length)))
 
 
-def path_cells(grid: Grid, states: list[int], actions: list[str], loops: bool) -> Cell:
+def path_cells(states: list[int], actions: list[str], loops: bool) -> Cell:
     """A loop is drawn in its own colour, and marked where it closes."""
     closes_at = states.index(states[-1]) if loops else len(states)
     cells = {}

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from rlcli.analysis.drawings import SeedView
 from rlcli.analysis.labels import number
+from rlcli.names import Grid
 from rlcli.views import grids
 from rlcli.views.sheets import Sheet
 from rlcli.views.terminal import heading, say, show, table, text
@@ -20,39 +21,46 @@ _ENDINGS = {
 
 
 def show_seed(view: SeedView, chosen: bool, policy: bool, values: bool) -> None:
-    run, summary = view.run, view.summary
+    run = view.run
     heading(run.manifest["title"], settings_parts(run.settings))
     if run.manifest["predicts"]:
         policy, values = False, True
     else:
-        say()
-        say(_whose(view, chosen) + f" {outcome(view)}.")
-        say()
-        if run.names.grid:
-            show(*path_grid(view))
-        else:
-            _list_steps(view)
-        for remark in _remarks(view):
-            say()
-            say(remark)
+        _show_path(view, chosen)
     if (policy or values) and not run.names.drawable:
         say()
         _list_table(view)
     elif grid := run.names.grid:
-        actions, q, start = run.names.actions, view.q, view.states[0]
-        when = " at the first step" if run.names.observations else ""
-        if policy:
-            say(f"\nGreedy action in each cell{when}, seed {summary['seed']}", "bold")
-            show(
-                *grids.draw(
-                    grid,
-                    grids.policy_cells(grid, lambda s: [str(actions[q[s].argmax()])], view.states),
-                    start,
-                )
-            )
-        if values:
-            say(f"\nLearned value of each cell{when}, seed {summary['seed']}", "bold")
-            show(*grids.draw(grid, grids.value_cells(grid, q.max(axis=1).tolist()), start))
+        _draw_table(view, grid, policy, values)
+
+
+def _show_path(view: SeedView, chosen: bool) -> None:
+    say()
+    say(f"{_whose(view, chosen)} {outcome(view)}.")
+    say()
+    if view.run.names.grid:
+        show(*path_grid(view))
+    else:
+        _list_steps(view)
+    if remarks := _remarks(view):
+        say()
+        say(" ".join(remarks))
+
+
+def _draw_table(view: SeedView, grid: Grid, policy: bool, values: bool) -> None:
+    names, q, start = view.run.names, view.q, view.states[0]
+    when = " at the first step" if names.observations else ""
+    which = f"each cell{when}, seed {view.summary['seed']}"
+
+    def greedy(state: int) -> list[str]:
+        return [str(names.actions[q[state].argmax()])]
+
+    if policy:
+        say(f"\nGreedy action in {which}", "bold")
+        show(*grids.draw(grid, grids.policy_cells(grid, greedy, view.states), start))
+    if values:
+        say(f"\nLearned value of {which}", "bold")
+        show(*grids.draw(grid, grids.value_cells(grid, q.max(axis=1).tolist()), start))
 
 
 def outcome(view: SeedView) -> str:
@@ -72,36 +80,28 @@ def _whose(view: SeedView, chosen: bool) -> str:
 
 def _remarks(view: SeedView) -> list[str]:
     run, summary = view.run, view.summary
+    stochastic = run.manifest["stochastic"]
     remarks = []
     if summary["end"] == "loop":
         where = "↺" if run.names.grid else f"'{run.names.describe(view.states[-1])}'"
-        remarks.append(
-            f"It comes back to {where}"
-            + ("." if run.manifest["stochastic"] else " and goes round for ever.")
-        )
-    if run.manifest["stochastic"]:
-        shown = (
-            "These are the intended moves; chance can lead elsewhere."
-            if run.manifest["exact"]
-            else "This is one sampled episode."
-        )
-        chance = summary["success"]
+        for_ever = "" if stochastic else " and goes round for ever"
+        remarks.append(f"It comes back to {where}{for_ever}.")
+    if not stochastic:
+        return remarks
+    if run.manifest["exact"]:
+        remarks.append("These are the intended moves; chance can lead elsewhere.")
+    else:
+        remarks.append("This is one sampled episode.")
+    if (chance := summary["success"]) is not None:
         limit = f"{run.scoring_steps:,} steps"
-        remarks.append(
-            shown
-            + (
-                ""
-                if chance is None
-                else f" This policy's chance of success within {limit} is {share(chance)}."
-            )
-        )
-    return [" ".join(remarks)] if remarks else []
+        remarks.append(f"This policy's chance of success within {limit} is {share(chance)}.")
+    return remarks
 
 
 def path_grid(view: SeedView) -> list[Text]:
     grid, summary = view.run.names.grid, view.summary
     assert grid is not None
-    cells = grids.path_cells(grid, view.states, summary["actions"], summary["end"] == "loop")
+    cells = grids.path_cells(view.states, summary["actions"], summary["end"] == "loop")
     return grids.draw(grid, cells, view.states[0])
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from numpy.typing import NDArray
+
 from rlcli.analysis.curves import attainable, main_curve
 from rlcli.analysis.drawings import SeedView
 from rlcli.analysis.summary import cautions, readings
@@ -48,26 +50,32 @@ def _show_run(run: Run) -> None:
     _paragraph(sentences.remarks_on(run))
 
 
-def _show_scores(summary: dict[str, Any], scores: Any, policy: str = "Greedy policy") -> None:
+def _show_scores(
+    summary: dict[str, Any], scores: NDArray[Any], policy: str = "Greedy policy"
+) -> None:
     say()
     table(sheets.metrics_sheet(summary, policy))
-    if 1 < len(scores) <= sheets.FEW_SEEDS:
+    if 1 < len(scores) <= sheets.MOST_SEED_ROWS:
         say()
         table(sheets.seeds_sheet(scores, summary["metrics"]), indent=2)
 
 
-def show_evaluation(title: str, summary: dict[str, Any], scores: Any) -> None:
+def show_evaluation(title: str, summary: dict[str, Any], scores: NDArray[Any]) -> None:
     seeds = {"seeds": summary["seeds"]} if summary["seeds"] > 1 else {}
     heading(title, settings_parts(summary["settings"] | seeds))
     _show_scores(summary, scores, "Policy")
     remarks = readings(summary)
     if silent := summary["states_left_to_chance"]:
         remarks.append(f"It acts at random in {silent:,} states that its log never acted from.")
-    _paragraph([*remarks, *(cautions(summary) if seeds else [])])
+    if seeds:
+        remarks += cautions(summary)
+    _paragraph(remarks)
 
 
 def _paragraph(lines: list[str]) -> None:
-    for line in ["", *lines] if lines else []:
+    if lines:
+        say()
+    for line in lines:
         say(line)
 
 
@@ -114,6 +122,7 @@ def _show_usual_paths(runs: list[Run]) -> None:
 
 def _show_notes(result: Run | Group) -> None:
     for about, note in sentences.notes_on(result):
-        say(f"\nNote{' on ' * bool(about)}{about}: {note['message']}", "yellow", stderr=True)
+        opening = f"Note on {about}" if about else "Note"
+        say(f"\n{opening}: {note['message']}", "yellow", stderr=True)
         for place, (key, value) in enumerate(note.get("try", {}).items()):
             labelled("" if place else "Try", as_options({key: value}), stderr=True)

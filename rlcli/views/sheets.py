@@ -1,8 +1,9 @@
 """Results as tables of text, for the terminal and the page alike."""
 
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any
+
+from numpy.typing import NDArray
 
 from rlcli.analysis.contrast import headline, stages
 from rlcli.analysis.labels import NONE, brief, number
@@ -20,7 +21,15 @@ _STAGES = {
     "greedy": "Return of the greedy policy afterwards ({})",
     "prediction": "RMS error of the learned values",
 }
-FEW_SEEDS = 10  # at most this many get a row each
+MOST_SEED_ROWS = 10
+_MOST_STATE_ROWS = 21
+_SEED_COLUMNS = {
+    "final_return": "while learning",
+    "greedy_return": "greedy return",
+    "greedy_success": "success",
+    "value_gap": "value gap",
+    "rms_error": "RMS error",
+}
 
 
 @dataclass(frozen=True)
@@ -41,11 +50,9 @@ def figure(metric: str, value: float | None) -> str:
 def statistics(metric: str, stats: dict[str, Any] | None) -> list[str]:
     if not stats:
         return [NONE] * 3
-    spread = (
-        "all seeds agree"
-        if stats["all_agree"]
-        else interval(stats["ci95"], METRICS[metric].is_share)
-    )
+    spread = interval(stats["ci95"], METRICS[metric].is_share)
+    if stats["all_agree"]:
+        spread = "all seeds agree"
     return [figure(metric, stats["mean"]), number(stats["variance"]), spread]
 
 
@@ -60,8 +67,11 @@ def metrics_sheet(summary: dict[str, Any], policy: str = "Greedy policy") -> She
         "greedy": f"{policy} ({how_scored(summary)})",
         "prediction": "Values (against exact)",
     }
-    baselines = {name: summary["baselines"].get(name) or {} for name in _BASELINES}
-    baselines = {name: each for name, each in baselines.items() if set(each.values()) - {None}}
+    baselines = {}
+    for name in _BASELINES:
+        scores = summary["baselines"].get(name) or {}
+        if any(score is not None for score in scores.values()):
+            baselines[name] = scores
     many = summary["seeds"] > 1
     rows = []
     for stage, heading in headings.items():
@@ -70,7 +80,8 @@ def metrics_sheet(summary: dict[str, Any], policy: str = "Greedy policy") -> She
             for name, metric in METRICS.items()
             if metric.stage == stage and _worth_showing(name, summary)
         ]
-        rows += [[heading]] if shown else []
+        if shown:
+            rows.append([heading])
         for name in shown:
             cells = statistics(name, summary["metrics"][name])[: 3 if many else 1]
             known = [
@@ -89,16 +100,10 @@ def _worth_showing(name: str, summary: dict[str, Any]) -> bool:
     return bool(stats) and not (name == "failures" and stats["max"] == 0)
 
 
-def seeds_sheet(scores: Any, metrics: dict[str, Any]) -> Sheet:
-    wanted = {
-        "final_return": "while learning",
-        "greedy_return": "greedy return",
-        "greedy_success": "success",
-    }
-    wanted |= {"value_gap": "value gap", "rms_error": "RMS error"}
-    shown = [name for name in wanted if metrics.get(name)]
+def seeds_sheet(scores: NDArray[Any], metrics: dict[str, Any]) -> Sheet:
+    shown = [name for name in _SEED_COLUMNS if metrics.get(name)]
     rows = [[str(seed["seed"]), *(figure(name, seed[name]) for name in shown)] for seed in scores]
-    return Sheet(["seed", *(wanted[name] for name in shown)], rows)
+    return Sheet(["seed", *(_SEED_COLUMNS[name] for name in shown)], rows)
 
 
 def comparison_sheets(group: Group) -> list[tuple[str, Sheet]]:
@@ -127,37 +132,38 @@ def _stage_sheet(runs: list[dict[str, Any]], stage: str) -> Sheet:
         ]
         for run in runs
     ]
-    baselines = runs[0]["baselines"] if stage == "greedy" else {}
+    references = _references(runs) if stage == "greedy" else {}
+    for name, scores in references.items():
+        if scores and scores[metric] is not None:
+            beside = [figure(each, scores[each]) for each in extras]
+            rows.append([name, number(scores[metric]), "", "", "", *beside])
+    columns = ["", *_STATISTICS, "median", *(METRICS[name].label for name in extras)]
+    return Sheet(columns, rows, faint=set(range(len(runs), len(rows))))
+
+
+def _references(runs: list[dict[str, Any]]) -> dict[str, Any]:
+    """The scores to set greedy policies against, by the name of their row."""
+    baselines = runs[0]["baselines"]
     references = {name: baselines.get(name) for name in _BASELINES}
     if baselines and any(map(fixed_rule_is_as_good, runs)):
         references[f"always {baselines['fixed']['action']}"] = baselines["fixed"]
-    for name, scores in references.items():
-        if scores and scores[metric] is not None:
-            rows.append(
-                [name, number(scores[metric]), "", "", "", *(figure(e, scores[e]) for e in extras)]
-            )
-    columns = ["", *_STATISTICS, "median", *(METRICS[name].label for name in extras)]
-    return Sheet(columns, rows, faint=set(range(len(runs), len(rows))))
+    return references
 
 
 def _differences_sheet(differences: list[dict[str, Any]], metric: str) -> Sheet:
     rows = []
     for gap in (each for each in differences if each["metric"] == metric):
         spread = "in every seed" if gap["constant"] else interval(gap["ci95"])
-        test = (
-            ""
-            if gap["p"] is None
-            else p_value(gap["p"])
-            if is_clear(gap)
-            else "no clear difference"
-        )
+        test = ""
+        if gap["p"] is not None:
+            test = p_value(gap["p"]) if is_clear(gap) else "no clear difference"
         rows.append([f"{gap['a']} − {gap['b']}", number(gap["mean"]), spread, test])
     return Sheet(["", "difference", "95% interval", ""], rows, left=(0, 3))
 
 
-def values_sheet(runs: list[Run], most: int = 21) -> Sheet | None:
+def values_sheet(runs: list[Run]) -> Sheet | None:
     """Prediction: each state's exact value beside each method's mean estimate."""
-    if not runs[0].has("exact_values") or len(states := runs[0].names.rows) > most:
+    if not runs[0].has("exact_values") or len(states := runs[0].names.rows) > _MOST_STATE_ROWS:
         return None
     columns = [runs[0].array("exact_values"), *(run.q_tables[:, :, 0].mean(axis=0) for run in runs)]
     rows = [
@@ -185,57 +191,6 @@ def ranking_sheet(cells: list[dict[str, Any]], metric: str, most: int | None = N
 
 
 def tie_mark(cell: dict[str, Any]) -> str:
-    return "*" if cell["rank"] == 1 else "=" if cell["tied_with_best"] else " "
-
-
-def fit_sheet(fits: list[dict[str, Any]]) -> Sheet:
-    """The value from the start, at γ, of each method's policy and of the logged behaviour."""
-    shared = fits[0]["values"]
-    named = [(fit["label"], fit["values"]["policy"]) for fit in fits] + [
-        ("logged behaviour", shared["logged"])
-    ]
-    named += [("optimal", shared["optimal"])] if "optimal" in shared else []
-    kinds = ["estimated", "true"] if "optimal" in shared else ["estimated"]
-    rows = [
-        [
-            name,
-            *(
-                ""
-                if kind not in values
-                else "never ends"
-                if values[kind] is None
-                else number(values[kind], 4)
-                for kind in kinds
-            ),
-        ]
-        for name, values in named
-    ]
-    return Sheet(
-        ["policy", *(f"{kind} value" for kind in kinds)],
-        rows,
-        faint=set(range(len(fits), len(rows))),
-    )
-
-
-def coverage_sheet(fits: list[dict[str, Any]]) -> Sheet:
-    seen = fits[0]["coverage"]
-    acted = seen["states_acted_from"]
-    rows = [
-        ["transitions", f"{seen['transitions']:,}", ""],
-        ["episodes", f"{seen['episodes']:,}", ""],
-        ["states", f"{seen['states']:,}", f"{acted:,} acted from"],
-        ["state-action pairs", f"{seen['pairs']:,}", f"of {acted * seen['actions']:,}"],
-        ["states with one logged action", f"{seen['single_action']['count']:,}", ""],
-    ]
-    thin = f"choices made on under {seen['few_means_under']} samples"
-    for fit in fits:
-        count = fit["coverage"]["few_samples"]["count"]
-        rows.append([thin if fit is fits[0] else "", f"{count:,}", f"by {fit['label']}"])
-    return Sheet(["in the log", "count", ""], rows, left=(0, 2))
-
-
-def policies_sheet(fits: list[dict[str, Any]], most: int) -> Sheet:
-    states = islice(fits[0]["policy"], most)
-    rows = [[state, *(fit["policy"][state] for fit in fits)] for state in states]
-    columns = ["state", *(fit["label"] for fit in fits)]
-    return Sheet(columns, rows, left=tuple(range(len(columns))))
+    if cell["rank"] == 1:
+        return "*"
+    return "=" if cell["tied_with_best"] else " "

@@ -16,7 +16,7 @@ from rlcli.views.sheets import Sheet
 WIDTH = 80
 
 _ASCII = str.maketrans(
-    dict(zip("↑→↓←↗↘↙↖↺·–−×─│┤╭╮╰╯┄└′", "^>v<////@.--x-|+++++.+'", strict=True))
+    dict(zip("↑→↓←↺·–−×─│┤╭╮╰╯┄└′", "^>v<@.--x-|+++++.+'", strict=True))
     | {"↗": "9", "↘": "3", "↙": "1", "↖": "7"}  # as on a number pad
     | {"α": "alpha", "γ": "gamma", "ε": "epsilon", "λ": "lambda", "…": "...", "±": "+/-"}
 )
@@ -91,9 +91,15 @@ def table(sheet: Sheet, indent: int = 0) -> None:
         )
     has_headings = any(len(row) == 1 for row in sheet.rows)
     for place, (first, *rest) in enumerate(sheet.rows):
-        style = (
-            "dim" if place in sheet.faint else "bold" if place in sheet.strong or not rest else ""
-        )
-        named = Padding(text(first), (0, 0, 0, 2 if has_headings and rest else 0), expand=False)
+        style = ""
+        if place in sheet.faint:
+            style = "dim"
+        elif place in sheet.strong or not rest:
+            style = "bold"
+        named = _indented(text(first), 2 if has_headings and rest else 0)
         drawn.add_row(named, *map(text, rest), style=style)
-    show(Padding(drawn, (0, 0, 0, indent), expand=False))
+    show(_indented(drawn, indent))
+
+
+def _indented(part: RenderableType, spaces: int) -> Padding:
+    return Padding(part, (0, 0, 0, spaces), expand=False)

@@ -9,14 +9,22 @@ from rlcli.analysis.labels import NONE, brief, number
 
 _SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε"}
 _IN_TITLE = ("env", "algorithm")
+_PACES = {  # how fast a schedule moves
+    "fraction": "over {:.0%}",
+    "steps": "over {:,} steps",
+    "episodes": "over {:,} episodes",
+    "rate": "at rate {:g}",
+    "factor": "by ×{:g}",
+    "per": "per {}",
+}
 
 
 def share(value: float | None) -> str:
     if value is None or math.isnan(value):
         return NONE
-    return (
-        f"{value:.0%}" if value in (0, 1) else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
-    )
+    if value in (0, 1):
+        return f"{value:.0%}"
+    return ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"  # Only all is shown as 100%.
 
 
 def interval(ends: list[float] | None, is_share: bool = False) -> str:
@@ -24,7 +32,9 @@ def interval(ends: list[float] | None, is_share: bool = False) -> str:
         return NONE
     if is_share:
         return " to ".join(share(min(max(end, 0), 1)) for end in ends)
-    digits = next((d for d in (3, 4) if number(ends[0], d) != number(ends[1], d)), 5)
+    digits = 3
+    while digits < 5 and number(ends[0], digits) == number(ends[1], digits):
+        digits += 1
     return " to ".join(number(end, digits) for end in ends)
 
 
@@ -54,28 +64,21 @@ def settings_parts(settings: dict[str, Any]) -> list[str]:
         elif key == "shaping":
             parts.append("shaped rewards")
         elif key != "bounds" and (key, value) != ("initial_q", 0):
-            parts.append(f"{_SYMBOLS.get(key, key)} {_with_length(value)}")
+            parts.append(f"{_SYMBOLS.get(key, key)} {_with_pace(value)}")
     return [part if len(part) <= 60 else part[:59] + "…" for part in parts]
 
 
-def _seeds(seeds: Any, noun: str) -> str:
+def _seeds(seeds: int | str | list[int], noun: str) -> str:
     if isinstance(seeds, list):
         return f"{noun} {seeds[0]}" if len(seeds) == 1 else counted(len(seeds), noun)
     return counted(seeds, noun) if isinstance(seeds, int) else f"{noun}s {seeds}"
 
 
-def _with_length(value: Any) -> str:
+def _with_pace(value: Any) -> str:
     if not (isinstance(value, dict) and "schedule" in value):
         return brief(value)
-    lengths = {
-        "fraction": " over {:.0%}",
-        "steps": " over {:,} steps",
-        "episodes": " over {:,} episodes",
-    }
-    lengths |= {"rate": " at rate {:g}", "factor": " by ×{:g}", "per": " per {}"}
-    return brief(value) + "".join(
-        form.format(value[key]) for key, form in lengths.items() if key in value
-    )
+    paces = [form.format(value[key]) for key, form in _PACES.items() if key in value]
+    return " ".join([brief(value), *paces])
 
 
 def as_options(settings: dict[str, Any]) -> str:

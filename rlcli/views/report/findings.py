@@ -6,7 +6,7 @@ from typing import Any
 from rlcli.analysis.drawings import SeedView
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
-from rlcli.views import paths, sentences, sheets
+from rlcli.views import fit_sheets, paths, sentences, sheets
 from rlcli.views.sheets import Sheet
 
 _MOST_STATES = 50
@@ -40,7 +40,7 @@ def findings_of(result: Run | Group) -> Findings:
 def _add_run(found: Findings, run: Run) -> None:
     found.tables.append(("", sheets.metrics_sheet(run.summary)))
     found.remarks += sentences.remarks_on(run)
-    if 1 < len(run.scores) <= sheets.FEW_SEEDS:
+    if 1 < len(run.scores) <= sheets.MOST_SEED_ROWS:
         found.appendix.append(("Each seed", sheets.seeds_sheet(run.scores, run.metrics)))
     _add_what_was_learned(found, [run])
 
@@ -70,13 +70,13 @@ def _add_sweep(found: Findings, group: Group) -> None:
 
 
 def _add_fits(found: Findings, fits: list[dict[str, Any]]) -> None:
-    found.tables.append(("Value from the start", sheets.fit_sheet(fits)))
-    found.tables.append(("Coverage", sheets.coverage_sheet(fits)))
+    found.tables.append(("Value from the start", fit_sheets.fit_sheet(fits)))
+    found.tables.append(("Coverage", fit_sheets.coverage_sheet(fits)))
     if "optimal" not in fits[0]["values"]:
         found.remarks.append(sentences.FLATTERY)
     states = len(fits[0]["policy"])
     part = f" in the first {_MOST_STATES} of {states:,} states" if states > _MOST_STATES else ""
-    found.appendix.append((f"Policy{part}", sheets.policies_sheet(fits, _MOST_STATES)))
+    found.appendix.append((f"Policy{part}", fit_sheets.policies_sheet(fits, _MOST_STATES)))
 
 
 def _route(view: SeedView) -> str:
