@@ -99,6 +99,11 @@ class MDP:
         return bool(len(self.probability) > np.count_nonzero(self.legal))
 
     @cached_property
+    def reward_scale(self) -> float:
+        """What rounding errors and tolerances are relative to."""
+        return float(max(self.reward.max(), -self.reward.min())) or 1.0
+
+    @cached_property
     def row_of(self) -> Ints:
         return np.arange(self.n_states, dtype=np.int32) if self.observed is None else self.observed
 

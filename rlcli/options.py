@@ -5,6 +5,7 @@ import re
 import reprlib
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
@@ -39,7 +40,7 @@ def key_spelling(key: object) -> str:
 
 def name_spelling(name: str) -> str:
     """`Q-Learning`, `q_learning` and `qlearning` are one name."""
-    return re.sub(r"[\s_-]+", "", name.lower())
+    return re.sub(r"[\s_-]+", "", normalize("NFKC", name).lower())
 
 
 def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:

@@ -71,6 +71,10 @@ def test_greedy_scores_use_the_largest_step_limit(saved):
     reopened = rlcli.load_run(group.path).runs
     assert [run.metrics["greedy_return"]["mean"] for run in reopened] == [-30, -30]
     assert reopened[0].scores["greedy_return"].mean() == -30
+    assert [each.metrics["greedy_return"]["mean"] for each in rlcli.evaluate(group.path)] == [
+        -30,
+        -30,
+    ]
 
 
 def test_unequal_budgets_are_pointed_out_and_values_at_another_gamma_left_out():
@@ -102,3 +106,30 @@ def test_what_cannot_be_compared_is_refused(refused):
     assert "two or more" in refused("compare", "sarsa", "--env", "cliff")
     assert "does not exist" in refused("compare", cliff, "runs/nothing")
     assert "which environment" in refused("compare", "qlearning", "sarsa")
+
+
+def test_an_algorithm_may_carry_settings_of_its_own(cli):
+    items = "{name: sarsa, epsilon: 0.05}", "{name: n-step-sarsa, n: 2, epsilon: 0.2}"
+    runs = cli("compare", *items, "--env", "cliff", "--json").json["runs"]
+    assert [run["settings"]["epsilon"] for run in runs] == [0.05, 0.2]
+    assert runs[1]["settings"]["algorithm"] == {"name": "n-step-sarsa", "n": 2}
+
+
+def test_one_algorithm_cannot_be_trained_under_the_names_of_others(refused):
+    arguments = "qlearning", "sarsa", "--env", "cliff", "--set", "algorithm=double-q"
+    assert "leave out --set algorithm" in refused("compare", *arguments)
+
+
+def test_a_borrowed_environment_keeps_its_options():
+    group = rlcli.compare(({"env": "gridworld", "env.slip": 0.2}, {"alpha": 0.5}), seeds=2)
+    assert [run.settings["env"]["slip"] for run in group.runs] == [0.2, 0.2]
+
+
+def test_among_many_runs_only_differences_from_the_best_are_printed(cli):
+    items = [f"{{name: sarsa, epsilon: {epsilon}}}" for epsilon in (0.02, 0.1, 0.2, 0.3)]
+    printed = cli("compare", *items, "--env", "cliff").stdout
+    assert printed.count(" − ") == 2 * 3
+    assert (
+        len([each for each in rlcli.load_run().summary["differences"] if each["metric"] == "steps"])
+        == 6
+    )

@@ -82,3 +82,9 @@ def test_a_run_is_refused_on_an_environment_that_it_does_not_fit(refused):
     run = rlcli.train(env="cliff", episodes=2)
     assert "12 cells wide" in refused("evaluate", run.path, "--env", "gridworld")
     assert "unknown action" in refused("evaluate", run.path, "--env", "inspect")
+
+
+def test_other_starts_do_not_pass_the_environments_own_for_the_training_starts(cli):
+    run = rlcli.train(env="gridworld", starts={"train": [14], "eval": [0]}, seeds=3)
+    assert means(rlcli.evaluate(run))["train_start_success"] == 1
+    assert "train_start_success" not in cli("evaluate", "--start", 3, "--json").json["metrics"]

@@ -256,3 +256,10 @@ def test_every_method_keeps_to_the_logged_pairs(rows, gamma):
     if gamma < 1:
         slack = 1e-5 + 1e-9 * abs(clone)
         assert model + slack >= pessimistic >= clone - slack
+
+
+def test_a_replay_that_has_not_settled_says_so():
+    (log,) = rlcli.export(rlcli.train(env="cliff", seeds=1), "log", epsilon=0.3)
+    hasty, patient = (rlcli.fit(log, method="replay", sweeps=n).summary["notes"] for n in (1, 300))
+    assert hasty[0]["kind"] == "unsettled"
+    assert "unsettled" not in [note["kind"] for note in patient]

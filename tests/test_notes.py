@@ -24,6 +24,9 @@ def kinds(run):
         ("loops", {"env": "cliff", "algorithm": "sarsa"}),
         ("no_reward", {"env": MAZE, "episodes": 100, "max_steps": 60}),
         ("unreachable", {"env": "cliff", "max_steps": 12}),
+        ("unreachable", {"env": "cliff", "horizon": 10, "episodes": 3000, "seeds": 10}),
+        ("unchanged", {"env": "blocking-maze", "episodes": 5, "seeds": 20}),
+        ("held_out", {"env": "gridworld", "starts": {"train": [14], "eval": [0]}, "episodes": 100}),
         ("max_steps", {"env": "dyna-maze", "max_steps": 150, "episodes": 12}),
         (
             "epsilon_died",

@@ -263,3 +263,9 @@ def test_bad_requests_are_refused(refused, write):
     assert "--out" in refused("report")
     write(run.path / "visits.npy", "cut")
     assert "visits.npy is missing or damaged" in refused("report", "--out", "new")
+
+
+def test_prediction_on_a_live_environment_has_a_report_without_exact_values(cli):
+    run = rlcli.train(env="Blackjack-v1", algorithm="td", episodes=50, eval_episodes=5, seeds=2)
+    files = cli("report", run.path, "--json").json["files"]
+    assert "spread.png" in {Path(file).name for file in files}

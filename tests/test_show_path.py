@@ -67,3 +67,9 @@ def test_a_missing_run_or_seed_is_refused(refused):
     assert "does not exist" in refused("show-path", "runs/xyz")
     run = rlcli.train(env="inspect", seeds=[3, 7])
     assert "seed 5 is not in" in refused("show-path", run.path, "--seed", 5)
+
+
+def test_a_move_that_usually_fails_is_not_drawn_as_a_loop(cli, write):
+    outcomes = "[{p: 0.6, to: a}, {p: 0.4, end: true, success: true}]"
+    rlcli.train(env=write("m.yaml", f"transitions: {{a: {{try: {outcomes}}}}}"))
+    assert cli("show-path", "--json").json["end"] == "goal"

@@ -70,7 +70,8 @@ def test_a_key_on_the_command_line_wins_over_its_axis(cli, configs):
     [
         ("sweep: {alpah: [0.1]}", "Did you mean 'alpha'"),
         ("sweep: {alpha: [0.1, 0.2, 7]}", "not 7"),
-        ("sweep: {alpha: [0.1, .nan]}", "alpha"),
+        ("sweep: {alpha: [0.1, .nan]}", "finite"),
+        ("sweep: {horizon: [5, .inf]}", "finite"),
         ("sweep: {alpha: 0.1}", "list of values"),
         ("sweep: {alpha: [0.1, 0.1]}", "twice"),
         ("sweep: {env.slip: [0, 2]}", "slip"),
@@ -87,3 +88,30 @@ def test_a_key_on_the_command_line_wins_over_its_axis(cli, configs):
 )
 def test_a_bad_key_or_value_in_any_cell_is_refused_before_training(refused, write, lines, words):
     assert words in refused("sweep", write("c.yaml", f"env: cliff\n{lines}"))
+
+
+def test_schedules_that_differ_only_in_length_are_told_apart(cli):
+    lengths = [
+        {"schedule": "linear", "start": 1, "end": 0.05, "episodes": n} for n in (10, 11, 5000)
+    ]
+    group = rlcli.sweep(env="cliff", seeds=30, sweep={"epsilon": lengths}, select="final_return")
+    assert [cell["tied_with_best"] for cell in group.summary["cells"]].count(True) == 1
+    assert not group.summary["cells"][2]["tied_with_best"]
+    assert len({run.label for run in group.runs}) == 3
+
+
+def test_cells_with_seeds_that_never_end_are_marked_and_named(cli):
+    grid = "--set", "sweep.alpha=[0.1, 0.5]", "--set", "select=value_gap"
+    outcome = cli("sweep", "--env", "cliff", "--gamma", 1, "--algorithm", "sarsa", *grid)
+    cells = rlcli.load_run().summary["cells"]
+    assert cells[1]["never_ends"] == 100 - cells[1]["metrics"]["value_gap"]["n"] > 5
+    assert "cell-2 (marked !)" in outcome.said
+
+
+def test_a_winner_at_the_optimum_is_not_said_to_be_on_the_edge():
+    assert rlcli.sweep(env="cliff", sweep={"alpha": [0.001, 0.5]}).summary["best"]["on_edge"] == []
+
+
+def test_a_budget_on_the_command_line_wins_over_the_other_kind_of_budget():
+    grid = {"episodes": [10, 20], "alpha": [0.1, 0.2]}
+    assert list(rlcli.sweep(env="inspect", sweep=grid, steps=50).summary["grid"]) == ["alpha"]

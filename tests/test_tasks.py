@@ -103,3 +103,13 @@ def test_the_best_fixed_rule_is_shown_only_when_learning_does_no_better(cli, wri
 )
 def test_a_bad_change_to_the_task_is_refused(refused, setting, words):
     assert words in refused("train", "--env", "cliff", "--set", setting)
+
+
+def test_a_presets_step_limit_does_not_cut_a_longer_horizon():
+    assert rlcli.train(env="cliff", horizon=300, episodes=1, seeds=1).settings["max_steps"] == 300
+
+
+def test_a_maze_that_never_got_to_change_is_scored_as_it_was():
+    run = rlcli.train(env="blocking-maze", steps=900, seeds=10)
+    assert run.metrics["greedy_success"]["median"] == 1
+    assert rlcli.solve(env="blocking-maze", steps=900).start_value == pytest.approx(0.95**9)

@@ -153,3 +153,40 @@ def test_lists_name_what_there_is(cli):
     assert {"cliff", "taxi"} < {each["name"] for each in cli("list", "envs", "--json").json["envs"]}
     assert "expected-sarsa" in cli("list", "algorithms").stdout
     assert [each["path"] for each in cli("list", "runs", "--json").json["runs"]] == [str(run.path)]
+
+
+@pytest.mark.parametrize("scale", [1e-13, 1, 1e100])
+def test_scores_keep_their_digits_at_any_size_of_reward(scale):
+    run = rlcli.train(
+        env={"map": "S..G", "step_reward": -scale},
+        gamma=0.5,
+        episodes=1,
+        max_steps=1,
+        eval_max_steps=9,
+        seeds=20,
+    )
+    assert run.summary["baselines"]["optimal"]["greedy_return"] / scale == pytest.approx(-2)
+    # One step teaches too little to arrive, and never arriving is worth -2 against -1.5.
+    assert run.scores["value_gap"] / scale == pytest.approx(0.5, abs=1e-5)
+
+
+@pytest.mark.parametrize("reward", ["1e160", "1e308"])
+def test_rewards_that_overflow_give_a_summary_and_a_report(cli, write, reward):
+    model = write("m.yaml", FOREVER.replace("1", reward))
+    outcome = cli("train", "--env", model, "--seeds", 3)
+    assert "would overflow" in outcome.said
+    assert rlcli.load_run().summary["diverged"] == ([0, 1, 2] if reward == "1e308" else [])
+    assert (outcome.status, cli("report").status) == (0, 0)
+
+
+def test_python_callers_may_give_numpy_values_and_paths(write):
+    env = {"name": write("m.txt", "S..G"), "slip": np.float32(0.25)}
+    run = rlcli.train(env=env, seeds=np.arange(2), starts={"eval": [np.int64(1), (0, 2)]})
+    assert run.settings["env"]["slip"] == 0.25
+    assert run.model().start.tolist() == [0, 0.5, 0.5, 0]
+    with pytest.raises(rlcli.InputError, match="function cannot be saved"):
+        rlcli.train(env="cliff", alpha=lambda t: 1 / t)
+
+
+def test_seed_is_one_seed_where_seeds_is_a_count(cli):
+    assert cli("train", "--env", "inspect", "--seed", 3, "--json").json["settings"]["seeds"] == [3]

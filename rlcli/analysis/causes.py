@@ -1,5 +1,6 @@
 """Faults in the problem or its settings that more training would not mend."""
 
+import math
 from typing import Any
 
 from rlcli.analysis.case import Case, Note, new_note
@@ -18,11 +19,15 @@ def _diverged(case: Case) -> Note | None:
     return new_note("diverged", message, alpha=case.first_alpha / 10)
 
 
-def unreachable(facts: dict[str, Any], max_steps: int) -> Note | None:
+def unreachable(facts: dict[str, Any], max_steps: int, horizon: int | None) -> Note | None:
     """This one is known before training."""
     if "steps_to_goal" not in facts:
         return None
-    if (steps := facts["steps_to_goal"]) is None:
+    steps = facts["steps_to_goal"]
+    if steps is None and horizon:
+        message = f"The goal cannot be reached within the horizon of {horizon:,} steps."
+        return new_note("unreachable", message, horizon=4 * horizon)
+    if steps is None:
         return new_note(
             "unreachable",
             "The goal cannot be reached: no moves lead to it from the start. Check the map or "
@@ -36,7 +41,7 @@ def unreachable(facts: dict[str, Any], max_steps: int) -> Note | None:
 
 
 def _unreachable(case: Case) -> Note | None:
-    return unreachable(case.facts, case.run.settings["max_steps"])
+    return unreachable(case.facts, case.run.scoring_steps, case.run.settings.get("horizon"))
 
 
 def _hacked(case: Case) -> Note | None:
@@ -54,7 +59,7 @@ def _hacked(case: Case) -> Note | None:
     if task == "greedy_success":
         change = f"success went from {before:.0%} to {after:.0%}"
     else:
-        change = f"the task's return went from {before:.3g} to {after:.3g}"
+        change = f"the task's return went from {number(before)} to {number(after)}"
     message = (
         "The agent learned to collect the bonus, not to do the task: from a random policy to the "
         f"learned one, shaped return rose from {number(random['shaped_return'])} to "
@@ -85,8 +90,8 @@ def _low_gamma(case: Case) -> Note | None:
         avoids_goal = falls_short = success < 0.01 and optimum["unfinished"] > 0.99
     else:
         avoids_goal = success < (best["greedy_success"] or 0) / 2
-        falls_short = possible - earns > (0.05 if avoids_goal else 0.5) * abs(possible) + 1e-9
-    if not falls_short:
+        falls_short = possible - earns > (0.05 if avoids_goal else 0.5) * abs(possible)
+    if not falls_short or (possible is not None and math.isclose(earns, possible, abs_tol=1e-9)):
         return None
     evidence = f"earns {number(earns)}, where {number(possible)} is possible"
     if avoids_goal:
@@ -107,6 +112,38 @@ def _hidden_state(case: Case) -> Note | None:
     return new_note("hidden_state", f"{message} {advice}", history=history + 1)
 
 
+def _unchanged(case: Case) -> Note | None:
+    early = int((case.run.scores["steps"] <= case.facts.get("changes_after", -1)).sum())
+    if not early:
+        return None
+    change = case.facts["changes_after"]
+    message = (
+        f"Training was over in {case.seeds(early)} before the environment changed at step "
+        f"{change:,}, and greedy policies are scored on the changed one."
+    )
+    return new_note("unchanged", message, steps=3 * change)
+
+
+def _held_out(case: Case) -> Note | None:
+    familiar, fresh = case.mean("train_start_success"), case.mean("greedy_success")
+    if not familiar > fresh + 0.25:
+        return None
+    message = (
+        f"It succeeds {familiar:.0%} of the time from the training starts, and {fresh:.0%} from "
+        "the held-out ones. A table knows nothing of states that training rarely passed through."
+    )
+    return new_note("held_out", message, epsilon=1, **case.longer(4))
+
+
 # The first that applies is the one reported.
-OF_CONTROL = [_diverged, _unreachable, _hacked, _no_reward, _low_gamma, _hidden_state]
+OF_CONTROL = [
+    _diverged,
+    _unreachable,
+    _hacked,
+    _no_reward,
+    _low_gamma,
+    _hidden_state,
+    _unchanged,
+    _held_out,
+]
 OF_PREDICTION = [_diverged]

@@ -19,7 +19,9 @@ _VERDICTS = {
 
 
 def stages(run: Run) -> tuple[str, ...]:
-    return ("prediction",) if run.manifest["predicts"] else ("learning", "greedy")
+    if not run.manifest["predicts"]:
+        return "learning", "greedy"
+    return ("prediction",) if run.manifest["exact"] else ("learning",)
 
 
 def headline(stage: str) -> str:
@@ -34,26 +36,31 @@ def differences(runs: list[Run], left_out: set[str]) -> list[dict[str, Any]]:
     rows = []
     for metric in METRICS:
         if metric not in left_out and all(run.metrics.get(metric) for run in runs):
-            rows += tested(metric, list(combinations(runs, 2)))
+            rows += [row for row in tested(metric, list(combinations(runs, 2))) if row]
     return rows
 
 
-def tested(metric: str, pairs: list[tuple[Run, Run]]) -> list[dict[str, Any]]:
-    rows = [
-        {"a": a.label, "b": b.label, "metric": metric, **gap}
-        for a, b in pairs
-        if (gap := difference(a.scores[metric], a.seeds, b.scores[metric], b.seeds))
+def tested(metric: str, pairs: list[tuple[Run, Run]]) -> list[dict[str, Any] | None]:
+    """A row for each pair, or None where one of them has no figure."""
+    gaps = [difference(a.scores[metric], a.seeds, b.scores[metric], b.seeds) for a, b in pairs]
+    corrected = holm([gap["p"] if gap else None for gap in gaps])
+    return [
+        gap and {"a": a.label, "b": b.label, "metric": metric, **gap, "p": p}
+        for (a, b), gap, p in zip(pairs, gaps, corrected, strict=True)
     ]
-    return [row | {"p": p} for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True)]
 
 
 def rank_key(run: Run, metric: str) -> tuple[float, float]:
-    """Lower is better. Seeds without a figure count against a run before its mean does."""
+    """Lower is better. Seeds that diverged or have no figure count before the mean does."""
     stats = run.metrics[metric]
     if not stats or stats["mean"] is None:
-        return 2, 0.0
-    missing = 1 - stats["n"] / len(run.scores)
-    return missing, -stats["mean"] if METRICS[metric].higher_is_better else stats["mean"]
+        return np.inf, 0.0
+    spoilt = 1 - (stats["n"] - len(run.summary["diverged"])) / len(run.scores)
+    return spoilt, -stats["mean"] if METRICS[metric].higher_is_better else stats["mean"]
+
+
+def best_of(runs: list[Run], metric: str) -> Run:
+    return min(runs, key=partial(rank_key, metric=metric))
 
 
 def verdicts(runs: list[Run], rows: list[dict[str, Any]]) -> dict[str, str]:
@@ -61,7 +68,7 @@ def verdicts(runs: list[Run], rows: list[dict[str, Any]]) -> dict[str, str]:
     for stage in stages(runs[0]):
         metric, opening = _VERDICTS[stage]
         if gaps := [row for row in rows if row["metric"] == metric]:
-            best = min(runs, key=partial(rank_key, metric=metric)).label
+            best = best_of(runs, metric).label
             found[stage] = f"{opening}, {_verdict(best, gaps)}."
     return found
 

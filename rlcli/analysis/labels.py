@@ -5,6 +5,14 @@ from typing import Any
 
 NONE = "–"
 _LONGEST_LABEL = 32
+_PACES = {
+    "fraction": "over {:.0%}",
+    "steps": "over {:,.0f} steps",
+    "episodes": "over {:,.0f} episodes",
+    "rate": "at rate {:g}",
+    "factor": "by ×{:g}",
+    "per": "per {}",
+}
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -20,12 +28,13 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def brief(value: Any) -> str:
-    """A setting in few words: `linear 1→0.05`."""
-    if isinstance(value, dict) and "schedule" in value:
+    """A setting in few words: `1→0.05 over 50%`."""
+    if isinstance(value, dict) and _is_tidy_schedule(value):
         start, end = value.get("start", 1), value.get("end", 0)
         if value["schedule"] == "visits":
             return f"{start:g}/n^{value.get('power', 1):g}"
-        return f"{start:g}→{end:g}"
+        pace = [words.format(value[key]) for key, words in _PACES.items() if key in value]
+        return " ".join([f"{start:g}→{end:g}", *pace])
     if isinstance(value, dict):
         parts = (
             str(part) if key == "name" else f"{key} {brief(part)}" for key, part in value.items()
@@ -36,6 +45,12 @@ def brief(value: Any) -> str:
     if isinstance(value, bool) or value is None:
         return {True: "true", False: "false", None: "none"}[value]
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _is_tidy_schedule(block: dict[str, Any]) -> bool:
+    """A sweep's values are as the user wrote them, which may be with numbers in quotes."""
+    numbers = (value for key, value in block.items() if key not in ("schedule", "per"))
+    return "schedule" in block and all(isinstance(each, int | float) for each in numbers)
 
 
 def distinct(

@@ -22,6 +22,13 @@ _ENDLESS = (
     "The log marks no endings and acts in every state that it reaches, so the task is taken to go "
     "on for ever. If it does end, add a column 'terminated'."
 )
+UNSETTLED = {
+    "kind": "unsettled",
+    "message": (
+        "Its path goes round in circles, so the replay may not have settled. Raise --sweeps or "
+        "--alpha."
+    ),
+}
 _LOOKALIKES = (
     "The labels '{}' and '{}' look alike, but count as two. If they are one, write it in one way."
 )

@@ -1,5 +1,6 @@
 """A sweep's cells, in order of merit."""
 
+import math
 from typing import Any
 
 from rlcli.analysis.contrast import rank_key, tested
@@ -33,26 +34,26 @@ def summarise(
 ) -> dict[str, Any]:
     metric = manifest["select"]
     entries = [
-        {"settings": settings, "path": str(cell.path), "metrics": cell.metrics}
+        {"settings": settings, "path": str(cell.path)}
+        | {key: cell.summary[key] for key in ("metrics", "diverged", "never_ends")}
         for settings, cell in zip(manifest["cells"], cells, strict=True)
     ]
     winners = []
     for environment, (field, rerun) in enumerate(zip(ranked, reruns, strict=True)):
         gaps = tested(metric, [(cells[field[0]], cells[number]) for number in field[1:]])
-        level = {gap["b"] for gap in gaps if not is_clear(gap)}
-        for rank, number in enumerate(field, 1):
+        for rank, (number, gap) in enumerate(zip(field, [None, *gaps], strict=True), 1):
             # A diverged seed makes the variance so large that no test could tell anything apart.
-            cell = cells[number]
-            tied = rank > 1 and cell.label in level and not cell.summary["diverged"]
+            tied = gap is not None and not is_clear(gap) and not entries[number]["diverged"]
             entries[number] |= {"environment": environment, "rank": rank, "tied_with_best": tied}
         rivals = [entries[number] for number in field]
+        edges = [key for key in manifest["grid"] if _on_edge(key, rivals)]
         winners.append(
             {
                 "settings": rivals[0]["settings"],
                 "path": str(rerun.path),
                 "metrics": rerun.metrics,
                 "baselines": rerun.summary["baselines"],
-                "on_edge": [key for key in manifest["grid"] if _on_edge(key, rivals)],
+                "on_edge": [] if _is_optimal(rerun, metric) else edges,
             }
         )
     best = winners[0] if len(winners) == 1 else None
@@ -63,6 +64,13 @@ def summarise(
         "best": best,
         "winners": winners,
     }
+
+
+def _is_optimal(run: Run, metric: str) -> bool:
+    """Then nothing better can lie beyond the grid."""
+    best = (run.summary["baselines"].get("optimal") or {}).get(metric)
+    mean = (run.metrics[metric] or {}).get("mean")
+    return best is not None and mean is not None and math.isclose(mean, best, rel_tol=1e-3)
 
 
 def _on_edge(key: str, rivals: list[dict[str, Any]]) -> bool:

@@ -48,7 +48,9 @@ def describe_metrics(scores: NDArray[Any]) -> dict[str, Any]:
 def fixed_rule_is_as_good(summary: dict[str, Any]) -> bool:
     fixed, greedy = summary["baselines"].get("fixed"), summary["metrics"]["greedy_return"]
     learned = summary.get("policy") != "random"
-    return bool(learned and fixed and greedy and greedy["mean"] <= fixed["greedy_return"] + 1e-9)
+    if not (learned and fixed and greedy) or None in (greedy["mean"], fixed["greedy_return"]):
+        return False
+    return bool(greedy["mean"] <= fixed["greedy_return"] + 1e-9 * abs(fixed["greedy_return"]))
 
 
 def readings(summary: dict[str, Any]) -> list[str]:
@@ -61,7 +63,8 @@ def readings(summary: dict[str, Any]) -> list[str]:
         lines.append(
             f"No policy succeeds more than {ceiling:.1%} of the time: that is the ceiling here."
         )
-    if learning and greedy and learning["n"] and _falls_short(learning, greedy["mean"]):
+    did_learn = not (fixed_rule_is_as_good(summary) or summary.get("diverged"))
+    if did_learn and learning and greedy and _falls_short(learning, greedy["mean"]):
         lines.append(
             f"The greedy policy earns {number(greedy['mean'])}, against "
             f"{number(learning['mean'])} while learning: exploring costs the rest."
@@ -85,9 +88,9 @@ def readings(summary: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _falls_short(stats: dict[str, Any], of: float) -> bool:
+def _falls_short(stats: dict[str, Any], of: float | None) -> bool:
     at_most = stats["ci95"][1] if stats["ci95"] else stats["mean"]
-    return bool(at_most < of - 0.1 * abs(of))
+    return at_most is not None and of is not None and bool(at_most < of - 0.1 * abs(of))
 
 
 def _dragged(stats: dict[str, Any]) -> bool:

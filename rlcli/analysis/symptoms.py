@@ -62,6 +62,8 @@ def _loops(case: Case) -> Note | None:
     unfinished = case.column("unfinished")
     if unfinished is None or not _should_end(case):
         return None
+    if not case.run.manifest["exact"] and _cut_short(case):
+        return None  # Without a model there is no telling whether any policy could end in time.
     # On slippery ground even the best policy sometimes runs out of steps.
     excess = unfinished - 2 * case.facts.get("optimum", {}).get("unfinished", 0)
     if np.maximum(excess, 0).mean() < 0.05:
@@ -89,7 +91,7 @@ def _still_improving(case: Case) -> Note | None:
         return None  # Too little of the curve's whole range to matter.
     if len(gains) > 1 and gains.mean() < 3 * gains.std(ddof=1) / np.sqrt(len(gains)):
         return None  # Within three standard errors, so it may be noise.
-    change = f"{curve.mean[-3]:.3g} to {number(curve.mean[-1])}"
+    change = f"{number(curve.mean[-3])} to {number(curve.mean[-1])}"
     message = (
         f"It was still improving at the end: the {what} went from {change} in the last quarter."
     )

@@ -10,8 +10,12 @@ from rlcli.cli.outcome import print_json, working
 @options.with_settings("env", "gamma", "max_steps")
 def evaluate(
     policy: Annotated[
-        str, typer.Argument(help="A saved run, a policy CSV or 'random'.", show_default=False)
-    ],
+        str | None,
+        typer.Argument(
+            help="A saved run (by default the latest), a policy CSV or 'random'.",
+            show_default=False,
+        ),
+    ] = None,
     *,
     settings: dict[str, Any],
     start: Annotated[
@@ -32,7 +36,7 @@ def evaluate(
     settings |= {"starts": {"eval": start}} if start else {}
     settings |= {} if episodes is None else options.parsed([("eval_episodes", episodes)])
     with working():
-        result = rlcli.evaluate(policy, reset_seeds=reset_seeds, **settings)
+        result = rlcli.evaluate(policy or rlcli.load_run(), reset_seeds=reset_seeds, **settings)
     evaluations = result if isinstance(result, list) else [result]
     if as_json:
         print_json(

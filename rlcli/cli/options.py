@@ -38,10 +38,11 @@ _SETTINGS = {
     "steps": ("N", "Steps for each seed, in place of episodes."),
     "max_steps": ("N", "Cut episodes short after this many steps."),
     "seeds": ("SEEDS", "A count (100), range (0-9) or list (3,7)."),
+    "seed": ("N", "Just this one seed."),
     "horizon": ("N", "A time limit that is part of the task."),
     "policy": ("POLICY", "Find the values of 'random' or a policy CSV."),
 }
-TRAINING = ("env", "alpha", "gamma", "epsilon", "episodes", "steps", "max_steps", "seeds")
+TRAINING = ("env", "alpha", "gamma", "epsilon", "episodes", "steps", "max_steps", "seeds", "seed")
 _PANEL = "Settings (these win over the config)"
 _Set = Annotated[
     list[str] | None,
@@ -98,7 +99,7 @@ def _split(assignment: str) -> tuple[str, str]:
 
 
 def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
-    from rlcli.config.spelling import is_single_seed, proper_key
+    from rlcli.config.spelling import as_seeds, proper_key
     from rlcli.formats.yaml_files import parse_yaml
 
     settings = {}
@@ -108,7 +109,7 @@ def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
         is_name = key in ("env", "algorithm", "policy") and not value.lstrip().startswith("{")
         with located(f"{written}={value[:40]}"):
             given = value if is_name else parse_yaml(value)
-        settings[key] = [given] if is_single_seed(written) else given
+        settings[key] = as_seeds(written, given)
     return settings
 
 

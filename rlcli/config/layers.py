@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from rlcli import limits
 from rlcli.config.merging import Setting, merged
 from rlcli.config.schedules import SCHEDULES
 from rlcli.config.schema import DEFAULT_EPSILON, Experiment
-from rlcli.config.spelling import is_single_seed, proper_key
+from rlcli.config.spelling import as_seeds, proper_key
 from rlcli.envs.registry import preset_for
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.yaml_files import Block, read_yaml
@@ -21,7 +23,7 @@ from rlcli.options import explain
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
 
-_RIVALS = {"steps": "episodes", "episodes": "steps"}
+RIVALS = {"steps": "episodes", "episodes": "steps"}
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,40 @@ def layer(values: Mapping[Any, Any], file: Path | None = None) -> list[Setting]:
         with located(place):
             key = proper_key(written)
             _refuse_clash(key, settings)
-        if is_single_seed(written) and not isinstance(value, list):
-            value = [value]  # `seed: 7` is that seed, where `seeds: 7` is a count.
+            value = as_seeds(written, _as_data(value, key))
         settings[key] = Setting(key, value, place, folder)
     # Parts go after wholes, so that `env.slip` may be written before `env`.
     return sorted(settings.values(), key=lambda setting: setting.key.count("."))
 
 
+def _as_data(value: Any, key: str) -> Any:
+    """What a Python caller gave, in the types that a saved config can hold."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {_as_key(name, key): _as_data(each, key) for name, each in value.items()}
+    if isinstance(value, range) and key == "seeds":
+        return value
+    if isinstance(value, list | tuple | range):
+        limits.at_most(limits.SEEDS, len(value), f"values for {key}")
+        return [_as_data(each, key) for each in value]
+    if not isinstance(value, str | int | float | None):
+        raise InputError(f"{key}: a {type(value).__name__} cannot be saved in a config.")
+    return value
+
+
+def _as_key(name: Any, key: str) -> Any:
+    data = _as_data(name, key)
+    return str(tuple(data)) if isinstance(data, list) else data  # such as a cell, (2, 3)
+
+
 def _refuse_clash(key: str, earlier: dict[str, Setting]) -> None:
     if key in earlier:
         other, cause = earlier[key], f"'{key}' is given twice"
-    elif _RIVALS.get(key) in earlier:
-        other, cause = earlier[_RIVALS[key]], "give episodes or steps, not both"
+    elif RIVALS.get(key) in earlier:
+        other, cause = earlier[RIVALS[key]], "give episodes or steps, not both"
     else:
         return
     where = f" (see {other.place})" if other.place else ""
@@ -73,15 +97,18 @@ def read_config(source: ConfigSource) -> list[Setting]:
     if path.is_dir():
         path /= "config.yaml"
     if not path.exists() and not path.suffix:
-        raise InputError(f"there is no config file '{path}'. For an environment, use --env {path}.")
-    values = read_yaml(path)
-    if not isinstance(values, Block):
-        raise InputError(f"{path}: a config is lines of `key: value`, such as `env: cliff`.")
-    if "transitions" in values:
-        raise InputError(
-            f"{path} is a model, not a config. Give it as the environment: --env {path}."
+        near = Path(f"{path}.yaml")
+        hint = (
+            f"Did you mean {near}?" if near.exists() else f"For an environment, use --env {path}."
         )
-    return layer(values, path)
+        raise InputError(f"there is no config file '{path}'. {hint}")
+    values = None if path.suffix.lower() in (".csv", ".npz") else read_yaml(path)
+    if isinstance(values, Block) and "transitions" not in values:
+        return layer(values, path)
+    if isinstance(values, Block) or path.suffix.lower() in (".csv", ".npz", ".txt"):
+        advice = f"Give it as the environment: --env {path}."
+        raise InputError(f"{path} is a map or model, not a config. {advice}")
+    raise InputError(f"{path}: a config is lines of `key: value`, such as `env: cliff`.")
 
 
 def resolve(settings: Iterable[Setting]) -> Resolved:
@@ -95,6 +122,8 @@ def resolve(settings: Iterable[Setting]) -> Resolved:
     env = merged(setting for setting in settings if setting.head == "env")["env"]
     preset = preset_for(env["name"])
     suggested = preset.pop("options", {})
+    if "horizon" in given and given["horizon"].value:
+        preset.pop("max_steps", None)  # It must not cut the task short.
     values = merged([*layer({"epsilon": DEFAULT_EPSILON} | preset), *settings])
     try:
         return Resolved(Experiment(**values), given, suggested)
@@ -111,6 +140,8 @@ def _in_plain_words(problem: ErrorDetails, given: dict[str, Setting]) -> InputEr
         cause = str(unknown("schedule", schedule, SCHEDULES))
     else:
         cause = f"add `schedule:`, one of {', '.join(SCHEDULES)}."
+    if isinstance(problem["input"], list) and keys[0] in ("alpha", "gamma", "epsilon"):
+        cause += f" To try several values, list them under sweep.{keys[0]} and use `rlcli sweep`."
     joint = " " if cause.startswith(("should", "is ")) else ": "
     message = ".".join(keys) + joint + cause
     place = _place(given, keys[0])

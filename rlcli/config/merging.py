@@ -1,6 +1,5 @@
 """Laying one setting over those before it, whether it sets a whole value or a part of one."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,8 +89,7 @@ def _without_lengths(block: dict[str, Any]) -> dict[str, Any]:
 def _tidy(key: str, value: Any) -> Any:
     """A whole value, in the form and spelling that the schema expects."""
     if key in ("env", "algorithm"):
-        written = os.fspath(value) if isinstance(value, Path) else value
-        return as_choice(written, "environment" if key == "env" else key)
+        return as_choice(value, "environment" if key == "env" else key)
     if value is None:
         if key in ("episodes", "steps", "max_steps", "seeds"):
             raise InputError("it is empty. Give a number, or leave the key out.")

@@ -1,6 +1,7 @@
 """The many ways in which people write a key, brought to one."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from rlcli.config.schema import Experiment
@@ -41,11 +42,20 @@ def proper_key(written: object) -> str:
     about_epsilon = words & {"epsilon", "eps", "exploration", "ε"}
     if "decay" in words or (words & _DECAY_WORDS and about_epsilon):
         raise InputError(_AMBIGUOUS_DECAY.format(written=written, key="epsilon"))
+    if not get_close_matches(spelt, _KEYS):
+        advice = f"An option of the environment or algorithm is env.{head} or algorithm.{head}."
+        raise InputError(f"unknown key '{head}'. {advice}")
     raise unknown("key", head, _KEYS)
 
 
-def is_single_seed(written: object) -> bool:
-    return key_spelling(written) == "seed"
+def as_seeds(written: object, value: Any) -> Any:
+    """`seed: 7` is that one seed, where `seeds: 7` is a count. Other values are left alone."""
+    is_one_number = isinstance(value, int | float) or str(value).strip().isdecimal()
+    return [value] if key_spelling(written) == "seed" and is_one_number else value
+
+
+def is_key(written: object) -> bool:
+    return key_spelling(str(written).partition(".")[0]) in _KEYS
 
 
 def as_choice(value: Any, what: str) -> dict[str, Any]:

@@ -53,9 +53,10 @@ def _search(
             state = queue[head]
             head += 1
             pair = state * n_actions + policies[number, row_of[state]]
-            likeliest = 0.0
+            likeliest = 0.0  # of the outcomes that get somewhere, if any does
             for outcome in range(first[pair], first[pair + 1]):
-                likeliest = probability[outcome] if probability[outcome] > likeliest else likeliest
+                if terminated[outcome] or next_state[outcome] != state:
+                    likeliest = max(likeliest, probability[outcome])
             for outcome in range(first[pair], first[pair + 1]):
                 if probability[outcome] < likeliest * (1 - 1e-9):
                     continue

@@ -1,5 +1,6 @@
 """Exact scores of policies on a model."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ NEAR_OPTIMAL = 0.05  # a value gap, as a share of the optimal value
 
 _FOREVER = 2**60
 _PATIENCE = 4000
+_ACCURACY = 1e-9
 # Outcomes to visit for one baseline, a second or two, and the most sweeps for it.
 _BASELINE_WORK = 1_500_000_000
 _BASELINE_SWEEPS = 300_000
@@ -38,7 +40,11 @@ class Scorer:
     def of(
         cls, mdp: MDP, flow: Flow, gamma: float, max_steps: int, best: Optimum | None
     ) -> "Scorer":
-        error = 0.0 if best is None else max(best.error_bound or 0.0, 1e-9)
+        error = (
+            0.0
+            if best is None
+            else max(best.error_bound or 0.0, _ACCURACY * min(1, mdp.reward_scale))
+        )
         return cls(mdp, flow, gamma, max_steps, best.values if best else None, error)
 
     def scores(self, policies: Ints) -> dict[str, Floats]:
@@ -59,8 +65,7 @@ class Scorer:
         row_of = np.arange(self.mdp.n_states) if by_state else self.mdp.row_of
         sums, left, _ = expected_sums(self.flow, gains, policies, row_of, start, limits)
         scores = dict(zip(names, sums.T, strict=True)) | {"unfinished": left}
-        # Sums of probabilities miss round numbers in the last bits.
-        return {name: np.round(values, 12) for name, values in scores.items()}
+        return {name: _tidy(values, name, self.mdp) for name, values in scores.items()}
 
     @cached_property
     def margin(self) -> float:
@@ -82,7 +87,9 @@ class Scorer:
         return first
 
     def _gaps(self, policies: Ints) -> Floats:
-        gaps, settled, circles = self._regrets(policies, 1e-9, np.inf)
+        gaps, settled, circles = self._regrets(
+            policies, _ACCURACY * min(1, self.mdp.reward_scale), np.inf
+        )
         for slow in np.flatnonzero(~settled & ~circles):
             from rlcli.exact import linear
 
@@ -141,6 +148,14 @@ class Scorer:
         return {"action": mdp.names.actions[int(actions[best])], "greedy_success": None} | chosen
 
 
+def _tidy(values: Any, score: str, mdp: MDP) -> Any:
+    """Sums of probabilities miss round numbers in their last bits."""
+    scale = min(1, mdp.reward_scale) if score.endswith("return") else 1
+    with np.errstate(all="ignore"):
+        rounded = np.round(values, 11 - math.floor(math.log10(scale)))
+    return np.where(np.isfinite(rounded), rounded, values)
+
+
 def most_within(mdp: MDP, max_steps: int, policy: Floats | None = None) -> dict[str, float | None]:
     """The most that any policy can get of each score, or what a policy [state, action] gets.
 
@@ -162,7 +177,7 @@ def most_within(mdp: MDP, max_steps: int, policy: Floats | None = None) -> dict[
         values, residuals = look_ahead(paying, 1.0, min(max_steps, affordable))
         gave_up = len(residuals) == affordable and affordable < max_steps
         if not gave_up:
-            scores[name] = round(mean_at_start(mdp, values), 12)
+            scores[name] = float(_tidy(mean_at_start(mdp, values), name, mdp))
     return scores
 
 

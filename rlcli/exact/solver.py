@@ -16,6 +16,7 @@ TOLERANCE = 1e-6
 # Where sweeps are still far off after this many rounds, policy iteration finishes the job.
 _PATIENCE = 1000
 _PATIENCE_IF_CHOSEN = 100_000
+_LARGEST_REWARD = 1e120  # so that even the squares of values stay finite
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ def optimum(
     flow: Flow | None = None,
 ) -> Optimum:
     flow = flow or Flow.of(mdp)
+    if np.abs(flow.reward).max(initial=0, where=flow.reward > -np.inf) > _LARGEST_REWARD:
+        raise NoFiniteValue(f"rewards above {_LARGEST_REWARD:g} would overflow. Scale them down.")
     if gamma == 1:
         return _undiscounted(mdp, flow, method, tolerance)
     in_place = bool(mdp.terminated.any())

@@ -26,7 +26,7 @@ _SEEDS_AT_ONCE = 256
 
 
 def compare(
-    *items: Item | list[Item],
+    *items: Item | list[Item] | tuple[Item, ...],
     out: Folder = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -38,7 +38,9 @@ def compare(
     A bare algorithm takes the other settings of the first config or run among them.
     """
     compute, target, planner = Compute(workers, cluster, progress), folders.unused(out), Planner()
-    listed = [item for each in items for item in (each if isinstance(each, list) else [each])]
+    listed = [
+        item for each in items for item in (each if isinstance(each, list | tuple) else [each])
+    ]
     field = contenders(listed, layer(settings), planner)
     algorithms = [each.algorithm for each in field]
     labels = distinct(

@@ -8,6 +8,7 @@ from typing import Any
 
 from rlcli.config.layers import layer, read_config, resolve
 from rlcli.config.merging import Setting
+from rlcli.config.spelling import is_key
 from rlcli.errors import InputError
 from rlcli.experiments import recording
 from rlcli.experiments.job import Job
@@ -49,10 +50,16 @@ def contenders(items: list[Item], overrides: list[Setting], planner: Planner) ->
         advice = "To train them anew, give their config.yaml files."
         raise InputError(f"{overrides[0].key} cannot change saved runs. {advice}")
 
+    is_bare = any(not each.beyond_algorithm for each in given)
+    if is_bare and any(each.key in ("algorithm", "algorithm.name") for each in overrides):
+        raise InputError(
+            "the algorithms to compare are the arguments, so leave out --set algorithm."
+        )
+
     # A bare algorithm borrows everything from the first config or run. A config borrows only an
     # environment and seeds, and only if it has none. (Later settings win, hence `reversed`.)
     first = next((each.beyond_algorithm for each in given if each.beyond_algorithm), [])
-    common = [s for each in reversed(given) for s in each.settings if s.key in ("env", "seeds")]
+    common = [s for each in reversed(given) for s in each.settings if s.head in ("env", "seeds")]
 
     def contender(each: _Given) -> Contender:
         if run := each.run:
@@ -74,7 +81,11 @@ def _read(item: Item) -> Iterator[_Given]:
                 raise InputError(f"{item.path} was fitted to a log, not trained. {advice}")
             yield _Given(run.path.name, recording.saved_settings(run.path, run.manifest), run)
     elif isinstance(item, Mapping):
-        yield _Given(item.get("name", ""), layer({"algorithm": item} if "name" in item else item))
+        settings = dict(item)
+        if "name" in item:  # An algorithm with its options, and perhaps settings of its own.
+            settings = {key: value for key, value in item.items() if is_key(key)}
+            settings["algorithm"] = {key: item[key] for key in item if not is_key(key)}
+        yield _Given(item.get("name", ""), layer(settings))
     elif (text := os.fspath(item)).lstrip().startswith("{"):
         yield from _read(parse_yaml(text))
     elif (path := Path(text)).suffix.lower() in (".yaml", ".yml") or path.is_file():

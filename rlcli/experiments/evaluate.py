@@ -97,6 +97,9 @@ def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) ->
         scored = _exactly(source, problem, it.gamma, limit)
     else:
         scored = _by_sampling(source, problem, limit, it.eval_episodes or EVAL_EPISODES, resets)
+    if isinstance(source, Run) and not _trained_from_its_starts(source, used):
+        for name in ("train_start_return", "train_start_success"):
+            scored.scores.pop(name, None)
     records = as_records({"seed": _seeds(source), **scored.scores})
     summary = {
         "policy": str(_origin(source)),
@@ -110,6 +113,12 @@ def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) ->
     }
     name = source.label if isinstance(source, Run) else Path(source).name
     return Evaluation(f"{name} on {recording.env_title(used)}", strict_json(summary), records)
+
+
+def _trained_from_its_starts(run: Run, settings: dict[str, Any]) -> bool:
+    """Whether these settings' training starts are the ones that the run really had."""
+    then, now = run.settings.get("starts", {}), settings.get("starts", {})
+    return all(then.get(key) == now.get(key) for key in ("train", "holdout"))
 
 
 def _origin(source: Source) -> Path | str:
@@ -177,7 +186,7 @@ def _exactly(source: Source, problem: Problem, gamma: float, limit: int) -> _Sco
         return _Scored(_scores_of_actions(yardstick.scorer, whole), yardstick.baselines)
 
     policy = next(each_policy)
-    chances = policies.legal_chances(policies.as_chances(policy, mdp.allowed), mdp, source)
+    chances = policies.legal_chances(policies.as_chances(policy, mdp.allowed), mdp, _origin(source))
     scores = _scores_of_chances(yardstick.scorer, chances[mdp.row_of])
     if source == "random":
         return _Scored(scores, yardstick.baselines)

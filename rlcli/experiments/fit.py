@@ -35,7 +35,6 @@ _USABLE = ("env", "gamma", "alpha", "algorithm", "max_steps", "action_mask")
 # The environment only checks the result, so its preset must not reach the fit. A config always
 # names an environment; this one is never loaded.
 _DEFAULTS = {"env": "grid", "alpha": 0.1, "gamma": 0.99, "algorithm": "qlearning"}
-_USUAL_MAX_STEPS = 200
 _MOST_PENALTY = 1e6
 
 
@@ -73,7 +72,7 @@ def fit(
 
     kept = ("env", "gamma", "action_mask") if problem else ("gamma",)
     used = {key: value for key, value in it.plain().items() if key in kept}
-    usual_limit = tasks.default_max_steps(problem) if problem else _USUAL_MAX_STEPS
+    usual_limit = tasks.default_max_steps(problem) if problem else tasks.USUAL_MAX_STEPS
     used["max_steps"] = it.max_steps or usual_limit
     if problem and problem.decided:  # A map drawn at random must be the same one next time.
         used["env"] = it.env | problem.decided

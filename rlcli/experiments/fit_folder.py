@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli import limits
-from rlcli.analysis.log_notes import coverage_notes
+from rlcli.analysis.log_notes import UNSETTLED, coverage_notes
 from rlcli.analysis.summary import summarise
 from rlcli.config.files import with_own_copies
 from rlcli.exact.routes import routes
@@ -103,7 +103,10 @@ def _save(folder: Path, fit: Fit, assessor: Assessor, settings: dict[str, Any]) 
         "coverage": seen,
         **_by_name(log, fit.q),
     }
-    return writer.seal(run, summarise(run, {}, coverage_notes(seen)) | findings)
+    notes = coverage_notes(seen)
+    if fit.method == "replay" and run.greedy_path(0)["end"] == "loop" and mdp.terminated.any():
+        notes.insert(0, UNSETTLED)
+    return writer.seal(run, summarise(run, {}, notes) | findings)
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,7 +95,7 @@ class Planner:
     def problems(self, resolved: Resolved) -> tuple[Problem, Problem]:
         """The problem before and after `history`, `horizon` and `shaping`."""
         it = resolved.experiment
-        bare_key = repr((it.env, it.bins, it.bounds, it.action_mask, it.starts))
+        bare_key = repr((it.env, it.bins, it.bounds, it.action_mask, it.starts, it.steps))
         bare = self._once(bare_key, lambda: tasks.bare_problem(resolved))
         seen_key = bare, repr((it.history, it.horizon, it.shaping, it.shaping and it.gamma))
         return bare, self._once(seen_key, lambda: tasks.as_seen(bare, resolved))

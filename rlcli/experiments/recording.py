@@ -104,7 +104,8 @@ def fill(works: list[Work], pool: Pool, compute: Compute) -> list[Run]:
 
 
 def _foreseen(job: Job) -> str | None:
-    note = job.yardstick and unreachable(job.yardstick.facts, job.experiment.scoring_steps)
+    it = job.experiment
+    note = job.yardstick and unreachable(job.yardstick.facts, it.scoring_steps, it.horizon)
     return f"Before training: {note['message']}" if note else None
 
 

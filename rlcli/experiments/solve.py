@@ -63,6 +63,14 @@ class Solution:
             sentences = [f"Exact, by backward induction, with {steps:,} steps left."]
         elif self.error_bound is not None:
             sentences = [f"Every value is within {_rounded_up(self.error_bound)} of the truth."]
+            if (
+                self.optimum.rounds[-1].residual > self.error_bound
+                and not self.mdp.terminated.any()
+            ):
+                sentences.append(
+                    "The last residual was the same in all states, so the rest is a geometric "
+                    "series."
+                )
         else:
             residual = _rounded_up(self.optimum.rounds[-1].residual)
             sentences = [

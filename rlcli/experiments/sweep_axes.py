@@ -4,10 +4,9 @@ import math
 from typing import Any
 
 from rlcli import limits
-from rlcli.config.layers import layer
+from rlcli.config.layers import RIVALS, layer
 from rlcli.config.merging import Setting
 from rlcli.errors import InputError, located
-from rlcli.store.folders import strict_json
 
 Axes = dict[str, list[Setting]]
 
@@ -21,6 +20,7 @@ def sweep_axes(from_file: list[Setting], overrides: list[Setting]) -> Axes:
             with located(setting.where):
                 axes = kept | _axes_in(setting)
     overridden = {setting.key for setting in overrides}
+    overridden |= {RIVALS[key] for key in overridden & set(RIVALS)}
     wholes_first = sorted(axes, key=lambda key: "." in key)
     axes = {key: axes[key] for key in wholes_first if key not in overridden}
     if not axes:
@@ -39,11 +39,10 @@ def _axes_in(sweep: Setting) -> Axes:
 
 
 def _axis(written: object, values: Any, sweep: Setting) -> list[Setting]:
-    is_list = hasattr(values, "__len__") and not isinstance(values, str | dict)
-    if not is_list or not len(values):
+    if not isinstance(values, list) or not values:
         raise InputError(f"{written} needs a list of values, such as [0.1, 0.5].")
     axis = []
-    for value in strict_json(values):
+    for value in values:
         [setting] = layer({written: value})
         axis.append(setting._replace(place=sweep.where, folder=sweep.folder))
     if axis[0].head in ("seeds", "sweep", "select"):

@@ -1,6 +1,7 @@
 """From an experiment's settings to the problem that they describe."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from rlcli.envs.problem import Problem
 from rlcli.envs.registry import load_problem
 from rlcli.exact.bellman import Flow
 
-_USUAL_MAX_STEPS = 200
+USUAL_MAX_STEPS = 200
 _CROSSINGS = 5
 
 
@@ -22,6 +23,8 @@ def bare_problem(resolved: Resolved) -> Problem:
     live = {"bins": it.bins, "bounds": it.bounds, "action_mask": it.action_mask}
     with resolved.blame("env"):
         problem = load_problem(it.env["name"], options_of(it.env), **live)
+    if problem.mdp and problem.mdp.earlier and it.steps and it.steps <= problem.mdp.earlier[0]:
+        problem = replace(problem, mdp=problem.mdp.earlier[1])  # It never gets to change.
     if it.starts:
         with resolved.blame("starts", named=True):
             problem = transforms.with_starts(
@@ -52,12 +55,12 @@ def shaped(problem: Problem, resolved: Resolved) -> Problem:
 
 def default_max_steps(problem: Problem) -> int:
     mdp = problem.mdp
-    if problem.limit or mdp is None or mdp.n_states <= _USUAL_MAX_STEPS // 2:
-        return problem.limit or _USUAL_MAX_STEPS
+    if problem.limit or mdp is None or mdp.n_states <= USUAL_MAX_STEPS // 2:
+        return problem.limit or USUAL_MAX_STEPS
     from rlcli.exact.graph import steps_from
 
     steps = steps_from(Flow.of(mdp), mdp.start > 0)
-    return max(_USUAL_MAX_STEPS, _CROSSINGS * int(steps[np.isfinite(steps)].max()))
+    return max(USUAL_MAX_STEPS, _CROSSINGS * int(steps[np.isfinite(steps)].max()))
 
 
 def fingerprint(bare: Problem, it: Experiment) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from rlcli.errors import NoFiniteValue, log
 from rlcli.exact.bellman import Flow
 from rlcli.exact.scoring import Scorer, most_within
-from rlcli.exact.solver import Optimum, optimum
+from rlcli.exact.solver import TOLERANCE, Optimum, optimum
 from rlcli.mdp import MDP
 
 
@@ -24,7 +24,7 @@ class Yardstick:
         random = most_within(mdp, max_steps, mdp.uniform_policy())
         flow = Flow.of(mdp)
         try:
-            best = optimum(mdp, gamma, flow=flow)
+            best = optimum(mdp, gamma, tolerance=TOLERANCE * min(1, mdp.reward_scale), flow=flow)
         except NoFiniteValue as why:
             log.warning(f"There is no value gap to report, since {why}")
             best = None
@@ -34,6 +34,8 @@ class Yardstick:
         fixed = None if is_huge else scorer.best_fixed_action()
         baselines = {"optimal": optimal, "random": random, "fixed": fixed}
         facts = _facts_of_optimum(scorer, best) if best else {}
+        if mdp.earlier:
+            facts["changes_after"] = mdp.earlier[0]
         if mdp.has_goal and not optimal["greedy_success"]:
             steps = _steps_to_goal(mdp, flow)
             if steps is None or steps > max_steps:

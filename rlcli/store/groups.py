@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.errors import InputError
+from rlcli.errors import InputError, log
 from rlcli.store import folders
 from rlcli.store.run import Run, load_array
 
@@ -45,7 +45,8 @@ class Group:
     def _as_compared(self, run: Run, summary: dict[str, Any]) -> Run:
         rescored = _rescored_file(self.path, run.path.name)
         scores = load_array(rescored) if rescored.exists() else run.scores
-        return Run(run.path, run.manifest, summary | {"path": str(run.path)}, scores)
+        manifest = run.manifest | {"settings": summary["settings"]}  # with the common step limit
+        return Run(run.path, manifest, summary | {"path": str(run.path)}, scores)
 
 
 def load_run(path: str | os.PathLike[str] | None = None, *, unfinished: bool = False) -> Any:
@@ -54,6 +55,8 @@ def load_run(path: str | os.PathLike[str] | None = None, *, unfinished: bool = F
     With `unfinished`, a run that was stopped gives the seeds that it did finish.
     """
     folder = folders.latest_folder() if path is None else Path(path)
+    if path is None:
+        log.info(f"Using {folder}, the latest in runs/.")
     manifest = folders.read_manifest(folder)
     if "members" in manifest:
         if unfinished and manifest["files"] is None:

@@ -22,6 +22,8 @@ _ENDINGS = {
 
 def show_seed(view: SeedView, chosen: bool, policy: bool, values: bool) -> None:
     run = view.run
+    for name in ("paths", "q_tables", "visits"):
+        run.array(name)  # A damaged file is reported before anything is printed.
     heading(run.manifest["title"], settings_parts(run.settings))
     if run.manifest["predicts"]:
         policy, values = False, True
@@ -89,7 +91,9 @@ def _remarks(view: SeedView) -> list[str]:
     if not stochastic:
         return remarks
     if run.manifest["exact"]:
-        remarks.append("These are the intended moves; chance can lead elsewhere.")
+        remarks.append(
+            "These are the intended moves along the likeliest way; chance can lead elsewhere."
+        )
     else:
         remarks.append("This is one sampled episode.")
     if (chance := summary["success"]) is not None:

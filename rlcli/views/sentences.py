@@ -1,8 +1,10 @@
 """What the terminal and the page both say about a result."""
 
+from pathlib import Path
 from typing import Any
 
 from rlcli.analysis.summary import cautions, readings
+from rlcli.errors import some_of
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
 from rlcli.views import sheets
@@ -19,6 +21,7 @@ def settings_in_force(result: Run | Group) -> list[str]:
         return _fit_settings([run.summary for run in runs])
     if result.manifest["kind"] == "sweep":
         swept = {key.partition(".")[0] for key in result.summary["grid"]}
+        swept |= {"max_steps"} if "horizon" in swept else set()
         fixed = {key: value for key, value in runs[0].settings.items() if key not in swept}
         algorithm = [] if "algorithm" in result.summary["grid"] else [runs[0].algorithm]
         return [*algorithm, *settings_parts(fixed | {"seeds": result.manifest["seeds"]})]
@@ -43,7 +46,8 @@ def own_settings(group: Group) -> list[str]:
     """A line for each compared run that has settings which the others lack."""
     shared, lines = settings_in_force(group), []
     for run in group.runs:
-        if own := [part for part in settings_parts(run.settings) if part not in shared]:
+        own = [part for part in settings_parts(run.settings) if part not in shared]
+        if len(own) > run.label.count("="):  # Else its label has said it all.
             lines.append(f"{run.label}: {' · '.join(own)}")
     return lines
 
@@ -89,6 +93,9 @@ def on_winner(
         lines.append(f"Report that, not the {picked_for} that it was picked for.")
     if tied := sum(cell["tied_with_best"] for cell in cells):
         lines.append(f"{counted(tied, 'other cell')} cannot be told from it.")
+    for key, fault in (("diverged", "diverged"), ("never_ends", "may never end")):
+        if spoilt := [Path(cell["path"]).name for cell in cells if cell[key]]:
+            lines.append(f"Some seeds {fault} in {some_of(spoilt)} (marked !).")
     if edges := " and ".join(winner["on_edge"]):
         lines.append(f"It lies on the edge of the grid in {edges}: a better value may lie beyond.")
     return lines

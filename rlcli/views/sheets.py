@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rlcli.analysis.contrast import headline, stages
+from rlcli.analysis.contrast import best_of, headline, stages
 from rlcli.analysis.labels import NONE, brief, number
 from rlcli.analysis.metrics import METRICS
 from rlcli.analysis.statistics import is_clear
@@ -21,8 +21,10 @@ _STAGES = {
     "greedy": "Return of the greedy policy afterwards ({})",
     "prediction": "RMS error of the learned values",
 }
+_BESIDE = {"failures": "failures in all", "greedy_success": "success"}
 MOST_SEED_ROWS = 10
 _MOST_STATE_ROWS = 21
+_MOST_FOR_ALL_PAIRS = 3
 _SEED_COLUMNS = {
     "final_return": "while learning",
     "greedy_return": "greedy return",
@@ -114,7 +116,7 @@ def comparison_sheets(group: Group) -> list[tuple[str, Sheet]]:
             title = _STAGES[stage].format(how_scored(summary["runs"][0]))
             titled.append((title, _stage_sheet(summary["runs"], stage)))
         if stage in summary["verdict"]:
-            titled.append(("", _differences_sheet(summary["differences"], headline(stage))))
+            titled.append(("", _differences_sheet(group, headline(stage))))
     return titled
 
 
@@ -137,7 +139,7 @@ def _stage_sheet(runs: list[dict[str, Any]], stage: str) -> Sheet:
         if scores and scores[metric] is not None:
             beside = [figure(each, scores[each]) for each in extras]
             rows.append([name, number(scores[metric]), "", "", "", *beside])
-    columns = ["", *_STATISTICS, "median", *(METRICS[name].label for name in extras)]
+    columns = ["", *_STATISTICS, "median", *(_BESIDE[name] for name in extras)]
     return Sheet(columns, rows, faint=set(range(len(runs), len(rows))))
 
 
@@ -150,15 +152,21 @@ def _references(runs: list[dict[str, Any]]) -> dict[str, Any]:
     return references
 
 
-def _differences_sheet(differences: list[dict[str, Any]], metric: str) -> Sheet:
+def _differences_sheet(group: Group, metric: str) -> Sheet:
+    """Among many runs, only the differences from the best."""
+    gaps = [gap for gap in group.summary["differences"] if gap["metric"] == metric]
+    if len(group.runs) > _MOST_FOR_ALL_PAIRS:
+        best = best_of(group.runs, metric).label
+        gaps = [gap for gap in gaps if best in (gap["a"], gap["b"])]
     rows = []
-    for gap in (each for each in differences if each["metric"] == metric):
+    for gap in gaps:
         spread = "in every seed" if gap["constant"] else interval(gap["ci95"])
         test = ""
         if gap["p"] is not None:
             test = p_value(gap["p"]) if is_clear(gap) else "no clear difference"
         rows.append([f"{gap['a']} − {gap['b']}", number(gap["mean"]), spread, test])
-    return Sheet(["", "difference", "95% interval", ""], rows, left=(0, 3))
+    test_column = "Holm-corrected" if len(group.runs) > 2 else ""
+    return Sheet(["", "difference", "95% interval", test_column], rows, left=(0, 3))
 
 
 def values_sheet(runs: list[Run]) -> Sheet | None:
@@ -191,6 +199,8 @@ def ranking_sheet(cells: list[dict[str, Any]], metric: str, most: int | None = N
 
 
 def tie_mark(cell: dict[str, Any]) -> str:
+    if cell["diverged"] or cell["never_ends"]:
+        return "!"
     if cell["rank"] == 1:
         return "*"
     return "=" if cell["tied_with_best"] else " "

@@ -9,14 +9,6 @@ from rlcli.analysis.labels import NONE, brief, number
 
 _SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε"}
 _IN_TITLE = ("env", "algorithm")
-_PACES = {  # how fast a schedule moves
-    "fraction": "over {:.0%}",
-    "steps": "over {:,} steps",
-    "episodes": "over {:,} episodes",
-    "rate": "at rate {:g}",
-    "factor": "by ×{:g}",
-    "per": "per {}",
-}
 
 
 def share(value: float | None) -> str:
@@ -64,7 +56,7 @@ def settings_parts(settings: dict[str, Any]) -> list[str]:
         elif key == "shaping":
             parts.append("shaped rewards")
         elif key != "bounds" and (key, value) != ("initial_q", 0):
-            parts.append(f"{_SYMBOLS.get(key, key)} {_with_pace(value)}")
+            parts.append(f"{_SYMBOLS.get(key, key)} {brief(value)}")
     return [part if len(part) <= 60 else part[:59] + "…" for part in parts]
 
 
@@ -72,13 +64,6 @@ def _seeds(seeds: int | str | list[int], noun: str) -> str:
     if isinstance(seeds, list):
         return f"{noun} {seeds[0]}" if len(seeds) == 1 else counted(len(seeds), noun)
     return counted(seeds, noun) if isinstance(seeds, int) else f"{noun}s {seeds}"
-
-
-def _with_pace(value: Any) -> str:
-    if not (isinstance(value, dict) and "schedule" in value):
-        return brief(value)
-    paces = [form.format(value[key]) for key, form in _PACES.items() if key in value]
-    return " ".join([brief(value), *paces])
 
 
 def as_options(settings: dict[str, Any]) -> str:

@@ -158,7 +158,10 @@ def _draw(axes: Axes, chart: _Map, colours: Any, cell: float) -> dict[str, Any]:
 
 def _label(axes: Axes, chart: _Map) -> None:
     view, grid = chart.view, chart.grid
-    title = f"{style.short(view.run.label, 30)}, seed {view.run.seeds[view.position]}"
+    title = (
+        f"{style.short(view.run.label.removeprefix('algorithm '), 30)}, seed "
+        f"{view.run.seeds[view.position]}"
+    )
     if chart.has_policy:
         title += f"\n{outcome(view)}"
         title += f" ({view.share:.0%} of seeds)" if len(view.run.scores) > 1 else ""

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from rlcli.analysis.contrast import headline, stages
 from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.formats.spreadsheet import guard
 from rlcli.store.run import Run
@@ -24,7 +25,7 @@ _MEAN: dict[str, Any] = {"color": style.INK, "marker": "D", "markersize": 4, "li
 
 def spread_plate(runs: list[Run]) -> Plate:
     predicts = runs[0].manifest["predicts"]
-    metrics = ["rms_error"] if predicts else ["final_return", "greedy_return"]
+    metrics = [headline(stage) for stage in stages(runs[0])]
     figure, panels = style.panels(len(metrics), 0.9 + 0.55 * len(runs), abreast=2)
     scored = " or ".join(sorted({how_scored(run.summary) for run in runs}))
     for axes, metric in zip(panels, metrics, strict=True):
@@ -43,7 +44,7 @@ def spread_plate(runs: list[Run]) -> Plate:
         (dot, f"a seed (the first {MOST_SEEDS:,})" if is_cut else "a seed"),
         (Line2D([], [], **_MEAN), "mean, 95% interval"),
     ]
-    if not predicts and any(_optimum(run) is not None for run in runs):
+    if any(_optimum(run) is not None for run in runs):
         entries.append((Line2D([], [], **style.REFERENCE_LINE), "optimum"))
     style.legend(figure, entries)
 

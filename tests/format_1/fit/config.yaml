@@ -1,0 +1,2 @@
+gamma: 0.9
+max_steps: 200
