@@ -9,8 +9,12 @@ from measuring import HERE, call, show
 
 import rlcli
 from rlcli.agents.registry import ALGORITHMS
+from rlcli.config.layers import layer, resolve
+from rlcli.experiments.learners import budget_of
+from rlcli.experiments.planner import Planner
+from rlcli.experiments.transitions import record_steps
 
-PLANNING_STEPS = 10
+PLANNERS = ("dyna-q", "dyna-q-plus", "prioritized-sweeping")
 
 
 def rate(**config):
@@ -29,9 +33,17 @@ def algorithms():
     show("qlearning", f"{base / 1e6:6.1f} M/s")
     for name in [*list(ALGORITHMS)[1:], f"{HERE.parent / 'rlcli/agents/qlearning.py'}:QLearning"]:
         steps = rate(env="cliff", algorithm=name, seeds=300)
-        updates = f"{steps * (1 + PLANNING_STEPS) / base:.2f} by updates" if "dyna" in name else ""
+        updates = (
+            f"{steps * _updates_a_step(name) / base:.2f} by updates" if name in PLANNERS else ""
+        )
         label = "a plug-in copy of qlearning" if ":" in name else name
         show(label, f"{steps / 1e6:6.1f} M/s", f"{steps / base:.2f}", updates)
+
+
+def _updates_a_step(algorithm):
+    job = Planner().draft(resolve(layer({"env": "cliff", "algorithm": algorithm})))
+    budget = budget_of(job.experiment)._replace(steps=10**6)
+    return record_steps(job.problem, *job.learner(), budget, seed=0)["updates"].mean()
 
 
 def environments():

@@ -46,7 +46,8 @@ class Session:
         room = min(most, _FIRST_ROOM) if can_guess else most
         while True:
             log = self._log = self._new_log(len(seeds), room)
-            finished = rollout(*self._arguments(log, seeds))
+            arguments = self._arguments(log, seeds)
+            finished = rollout.prepared(*arguments)(*arguments)  # on this thread, for live worlds
             if finished == len(seeds) or self._stop[0]:
                 return log, finished
             room = min(most, 4 * room)

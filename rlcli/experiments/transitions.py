@@ -17,6 +17,10 @@ def record_steps(
 ) -> NDArray[Any]:
     """At most `budget.steps` rows."""
     recorder = Recorder.new(agent, setup.q.tally, setup.buffer(budget.steps, TRANSITION))
-    with Stage(problem, recorder, setup, budget, [seed]) as stage:
-        log, _ = interruptible(stage.run)
-    return recorder.rows[: log.totals["steps"][0]]
+
+    def play() -> int:
+        with Stage(problem, recorder, setup, budget, [seed]) as stage:
+            log, _ = stage.run()
+        return int(log.totals["steps"][0])
+
+    return recorder.rows[: interruptible(play)]
