@@ -11,6 +11,14 @@ from typing import NamedTuple
 
 HERE = Path(__file__).parent
 REPEATS = 3
+# A child's peak memory starts at its parent's size, so a small process stands between them.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+seconds = time.perf_counter() - began
+print("", seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
 
 
 class Timing(NamedTuple):
@@ -35,15 +43,12 @@ def python(*arguments, one_core=False, repeats=REPEATS, before=lambda: None, **e
     timings = []
     for _ in range(repeats):
         before()
-        began = time.perf_counter()
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-        with subprocess.Popen(command, env=os.environ | environment, **pipes) as process:
-            stdout = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - began
-        if status:
-            sys.exit(f"failed: {' '.join(command)}")
-        timings.append(Timing(seconds, usage.ru_maxrss / 1000, stdout))
+        launch = [sys.executable, "-c", _LAUNCHER, *command]
+        done = subprocess.run(launch, env=os.environ | environment, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"failed: {' '.join(command)}\n{done.stderr}")
+        *_, seconds, kilobytes = done.stderr.split()
+        timings.append(Timing(float(seconds), int(kilobytes) / 1000, done.stdout))
     return min(timings)
 
 
