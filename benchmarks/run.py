@@ -22,6 +22,7 @@ BENCHMARKS = {
     "maps": scale.maps,
     "logs": scale.logs,
     "cores": scale.cores_and_cluster,
+    "batches": scale.batches,
 }
 
 if __name__ == "__main__":

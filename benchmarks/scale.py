@@ -1,11 +1,14 @@
 """Time and memory as the work grows: seeds, episodes, maps, logs, cores and a cluster."""
 
+import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow
 import pyarrow.csv
 from measuring import python, rlcli, show
+
+from rlcli import train
 
 
 def cost(what, timing, *more):
@@ -83,25 +86,31 @@ def logs():
 
 
 def cores_and_cluster():
-    """Long jobs, start to exit."""
+    """A long job, start to exit."""
     line = "train --env taxi --episodes 20000 --seeds 6000"
-    one, two = (rlcli(f"{line} --workers {workers}", repeats=1).seconds for workers in (1, 2))
+    one, two = (rlcli(line, one_core=pinned, repeats=1).seconds for pinned in (True, False))
     show("two cores", f"{two:6.2f} s", f"{one / two:.2f}× the rate of one")
     dask = rlcli(f"{line} --workers 2 --cluster local", repeats=1).seconds
     show("Dask, two local workers", f"{dask:6.2f} s", f"{two / dask:.2f} of the rate of threads")
 
-    script = (
-        "import os, sys, time, rlcli; times = []\n"
-        "def note(done, total): times.append((done, time.process_time()))\n"
-        "rlcli.train(env=sys.argv[1], seeds=int(sys.argv[2]), cluster='local', progress=note)\n"
-        "begun = [each for each in times if each[0]]\n"
-        "batches = len({done for done, _ in begun}) - 1\n"
-        "print([(begun[-1][1] - begun[0][1]) / batches, int(sys.argv[2]) / (batches + 1)])"
-    )
-    for env, seeds in (("cliff", 60_000), ("taxi", 4000)):
-        seconds, size = python("-c", script, env, seeds, repeats=1).json
-        show(
-            f"client and scheduler CPU a batch, {env}",
-            f"{seconds * 1e3:6.1f} ms",
-            f"{size:,.0f} seeds",
-        )
+
+def batches():
+    """What one batch costs a Dask client, beside how long it keeps a worker busy."""
+    configs = {
+        "cliff": {"env": "cliff", "seeds": 60_000},
+        "taxi": {"env": "taxi", "seeds": 4000},
+        "long episodes": {"env": "forest", "steps": 25e6, "max_steps": 1e5, "seeds": 60},
+    }
+    for name, config in configs.items():
+        landings = {}
+
+        def note(done, _total, landings=landings):
+            landings.setdefault(done, (time.process_time(), time.perf_counter()))
+
+        run = train(config, cluster="local", workers=2, progress=note)
+        first, *_, last = (moment for done, moment in landings.items() if done)
+        count = len(landings.keys() - {0})
+        client, wall = np.subtract(last, first) / (count - 1)
+        megabytes = sum(file.stat().st_size for file in run.path.iterdir()) / count / 1e6
+        busy = f"worker {2 * wall * 1e3:4.0f} ms"
+        show(name, f"client {client * 1e3:5.1f} ms", busy, f"{megabytes:5.2f} MB")
