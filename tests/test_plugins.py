@@ -153,6 +153,12 @@ def test_an_index_out_of_range_is_an_error_and_has_a_line_when_uncompiled(
     assert "mine.py, line 5: IndexError" in process(*COMMAND, NUMBA_DISABLE_JIT="1").said
 
 
+def test_dividing_by_zero_is_an_error_as_in_python(write):
+    write("mine.py", AGENT.replace("# line 18", "self.q.set(0, 0, 1 / self.gamma)"))
+    with pytest.raises(rlcli.RunFailed, match="ZeroDivisionError"):
+        tables(gamma=0)
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
