@@ -100,8 +100,8 @@ class MDP:
 
     @cached_property
     def reward_scale(self) -> float:
-        """What rounding errors and tolerances are relative to."""
-        return float(max(self.reward.max(), -self.reward.min())) or 1.0
+        """What tolerances are multiplied by: the largest reward, if that is under 1 in size."""
+        return min(1.0, float(max(self.reward.max(), -self.reward.min())) or 1.0)
 
     @cached_property
     def row_of(self) -> Ints:

@@ -14,6 +14,21 @@ import psutil
 
 PATIENCE = 90  # seconds; only a hang lasts this long
 
+PLUG_IN = """
+from typing import NamedTuple
+from rlcli.agents import QTable
+
+class Mine(NamedTuple):
+    q: QTable
+
+    @classmethod
+    def build(cls, setup):
+        return cls(setup.q)
+
+    def learn(self, step):
+        self.q.update(step.state, step.action, {target})
+"""
+
 # A live environment that does `trouble` in one seed, for as long as the file `switch` exists.
 CORRIDOR = """
 import os, pathlib, time

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 from long_runs import (
+    PLUG_IN,
     contents,
     corridor_config,
     has_ended,
@@ -23,21 +24,6 @@ import rlcli
 from rlcli.experiments.cluster import ClusterPool
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-PLUG_IN = """
-from typing import NamedTuple
-from rlcli.agents import QTable
-from neighbour import BONUS
-
-class Mine(NamedTuple):
-    q: QTable
-
-    @classmethod
-    def build(cls, setup):
-        return cls(setup.q)
-
-    def learn(self, step):
-        self.q.update(step.state, step.action, step.reward + BONUS)
-"""
 
 
 @dataclass
@@ -70,7 +56,7 @@ def cluster(tmp_path_factory):
 
 
 def test_work_travels_to_workers_and_outlives_the_death_of_one(cluster, write, monkeypatch):
-    write("mine.py", PLUG_IN)
+    write("mine.py", "from neighbour import BONUS" + PLUG_IN.format(target="step.reward + BONUS"))
     write("neighbour.py", "BONUS = 0.25")
     write("room.txt", "S..\n.#.\n..G")
     items = ("qlearning", "./mine.py:Mine")

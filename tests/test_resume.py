@@ -11,6 +11,7 @@ import numpy as np
 import psutil
 import pytest
 from long_runs import (
+    PLUG_IN,
     contents,
     corridor_config,
     has_ended,
@@ -25,20 +26,6 @@ import rlcli
 SMALL = ("--env", "cliff", "--seeds", 3, "--workers", 2)
 # The goal is walled off, so this is a million episodes of a million steps.
 ENDLESS = "{env: {map: 'S.#G'}, episodes: 1e6, max_steps: 1e6, seeds: 1, alpha: 0.5, epsilon: 0.1}"
-PLUG_IN = """
-from typing import NamedTuple
-from rlcli.agents import QTable
-
-class Mine(NamedTuple):
-    q: QTable
-
-    @classmethod
-    def build(cls, setup):
-        return cls(setup.q)
-
-    def learn(self, step):
-        self.q.update(step.state, step.action, {target})
-"""
 HARD_TO_STOP = """
 import hashlib, pathlib, threading, time
 

@@ -85,8 +85,7 @@ def attainable(run: Run) -> float | None:
     """The most that a training episode could earn on average, where that is known."""
     if run.metrics.get("train_start_return"):
         return None  # The saved optimum is from the held-out starts, where training never began.
-    best: dict[str, float] = run.summary["baselines"].get("optimal") or {}
-    return best.get("greedy_return")
+    return run.optimal("greedy_return")
 
 
 def useful_range(curves: list[Floats], also: list[float]) -> tuple[float, float]:

@@ -68,7 +68,7 @@ def summarise(
 
 def _is_optimal(run: Run, metric: str) -> bool:
     """Then nothing better can lie beyond the grid."""
-    best = (run.summary["baselines"].get("optimal") or {}).get(metric)
+    best = run.optimal(metric)
     mean = (run.metrics[metric] or {}).get("mean")
     return best is not None and mean is not None and math.isclose(mean, best, rel_tol=1e-3)
 

@@ -40,11 +40,7 @@ class Scorer:
     def of(
         cls, mdp: MDP, flow: Flow, gamma: float, max_steps: int, best: Optimum | None
     ) -> "Scorer":
-        error = (
-            0.0
-            if best is None
-            else max(best.error_bound or 0.0, _ACCURACY * min(1, mdp.reward_scale))
-        )
+        error = 0.0 if best is None else max(best.error_bound or 0.0, _ACCURACY * mdp.reward_scale)
         return cls(mdp, flow, gamma, max_steps, best.values if best else None, error)
 
     def scores(self, policies: Ints) -> dict[str, Floats]:
@@ -87,9 +83,7 @@ class Scorer:
         return first
 
     def _gaps(self, policies: Ints) -> Floats:
-        gaps, settled, circles = self._regrets(
-            policies, _ACCURACY * min(1, self.mdp.reward_scale), np.inf
-        )
+        gaps, settled, circles = self._regrets(policies, _ACCURACY * self.mdp.reward_scale, np.inf)
         for slow in np.flatnonzero(~settled & ~circles):
             from rlcli.exact import linear
 
@@ -150,7 +144,7 @@ class Scorer:
 
 def _tidy(values: Any, score: str, mdp: MDP) -> Any:
     """Sums of probabilities miss round numbers in their last bits."""
-    scale = min(1, mdp.reward_scale) if score.endswith("return") else 1
+    scale = mdp.reward_scale if score.endswith("return") else 1
     with np.errstate(all="ignore"):
         rounded = np.round(values, 11 - math.floor(math.log10(scale)))
     return np.where(np.isfinite(rounded), rounded, values)

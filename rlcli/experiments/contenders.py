@@ -38,7 +38,7 @@ class _Given:
 
     @property
     def beyond_algorithm(self) -> list[Setting]:
-        return [each for each in self.settings if each.key.partition(".")[0] != "algorithm"]
+        return [each for each in self.settings if each.head != "algorithm"]
 
 
 def contenders(items: list[Item], overrides: list[Setting], planner: Planner) -> list[Contender]:

@@ -138,7 +138,7 @@ def _resolved(settings: dict[str, Any], methods: list[str]) -> tuple[Resolved, b
     given = layer(settings)
     has_env = any(setting.key in ("env", "env.name") for setting in given)
     for setting in given:
-        key = setting.key.partition(".")[0]
+        key = setting.head
         if key not in _USABLE:
             raise InputError(
                 f"{key} plays no part in fitting a log. It takes {', '.join(_USABLE)}."

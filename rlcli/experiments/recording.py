@@ -22,7 +22,7 @@ from rlcli.experiments.pools import Compute, Outage, Pool
 from rlcli.experiments.scheduler import Scheduler, Work
 from rlcli.formats.user_code import UserCode
 from rlcli.store import folders
-from rlcli.store.run import Run
+from rlcli.store.run import Run, name_of
 from rlcli.store.writer import RunWriter, holds_results
 
 
@@ -39,8 +39,7 @@ def check_size(jobs: list[Job], out: Path | None, more_bytes: int = 0) -> None:
 
 
 def env_title(settings: dict[str, Any]) -> str:
-    env = settings["env"]
-    name = str(env["name"] if isinstance(env, dict) else env)
+    name = name_of(settings["env"])
     return name.rpartition(":")[2] if ".py:" in name else Path(name).name
 
 

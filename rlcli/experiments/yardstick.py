@@ -24,7 +24,7 @@ class Yardstick:
         random = most_within(mdp, max_steps, mdp.uniform_policy())
         flow = Flow.of(mdp)
         try:
-            best = optimum(mdp, gamma, tolerance=TOLERANCE * min(1, mdp.reward_scale), flow=flow)
+            best = optimum(mdp, gamma, tolerance=TOLERANCE * mdp.reward_scale, flow=flow)
         except NoFiniteValue as why:
             log.warning(f"There is no value gap to report, since {why}")
             best = None

@@ -19,6 +19,11 @@ from rlcli.store.folders import damaged
 MODEL = "model.npz"
 
 
+def name_of(choice: Any) -> str:
+    """A saved environment or algorithm is a name, or a mapping with a name and options."""
+    return str(choice["name"] if isinstance(choice, dict) else choice)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """The results of every seed of one experiment."""
@@ -43,8 +48,7 @@ class Run:
     @property
     def algorithm(self) -> str:
         """Its name, or a plug-in's class."""
-        choice = self.settings["algorithm"]
-        return str(choice["name"] if isinstance(choice, dict) else choice).rpartition(":")[2]
+        return name_of(self.settings["algorithm"]).rpartition(":")[2]
 
     @property
     def label(self) -> str:
@@ -90,6 +94,11 @@ class Run:
     def td_errors(self) -> NDArray[Any]:
         """[seed, episode]: the mean absolute TD error."""
         return self._by_episode("td_error")
+
+    def optimal(self, metric: str) -> float | None:
+        """The best score that any policy can have, where that is known."""
+        best: dict[str, float] = self.summary["baselines"].get("optimal") or {}
+        return best.get(metric)
 
     def episodes_of(self, position: int) -> NDArray[Any]:
         """One seed's episodes, with the fields reward, length and td_error."""

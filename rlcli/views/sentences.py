@@ -6,7 +6,7 @@ from typing import Any
 from rlcli.analysis.summary import cautions, readings
 from rlcli.errors import some_of
 from rlcli.store.groups import Group, featured_runs
-from rlcli.store.run import Run
+from rlcli.store.run import Run, name_of
 from rlcli.views import sheets
 from rlcli.views.words import counted, settings_parts
 
@@ -35,7 +35,7 @@ def _fit_settings(fits: list[dict[str, Any]]) -> list[str]:
         settings |= {key: value for key, value in fit["method"].items() if key != "name"}
     # The title names the methods and the log, so these two are named here.
     named = [
-        f"{key} {choice['name'] if isinstance(choice, dict) else choice}"
+        f"{key} {name_of(choice)}"
         for key, choice in settings.items()
         if key in ("env", "algorithm")
     ]

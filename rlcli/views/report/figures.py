@@ -10,7 +10,7 @@ import matplotlib.style
 
 from rlcli.errors import log
 from rlcli.store.groups import Group, featured_runs
-from rlcli.store.run import Run
+from rlcli.store.run import Run, name_of
 from rlcli.views.report import style
 from rlcli.views.report.curves import learning_plate, td_error_plate
 from rlcli.views.report.maps import map_plates
@@ -79,8 +79,7 @@ def _families(runs: list[Run]) -> list[list[Run]]:
     """Runs that can share axes: their environments have one name and one size."""
     families: dict[object, list[Run]] = {}
     for run in runs:
-        env, grid = run.settings["env"], run.names.grid
-        name = env["name"] if isinstance(env, dict) else env
+        name, grid = name_of(run.settings["env"]), run.names.grid
         size = (grid.height, grid.width) if grid else None
         families.setdefault((name, size), []).append(run)
     return list(families.values())

@@ -44,7 +44,7 @@ def spread_plate(runs: list[Run]) -> Plate:
         (dot, f"a seed (the first {MOST_SEEDS:,})" if is_cut else "a seed"),
         (Line2D([], [], **_MEAN), "mean, 95% interval"),
     ]
-    if any(_optimum(run) is not None for run in runs):
+    if any(run.optimal("greedy_return") is not None for run in runs):
         entries.append((Line2D([], [], **style.REFERENCE_LINE), "optimum"))
     style.legend(figure, entries)
 
@@ -75,13 +75,8 @@ def _draw_run(axes: Axes, place: int, run: Run, metric: str) -> None:
     )
     mean, low, high = style.mean_and_interval(run.metrics[metric])
     axes.plot([low, mean, high], [place + 0.28] * 3, markevery=[1], **_MEAN)
-    if metric == "greedy_return" and (optimum := _optimum(run)) is not None:
+    if metric == "greedy_return" and (optimum := run.optimal(metric)) is not None:
         axes.plot([float(f"{optimum:.9g}")] * 2, [place - 0.5, place + 0.5], **style.REFERENCE_LINE)
     if missing := int(np.isnan(values).sum()):
         words = f"{missing:,} not drawn: diverged, or no value"
         axes.text(0.01, place - 0.36, words, size=7, transform=axes.get_yaxis_transform())
-
-
-def _optimum(run: Run) -> float | None:
-    best: dict[str, float] = run.summary["baselines"].get("optimal") or {}
-    return best.get("greedy_return")
