@@ -1,0 +1,10 @@
+env: inputs/env/corridor.py:Corridor
+algorithm: qlearning
+alpha: 0.5
+gamma: 0.9
+epsilon: 0.3
+episodes: 40
+max_steps: 200
+seeds: 2
+initial_q: 0.0
+eval_episodes: 20

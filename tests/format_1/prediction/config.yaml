@@ -1,0 +1,9 @@
+env: random-walk
+algorithm: td
+alpha: 0.05
+gamma: 1.0
+episodes: 40
+max_steps: 10000
+seeds: 2
+initial_q: 0.5
+policy: random
