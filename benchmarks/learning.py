@@ -56,7 +56,7 @@ def sweep_and_checkpoints():
     show("100 cells of 100 seeds", f"{sweep:.2f} s", f"{sweep / single:.2f}× one run of 10,000")
 
     script = (
-        "import sys, time, rlcli, rlcli.engine.logbook as book\n"
+        "import sys, time, rlcli, rlcli.engine.records as book\n"
         "book.CHECKPOINTS = int(sys.argv[2]); rlcli.train(env=sys.argv[1], seeds=2)\n"
         "began = time.perf_counter(); rlcli.train(env=sys.argv[1], workers=1)\n"
         "print(time.perf_counter() - began)"

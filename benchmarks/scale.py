@@ -32,7 +32,7 @@ def seeds_and_episodes():
 def maps():
     """Open maps with 10% walls and a slip of 0.2."""
     script = (
-        "import sys, time, tracemalloc; from rlcli.envs.maps import grid_map\n"
+        "import sys, time, tracemalloc; from rlcli.envs.files.maps import grid_map\n"
         "rows = open(sys.argv[1]).read(); tracemalloc.start(); began = time.perf_counter()\n"
         "grid_map(rows, slip=0.2)\n"
         "print([time.perf_counter() - began, tracemalloc.get_traced_memory()[1]])"

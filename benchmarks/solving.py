@@ -9,8 +9,8 @@ from quantecon.markov import DiscreteDP
 from rlcli.envs.builtin.frozenlake import frozenlake
 from rlcli.exact.bellman import Flow
 from rlcli.exact.solver import optimum
-from rlcli.mdp import from_arrays
-from rlcli.names import Labels, Names
+from rlcli.model.mdp import from_arrays
+from rlcli.model.names import Labels, Names
 
 GAMMA = 0.99
 

@@ -10,9 +10,9 @@ from measuring import HERE, call, show
 import rlcli
 from rlcli.agents.registry import ALGORITHMS
 from rlcli.config.layers import layer, resolve
-from rlcli.experiments.learners import budget_of
-from rlcli.experiments.planner import Planner
-from rlcli.experiments.transitions import record_steps
+from rlcli.running.learners import budget_of
+from rlcli.running.planning import Planner
+from rlcli.running.transitions import record_steps
 
 PLANNERS = ("dyna-q", "dyna-q-plus", "prioritized-sweeping")
 

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from rlcli.api.compare import compare as compare
+    from rlcli.api.evaluate import evaluate as evaluate
+    from rlcli.api.export import export as export
+    from rlcli.api.fit import fit as fit
+    from rlcli.api.resume import resume as resume
+    from rlcli.api.solve import solve as solve
+    from rlcli.api.sweep import sweep as sweep
+    from rlcli.api.trace import trace as trace
+    from rlcli.api.train import train as train
     from rlcli.errors import InputError as InputError
     from rlcli.errors import RunFailed as RunFailed
-    from rlcli.experiments.compare import compare as compare
-    from rlcli.experiments.evaluate import evaluate as evaluate
-    from rlcli.experiments.export import export as export
-    from rlcli.experiments.fit import fit as fit
-    from rlcli.experiments.resume import resume as resume
-    from rlcli.experiments.solve import solve as solve
-    from rlcli.experiments.sweep import sweep as sweep
-    from rlcli.experiments.trace import trace as trace
-    from rlcli.experiments.train import train as train
     from rlcli.store.groups import load_run as load_run
 
 _VERBS = ("train", "compare", "solve", "evaluate", "sweep", "trace", "fit", "export", "resume")
-_HOMES = {verb: f"experiments.{verb}" for verb in _VERBS} | {
+_HOMES = {verb: f"api.{verb}" for verb in _VERBS} | {
     "load_run": "store.groups",
     "InputError": "errors",
     "RunFailed": "errors",

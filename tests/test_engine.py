@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rlcli
-from rlcli.agents.priority_queue import PriorityQueue
+from rlcli.agents.parts.priority_queue import PriorityQueue
 from rlcli.engine.rates import Timed
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable

@@ -6,8 +6,8 @@ import pytest
 from gymnasium import spaces
 
 import rlcli
+from rlcli.envs.gym.spaces import Numbering
 from rlcli.envs.registry import load_problem
-from rlcli.envs.spaces import Numbering
 
 ENVS = '''
 import random

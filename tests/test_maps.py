@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rlcli
-from rlcli.envs.maps import grid_map, read_map
+from rlcli.envs.files.maps import grid_map, read_map
 
 
 def outcomes(mdp, state, action):

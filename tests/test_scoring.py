@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rlcli.exact.bellman import Flow
-from rlcli.exact.scoring import Scorer
 from rlcli.exact.solver import optimum
-from rlcli.mdp import Transition, from_transitions
+from rlcli.model.mdp import Transition, from_transitions
+from rlcli.scoring.exact import Scorer
 
 
 def random_model(rng, states, branching):

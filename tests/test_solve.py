@@ -9,7 +9,7 @@ import rlcli
 from rlcli.errors import NoFiniteValue
 from rlcli.exact.bellman import Flow
 from rlcli.exact.solver import optimum, within
-from rlcli.mdp import Transition, from_transitions
+from rlcli.model.mdp import Transition, from_transitions
 
 METHODS = ["auto", "value", "policy", "modified"]
 LAKE = {"name": "FrozenLake-v1"}

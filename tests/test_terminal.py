@@ -1,7 +1,7 @@
 import pytest
 
 import rlcli
-from rlcli.analysis.labels import number
+from rlcli.wording import number
 
 NAME = "<b>[red]=1+1"
 COMMANDS = [

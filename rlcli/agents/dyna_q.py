@@ -1,7 +1,7 @@
 from typing import NamedTuple, Self
 
 from rlcli.agents import QTable, Setup, Step, Stream, algorithm
-from rlcli.agents.memory import Memory, PlanningSteps
+from rlcli.agents.parts.memory import Memory, PlanningSteps
 
 
 @algorithm(one_step=False)

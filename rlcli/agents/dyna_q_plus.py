@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.agents import QTable, Setup, Step, Stream, algorithm
-from rlcli.agents.memory import Memory, PlanningSteps
+from rlcli.agents.parts.memory import Memory, PlanningSteps
 from rlcli.jit import Record, index, record, record_type
 from rlcli.options import NonNegative
 

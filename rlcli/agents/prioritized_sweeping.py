@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from rlcli.agents import QTable, Setup, Step, algorithm
-from rlcli.agents.memory import Memory
-from rlcli.agents.priority_queue import PriorityQueue
+from rlcli.agents.parts.memory import Memory
+from rlcli.agents.parts.priority_queue import PriorityQueue
 from rlcli.jit import index
 from rlcli.options import Count, NonNegative
 

@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import Any
 
 from rlcli.agents import Setup
-from rlcli.agents.plugin_errors import blaming
-from rlcli.agents.plugins import build_plugin, load_plugin
 from rlcli.engine.agent import Agent
 from rlcli.errors import located, unknown
-from rlcli.formats.user_code import UserCode, split_reference
 from rlcli.options import as_arguments, checked_options, declared, name_spelling
+from rlcli.plugins.agents import build_plugin, load_plugin
+from rlcli.plugins.code import UserCode, split_reference
+from rlcli.plugins.errors import blaming
 
 ALGORITHMS = {
     "qlearning": "qlearning.QLearning",

@@ -1,7 +1,7 @@
 from typing import NamedTuple, Self
 
 from rlcli.agents import QTable, Setup, Step, algorithm
-from rlcli.agents.traces import TraceKind, Traces
+from rlcli.agents.parts.traces import TraceKind, Traces
 from rlcli.options import Probability
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.analysis.statistics import t_quantile
-from rlcli.mdp import Floats, Ints
+from rlcli.model.mdp import Floats, Ints
 from rlcli.store.run import Run
 
 # More would change no line that can be drawn, and a huge run would be slow to show.

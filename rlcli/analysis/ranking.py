@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from rlcli.analysis.contrast import rank_key, tested
+from rlcli.analysis.comparison import rank_key, tested
 from rlcli.analysis.statistics import is_clear
 from rlcli.store.run import Run
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.mdp import Floats, Ints
+from rlcli.model.mdp import Floats, Ints
 
 SIGNIFICANCE = 0.05
 FEW_SEEDS = 30

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.analysis.labels import number
-from rlcli.analysis.metrics import ALWAYS_LISTED, METRICS
 from rlcli.analysis.statistics import FEW_SEEDS, describe
+from rlcli.scoring.metrics import ALWAYS_LISTED, METRICS
 from rlcli.store.folders import FORMAT, strict_json
 from rlcli.store.run import Run
+from rlcli.wording import number
 
 _HEADLINES = {
     "final_return": "return while learning",

@@ -30,8 +30,8 @@ def evaluate(
     as_json: options.AsJson = False,
 ) -> None:
     """Score a policy, on its own environment or a changed one."""
-    from rlcli.views.results import show_evaluation
-    from rlcli.views.terminal import say
+    from rlcli.views.terminal.console import say
+    from rlcli.views.terminal.results import show_evaluation
 
     settings |= {"starts": {"eval": start}} if start else {}
     settings |= {} if episodes is None else options.parsed([("eval_episodes", episodes)])

@@ -21,7 +21,7 @@ def export(
     as_json: options.AsJson = False,
 ) -> None:
     """Write a run's tables, policy or episodes to a file."""
-    from rlcli.views.terminal import labelled
+    from rlcli.views.terminal.console import labelled
 
     with working():
         files = rlcli.export(

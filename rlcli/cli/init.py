@@ -16,8 +16,8 @@ def init(
     as_json: options.AsJson = False,
 ) -> None:
     """Write a commented starter config, by default to config.yaml."""
-    from rlcli.experiments import catalogue
-    from rlcli.views.terminal import labelled
+    from rlcli.api import catalogue
+    from rlcli.views.terminal.console import labelled
     from rlcli.views.words import command
 
     file = out or Path("config.yaml")

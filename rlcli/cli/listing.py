@@ -19,7 +19,7 @@ def listing(
     as_json: options.AsJson = False,
 ) -> None:
     """List the environments, the algorithms or your runs."""
-    from rlcli.views import catalogues
+    from rlcli.views.terminal import catalogues
 
     if what not in _KINDS:
         raise unknown("list", what, _KINDS)
@@ -28,7 +28,7 @@ def listing(
 
         rows, show = list_runs(), catalogues.show_runs
     else:
-        from rlcli.experiments import catalogue
+        from rlcli.api import catalogue
 
         rows = catalogue.environments() if what == "envs" else catalogue.algorithms()
         show = catalogues.show_environments if what == "envs" else catalogues.show_algorithms

@@ -114,7 +114,7 @@ def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
 
 
 def resumed(run: Path, others: Any, workers: int | None, cluster: str | None, progress: Any) -> Any:
-    from rlcli.experiments.resume import resume
+    from rlcli.api.resume import resume
 
     if any(others):
         raise InputError(

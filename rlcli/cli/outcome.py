@@ -19,7 +19,7 @@ BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**options: Any) -> None:
-        from rlcli.views.progress import show_news
+        from rlcli.views.terminal.progress import show_news
 
         try:
             with ctrl_c.heeded(give_up=_stop), _until_reader_leaves():
@@ -43,7 +43,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
 
 def _stop(interrupt: KeyboardInterrupt | None = None) -> None:
     try:
-        from rlcli.views.terminal import console
+        from rlcli.views.terminal.console import console
 
         console(stderr=True).show_cursor()  # A progress bar may still have it hidden.
         _complain("Stopped.", interrupt)
@@ -65,7 +65,7 @@ def _until_reader_leaves() -> Iterator[None]:
 
 
 def _complain(message: str, error: BaseException | None) -> None:
-    from rlcli.views.terminal import console, say, text
+    from rlcli.views.terminal.console import console, say, text
 
     say(message, "red", stderr=True)
     for note in getattr(error, "__notes__", []):
@@ -76,7 +76,7 @@ def _complain(message: str, error: BaseException | None) -> None:
 @contextmanager
 def working() -> Iterator[Callable[[float, float], None]]:
     """Gives a progress callback, and keeps what a user's code prints out of the results."""
-    from rlcli.views.progress import progress_bar
+    from rlcli.views.terminal.progress import progress_bar
 
     with redirect_stdout(sys.stderr), progress_bar() as progress:
         yield progress
@@ -91,6 +91,6 @@ def present(result: Any, as_json: bool, then: str | None) -> None:
     if as_json:
         print_json(result.summary)
     else:
-        from rlcli.views.results import show_result
+        from rlcli.views.terminal.results import show_result
 
         show_result(result, then)

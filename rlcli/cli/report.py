@@ -13,8 +13,8 @@ def report(
     folder = unused(out) or result.path / "report"
 
     from rlcli.views.report.folder import write_report  # Matplotlib is slow to import.
-    from rlcli.views.results import show_result
-    from rlcli.views.terminal import labelled
+    from rlcli.views.terminal.console import labelled
+    from rlcli.views.terminal.results import show_result
 
     files = write_report(result, folder)
     if as_json:

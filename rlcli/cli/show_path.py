@@ -18,11 +18,11 @@ def show_path(
     as_json: options.AsJson = False,
 ) -> None:
     """Draw the greedy path: the commonest, or one seed's."""
-    from rlcli.analysis.drawings import SeedView
+    from rlcli.analysis.seed_view import SeedView
     from rlcli.store.folders import strict_json
     from rlcli.store.groups import featured_runs, load_run
-    from rlcli.views.paths import show_seed
-    from rlcli.views.terminal import say
+    from rlcli.views.terminal.console import say
+    from rlcli.views.terminal.paths import show_seed
 
     views = [SeedView.of(each, seed) for each in featured_runs(load_run(run))]
     if as_json:

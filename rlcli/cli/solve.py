@@ -24,7 +24,7 @@ def solve(
     as_json: options.AsJson = False,
 ) -> None:
     """Find the exact optimum by dynamic programming."""
-    from rlcli.views.solutions import show_solution
+    from rlcli.views.terminal.solutions import show_solution
 
     chosen: Any = method.lower()
     with working():

@@ -17,7 +17,7 @@ def trace(
     as_json: options.AsJson = False,
 ) -> None:
     """Show one seed's first updates, with the numbers in the formula."""
-    from rlcli.views.traces import show_trace
+    from rlcli.views.terminal.traces import show_trace
 
     with working():
         result = rlcli.trace(config, seed=seed, updates=updates, **settings)

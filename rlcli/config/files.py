@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rlcli.envs.maps import is_map_file
+from rlcli.envs.files.maps import is_map_file
 from rlcli.envs.registry import is_file
-from rlcli.formats.user_code import UserCode, split_reference
+from rlcli.plugins.code import UserCode, split_reference
 
 # Given a setting's key and a file that it refers to, the path to write in its place.
 Rewrite = Callable[[str, Path], str]

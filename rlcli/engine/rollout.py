@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.agent import Agent, Step
 from rlcli.engine.exploration import Explorer
-from rlcli.engine.logbook import Logbook
+from rlcli.engine.records import Logbook
 from rlcli.engine.streams import EXPLORATION, PLANNING, WORLD, Stream
 from rlcli.jit import compiled, index, kernel, stop_requested
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.live import LiveWorld
-from rlcli.engine.logbook import Logbook
+from rlcli.engine.records import Logbook
 from rlcli.engine.rollout import Budget, ChoosesAfter, ChoosesFirst, Trial, rollout
 from rlcli.engine.table import QTable
 from rlcli.engine.wrappers import CheckedActor, Recorder

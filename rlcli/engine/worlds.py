@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.streams import Stream
 from rlcli.jit import Record, compiled, frozen, index, kernel, record, record_type
-from rlcli.mdp import MDP
+from rlcli.model.mdp import MDP
 
 OUTCOME = record_type(
     reward=float,  # the task's own

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from rlcli.mdp import MDP
-from rlcli.names import Names
+from rlcli.model.mdp import MDP
+from rlcli.model.names import Names
 
 if TYPE_CHECKING:
-    from rlcli.envs.live import LiveEnv
+    from rlcli.envs.gym.live import LiveEnv
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 

@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from rlcli.envs.gym_facts import PRESETS
-from rlcli.envs.maps import grid_map
+from rlcli.envs.files.maps import grid_map
+from rlcli.envs.gym.facts import PRESETS
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located, unknown
-from rlcli.mdp import MDP
+from rlcli.model.mdp import MDP
 from rlcli.options import as_arguments, checked_options, declared, name_spelling
 
 BUILT_IN = {
@@ -50,11 +50,11 @@ _TWINS = {
     "blackjack": "Blackjack-v1",
 }
 _MODEL_FILES = {
-    ".yaml": "model_yaml.yaml_model",
-    ".yml": "model_yaml.yaml_model",
-    ".csv": "model_csv.csv_model",
-    ".tsv": "model_csv.csv_model",
-    ".npz": "model_npz.npz_model",
+    ".yaml": "files.yaml_model.yaml_model",
+    ".yml": "files.yaml_model.yaml_model",
+    ".csv": "files.csv_model.csv_model",
+    ".tsv": "files.csv_model.csv_model",
+    ".npz": "files.npz_model.npz_model",
 }
 INLINE_MAP = "grid"
 
@@ -128,9 +128,9 @@ def _from_gymnasium(
 ) -> Problem:
     import gymnasium
 
-    from rlcli.envs.gym_tables import model_or_live
-    from rlcli.envs.live import LiveEnv
-    from rlcli.envs.spaces import Numbering
+    from rlcli.envs.gym.live import LiveEnv
+    from rlcli.envs.gym.spaces import Numbering
+    from rlcli.envs.gym.tables import model_or_live
 
     try:
         with located(name):

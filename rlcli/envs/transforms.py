@@ -9,8 +9,8 @@ import numpy as np
 from rlcli import limits
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located
-from rlcli.mdp import MDP, Floats, Ints, start_from
-from rlcli.names import Labels, Names
+from rlcli.model.mdp import MDP, Floats, Ints, start_from
+from rlcli.model.names import Labels, Names
 
 _BEFORE_START = "-"
 

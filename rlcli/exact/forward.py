@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rlcli.exact.bellman import Flow
 from rlcli.jit import frozen, inline, kernel
-from rlcli.mdp import Flags, Floats, Ints
+from rlcli.model.mdp import Flags, Floats, Ints
 
 _NEGLIGIBLE = 1e-18
 

@@ -7,7 +7,7 @@ from scipy.sparse import csgraph, csr_array
 
 from rlcli.exact.bellman import Flow, pairs_of
 from rlcli.jit import interruptible
-from rlcli.mdp import Flags, Floats, Ints
+from rlcli.model.mdp import Flags, Floats, Ints
 
 _ROUNDING = 1e-13
 

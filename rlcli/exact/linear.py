@@ -9,7 +9,7 @@ from scipy.sparse.linalg import bicgstab, spsolve
 from rlcli.exact import graph
 from rlcli.exact.bellman import Flow, pairs_of
 from rlcli.jit import interruptible
-from rlcli.mdp import Floats, Ints
+from rlcli.model.mdp import Floats, Ints
 
 _SMALL = 1000
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.jit import frozen, kernel
-from rlcli.mdp import MDP, Ints
-from rlcli.paths import END, FAILURE, GOAL, LIMIT, LOOP, NOWHERE, new_paths
+from rlcli.model.mdp import MDP, Ints
+from rlcli.model.paths import END, FAILURE, GOAL, LIMIT, LOOP, NOWHERE, new_paths
 
 
 def routes(mdp: MDP, policies: Ints, max_steps: int) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from rlcli.errors import NoFiniteValue
 from rlcli.exact import graph
 from rlcli.exact.bellman import Flow, pairs_of
 from rlcli.jit import frozen
-from rlcli.mdp import Flags, Floats, Ints
+from rlcli.model.mdp import Flags, Floats, Ints
 
 
 def with_resting(flow: Flow, may_rest: Flags) -> Flow:

@@ -35,9 +35,10 @@ _COMPILED_SOURCES = (
     "jit/*.py",
     "engine/*.py",
     "exact/*.py",
-    "agents/*.py",
+    "agents/**/*.py",
+    "plugins/agents.py",
     "offline/replay.py",
-    "paths.py",
+    "model/paths.py",
 )
 _one_at_a_time = threading.Lock()
 

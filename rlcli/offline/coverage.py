@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.mdp import Flags, Ints
-from rlcli.names import Labels
-from rlcli.offline.logs import Log
+from rlcli.model.mdp import Flags, Ints
+from rlcli.model.names import Labels
+from rlcli.offline.dataset import Log
 
 FEW_SAMPLES = 5
 _MOST_LISTED = 100

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlcli.mdp import MDP, Floats, from_arrays
-from rlcli.offline.logs import Log
+from rlcli.model.mdp import MDP, Floats, from_arrays
+from rlcli.offline.dataset import Log
 
 
 def unknown_value(log: Log, gamma: float) -> float:

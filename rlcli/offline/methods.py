@@ -7,9 +7,9 @@ import numpy as np
 
 from rlcli.exact.bellman import Flow
 from rlcli.exact.solver import Optimum, optimum
-from rlcli.mdp import MDP, Floats, Ints
+from rlcli.model.mdp import MDP, Floats, Ints
 from rlcli.offline import estimate
-from rlcli.offline.logs import Log
+from rlcli.offline.dataset import Log
 
 # At γ 1 an action may be sure to cost for ever. It must still rank above those never logged.
 HOPELESS = float(np.finfo(float).min)

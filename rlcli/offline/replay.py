@@ -7,9 +7,9 @@ import numpy as np
 from rlcli.engine.agent import Agent, Setup, Step
 from rlcli.engine.exploration import Explorer
 from rlcli.jit import frozen, index, kernel
-from rlcli.mdp import Floats
+from rlcli.model.mdp import Floats
+from rlcli.offline.dataset import Log
 from rlcli.offline.estimate import rewards_with_unknown
-from rlcli.offline.logs import Log
 
 _ROWS_AT_ONCE = 2**21  # Ctrl-C is seen between calls.
 

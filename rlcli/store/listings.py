@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.paths import with_names
+from rlcli.model.paths import with_names
 from rlcli.store.run import Run
 
 _ROWS_AT_ONCE = 4096

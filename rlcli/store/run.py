@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.errors import InputError, some_of
-from rlcli.mdp import MDP, Floats, Ints
-from rlcli.names import Names
-from rlcli.paths import with_names
+from rlcli.model.mdp import MDP, Floats, Ints
+from rlcli.model.names import Names
+from rlcli.model.paths import with_names
 from rlcli.store.folders import damaged
 
 MODEL = "model.npz"

@@ -22,8 +22,8 @@ from rlcli import __version__
 from rlcli.errors import InputError
 from rlcli.formats.files import atomically
 from rlcli.formats.yaml_files import dump_yaml
-from rlcli.mdp import MDP, Ints
-from rlcli.names import Names
+from rlcli.model.mdp import MDP, Ints
+from rlcli.model.names import Names
 from rlcli.store import folders
 from rlcli.store.listings import write_paths, write_seeds
 from rlcli.store.run import MODEL, Run, UnfinishedRun, load_array

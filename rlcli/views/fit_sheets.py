@@ -3,8 +3,8 @@
 from itertools import islice
 from typing import Any
 
-from rlcli.analysis.labels import number
 from rlcli.views.sheets import Sheet
+from rlcli.wording import number
 
 
 def fit_sheet(fits: list[dict[str, Any]]) -> Sheet:

@@ -5,14 +5,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rlcli.analysis.contrast import best_of, headline, stages
-from rlcli.analysis.labels import NONE, brief, number
-from rlcli.analysis.metrics import METRICS
+from rlcli.analysis.comparison import best_of, headline, stages
 from rlcli.analysis.statistics import is_clear
 from rlcli.analysis.summary import fixed_rule_is_as_good
+from rlcli.scoring.metrics import METRICS
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
 from rlcli.views.words import interval, p_value, share
+from rlcli.wording import NONE, brief, number
 
 _STATISTICS = ["mean", "variance", "95% interval"]
 _BASELINES = ("optimal", "random")

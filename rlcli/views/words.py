@@ -5,7 +5,7 @@ import math
 import shlex
 from typing import Any
 
-from rlcli.analysis.labels import NONE, brief, number
+from rlcli.wording import NONE, brief, number
 
 _SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε"}
 _IN_TITLE = ("env", "algorithm")

@@ -4,7 +4,7 @@ from functools import cache
 from itertools import product
 
 from rlcli.envs.problem import preset
-from rlcli.mdp import MDP, Transition, from_transitions, observing
+from rlcli.model.mdp import MDP, Transition, from_transitions, observing
 
 Hand = tuple[int, bool]  # the total, and whether an ace counts as 11 in it
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from rlcli.envs.problem import fading, preset
-from rlcli.mdp import MDP, Transition, from_transitions
+from rlcli.model.mdp import MDP, Transition, from_transitions
 from rlcli.options import Count, Number, Probability
 
 

@@ -2,11 +2,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from rlcli.envs.files.maps import read_map
 from rlcli.envs.grids import Rules, grid_model
-from rlcli.envs.maps import read_map
 from rlcli.envs.problem import Problem, fading, preset
 from rlcli.errors import InputError
-from rlcli.names import MOVES
+from rlcli.model.names import MOVES
 from rlcli.options import Flag, Number, Probability, Whole
 
 _MOVES = {name: MOVES[name] for name in ("left", "down", "right", "up")}

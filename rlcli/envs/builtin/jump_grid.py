@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlcli.envs.maps import grid_map
+from rlcli.envs.files.maps import grid_map
 from rlcli.envs.problem import fading, preset
-from rlcli.mdp import MDP
+from rlcli.model.mdp import MDP
 
 
 @preset(alpha=0.5, gamma=0.9, epsilon=fading(1, 0.1), episodes=500, max_steps=100)

@@ -21,8 +21,8 @@ def taxi(
     This is Gymnasium's Taxi-v4. A step costs 1, a wrong pickup or drop-off 10, and the right
     drop-off pays 20. A fickle passenger is not in its table, so that variant runs live.
     """
-    from rlcli.envs.gym_tables import table_model
-    from rlcli.envs.live import LiveEnv
+    from rlcli.envs.gym.live import LiveEnv
+    from rlcli.envs.gym.tables import table_model
 
     options: dict[str, Any] = {"is_rainy": is_rainy, "fickle_passenger": fickle_passenger}
     options |= {"rainy_probability": rainy_probability, "fickle_probability": fickle_probability}

@@ -1,9 +1,9 @@
 """Walks on small grids."""
 
-from rlcli.envs.maps import Moves, grid_map
+from rlcli.envs.files.maps import Moves, grid_map
 from rlcli.envs.problem import preset
 from rlcli.errors import InputError
-from rlcli.mdp import MDP
+from rlcli.model.mdp import MDP
 from rlcli.options import Flag, Number, Probability
 
 

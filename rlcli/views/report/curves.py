@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from rlcli.analysis.curves import Curve, attainable, episode_curve, main_curve, useful_range
-from rlcli.analysis.labels import number
 from rlcli.formats.spreadsheet import guard
-from rlcli.mdp import Floats
+from rlcli.model.mdp import Floats
 from rlcli.store.run import Run
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate, plottable
+from rlcli.wording import number
 
 # For each kind of main curve: the name of its files, its title, and its axis.
 _KINDS = {

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from rlcli.analysis.drawings import SeedView
+from rlcli.analysis.seed_view import SeedView
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
-from rlcli.views import fit_sheets, paths, sentences, sheets
+from rlcli.views import fit_sheets, sentences, sheets
 from rlcli.views.sheets import Sheet
+from rlcli.views.terminal import paths
 
 _MOST_STATES = 50
 _MOST_STEPS = 30

@@ -14,14 +14,14 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullFormatter
 from numpy.typing import NDArray
 
-from rlcli.analysis.drawings import SeedView
+from rlcli.analysis.seed_view import SeedView
 from rlcli.formats.spreadsheet import guard
-from rlcli.mdp import Floats, Ints
-from rlcli.names import KING_MOVES, Grid
+from rlcli.model.mdp import Floats, Ints
+from rlcli.model.names import KING_MOVES, Grid
 from rlcli.store.run import Run
-from rlcli.views.paths import outcome
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate, plottable
+from rlcli.views.terminal.paths import outcome
 
 # Cells that have no value of their own: a colour, and a name for the legend.
 _TERRAIN = {

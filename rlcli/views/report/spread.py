@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from rlcli.analysis.contrast import headline, stages
+from rlcli.analysis.comparison import headline, stages
 from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.formats.spreadsheet import guard
 from rlcli.store.run import Run

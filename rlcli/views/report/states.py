@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from rlcli.analysis.curves import MOST_SEEDS, Curve
-from rlcli.analysis.drawings import SeedView
-from rlcli.analysis.labels import number
+from rlcli.analysis.seed_view import SeedView
 from rlcli.formats.spreadsheet import guard
 from rlcli.store.run import Run
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate, plottable
 from rlcli.views.words import counted
+from rlcli.wording import number
 
 _MOST_NAMED = 21
 _MOST_DOTS = 5000

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from numpy.typing import ArrayLike, NDArray
 
-from rlcli.mdp import Floats
+from rlcli.model.mdp import Floats
 
 WIDTH = 7.0  # inches: the text of a page
 INK, GREY, PALE = "#1f2328", "#59636e", "#e6e8eb"

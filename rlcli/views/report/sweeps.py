@@ -8,15 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.patches import Rectangle
 
-from rlcli.analysis.labels import brief
-from rlcli.analysis.metrics import METRICS
 from rlcli.formats.spreadsheet import guard
-from rlcli.mdp import Floats
+from rlcli.model.mdp import Floats
+from rlcli.scoring.metrics import METRICS
 from rlcli.store.folders import slug
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate
 from rlcli.views.sheets import figure as in_figures
 from rlcli.views.sheets import tie_mark
+from rlcli.wording import brief
 
 Cell = dict[str, Any]
 

@@ -1,0 +1,56 @@
+"""What `show-path` shows of a run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlcli.model.mdp import Floats
+from rlcli.model.paths import visited
+from rlcli.store.run import Run
+
+
+@dataclass(frozen=True)
+class SeedView:
+    """One seed's greedy path and table."""
+
+    run: Run
+    position: int
+    share: float  # of the seeds whose path is the same
+
+    @classmethod
+    def of(cls, run: Run, seed: int | None) -> "SeedView":
+        position = run.position_of(seed)
+        if seed is None:
+            return cls(run, position, run.manifest["usual_share"])
+        paths = run.array("paths")
+        rows = paths.view(f"V{paths.itemsize}")  # As plain bytes, to compare whole paths.
+        return cls(run, position, float((rows == rows[position]).mean()))
+
+    @property
+    def states(self) -> list[int]:
+        return visited(self.run.array("paths")[self.position])
+
+    @property
+    def q(self) -> Floats:
+        return np.asarray(self.run.q_tables[self.position])
+
+    def score(self, metric: str) -> float | None:
+        if not self.run.metrics.get(metric):
+            return None
+        return float(self.run.scores[metric][self.position])
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        path = self.run.greedy_path(self.position)
+        figures = {"share": self.share, "success": self.score("greedy_success")}
+        return {"seed": int(self.run.seeds[self.position]), **path, **figures}
+
+    def table(self, policy: bool, values: bool) -> dict[str, Any]:
+        actions, q = self.run.names.actions, self.q
+        parts: dict[str, Any] = {"rows": list(self.run.names.rows)} if policy or values else {}
+        if policy:
+            parts["policy"] = [actions[action] for action in q.argmax(axis=1).tolist()]
+        if values:
+            parts["values"] = q.max(axis=1)
+        return parts

@@ -1,0 +1,1 @@
+"""The Python API: a file for each verb."""

@@ -1,0 +1,43 @@
+"""`rlcli list` and `rlcli init`"""
+
+from pathlib import Path
+from typing import Any
+
+from rlcli.agents.registry import ALGORITHMS, Algorithm
+from rlcli.config.files import files_seen_from
+from rlcli.config.layers import layer, resolve
+from rlcli.config.starter import starter_config
+from rlcli.envs.registry import BUILT_IN, built_in
+from rlcli.formats.files import refuse_existing, write_atomically
+from rlcli.options import declared
+from rlcli.running.planning import Planner
+
+
+def environments() -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "description": str(built_in(name).__doc__).partition("\n")[0],
+            "options": {option: each.default for option, each in declared(built_in(name)).items()},
+        }
+        for name in BUILT_IN
+    ]
+
+
+def algorithms() -> list[dict[str, Any]]:
+    return [
+        {
+            "name": each.name,
+            "description": each.summary,
+            "predicts": each.predicts,
+            "options": each.defaults(),
+        }
+        for each in map(Algorithm, ALGORITHMS)
+    ]
+
+
+def init(env: str, file: Path, force: bool = False) -> None:
+    """Write a commented config that holds the environment's preset."""
+    refuse_existing(file, force)
+    settings = Planner().draft(resolve(layer({"env": env}))).experiment.plain()
+    write_atomically(file, starter_config(files_seen_from(file.parent, settings)).encode())

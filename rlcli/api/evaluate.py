@@ -1,0 +1,245 @@
+"""`rlcli evaluate`"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.analysis.summary import describe_metrics
+from rlcli.config.layers import Resolved, layer, resolve
+from rlcli.config.schema import options_of
+from rlcli.config.seeds import parse_seeds, write_seeds
+from rlcli.envs.problem import Problem
+from rlcli.envs.registry import gymnasium_twin
+from rlcli.errors import InputError, RunFailed, located
+from rlcli.model.mdp import Floats, Ints
+from rlcli.running import policies, problems, runner
+from rlcli.running.learners import allowed_actions
+from rlcli.running.planning import EVAL_EPISODES
+from rlcli.scoring.baselines import Yardstick
+from rlcli.scoring.exact import Scorer, mean_at_start, most_within, start_value
+from rlcli.scoring.measures import as_records
+from rlcli.store import groups
+from rlcli.store.folders import strict_json
+from rlcli.store.groups import Group
+from rlcli.store.run import Run
+
+Source = Run | Path | Literal["random"]  # where the policies come from
+
+_POLICIES_AT_ONCE = 64
+_RELEVANT = ("env", "gamma", "horizon", "history", "starts", "bins", "shaping")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    title: str
+    summary: dict[str, Any]  # what --json prints
+    scores: NDArray[Any]  # a record for each seed
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return dict(self.summary["metrics"])
+
+
+class _Scored(NamedTuple):
+    scores: dict[str, Floats]  # for each metric, a figure for each seed
+    baselines: dict[str, Any]
+    left_to_chance: int = 0  # the states that a fit reaches and names no action for
+
+
+def evaluate(
+    policy: str | os.PathLike[str] | Run | Group, /, *, reset_seeds: Any = None, **settings: Any
+) -> Any:
+    """Score a saved run, a policy CSV or "random". A folder of runs gives a list of evaluations.
+
+    `settings` change the environment. With `reset_seeds`, one episode is played in Gymnasium from
+    each `reset(seed=...)`.
+    """
+    source = policy if isinstance(policy, Run | Group) else _opened(policy)
+    if not isinstance(source, Group):
+        return _evaluate_one(source, reset_seeds, settings)
+    each = [_evaluate_one(run, reset_seeds, settings) for run in source.featured]
+    return each if len(each) > 1 else each[0]
+
+
+def _opened(policy: str | os.PathLike[str]) -> Source | Group:
+    if str(policy).lower() == "random":
+        return "random"
+    path = Path(policy)
+    if path.is_file() or (path.suffix and not path.exists()):
+        return path
+    saved: Run | Group = groups.load_run(path)
+    return saved
+
+
+def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) -> Evaluation:
+    resolved = _resolved(source, settings)
+    it, problem = resolved.experiment, problems.bare_problem(resolved)
+    used = {key: value for key, value in it.plain().items() if key in _RELEVANT}
+    resets = None
+    if reset_seeds is not None:
+        with located("reset seeds"):
+            resets = parse_seeds(reset_seeds)
+            problem = _in_gymnasium(problem, resolved)
+        used["reset_seeds"] = write_seeds(resets)
+    problem = problems.as_seen(problem, resolved)
+    # A limit given now is the one to score within, whatever the run was scored within.
+    given_now = any(setting.key == "max_steps" for setting in layer(settings))
+    asked = it.max_steps if given_now else it.eval_max_steps or it.max_steps
+    used["max_steps"] = limit = asked or problems.default_max_steps(problem)
+
+    if problem.mdp:
+        scored = _exactly(source, problem, it.gamma, limit)
+    else:
+        scored = _by_sampling(source, problem, limit, it.eval_episodes or EVAL_EPISODES, resets)
+    if isinstance(source, Run) and not _trained_from_its_starts(source, used):
+        for name in ("train_start_return", "train_start_success"):
+            scored.scores.pop(name, None)
+    records = as_records({"seed": _seeds(source), **scored.scores})
+    summary = {
+        "policy": str(_origin(source)),
+        "settings": used,
+        "seeds": len(records),
+        "exact": problem.mdp is not None,
+        "metrics": describe_metrics(records),
+        "baselines": scored.baselines,
+        "never_ends": int(np.isnan(scored.scores.get("value_gap", [])).sum()),
+        "states_left_to_chance": scored.left_to_chance,
+    }
+    name = source.label if isinstance(source, Run) else Path(source).name
+    return Evaluation(f"{name} on {runner.env_title(used)}", strict_json(summary), records)
+
+
+def _trained_from_its_starts(run: Run, settings: dict[str, Any]) -> bool:
+    """Whether these settings' training starts are the ones that the run really had."""
+    then, now = run.settings.get("starts", {}), settings.get("starts", {})
+    return all(then.get(key) == now.get(key) for key in ("train", "holdout"))
+
+
+def _origin(source: Source) -> Path | str:
+    return source.path if isinstance(source, Run) else source
+
+
+def _seeds(source: Source) -> Ints:
+    return source.seeds if isinstance(source, Run) else np.zeros(1, np.int64)
+
+
+def _resolved(source: Source, settings: dict[str, Any]) -> Resolved:
+    overrides = layer(settings)
+    if not isinstance(source, Run):
+        return resolve(overrides)
+    if source.manifest["predicts"]:
+        raise InputError(
+            f"{source.path} predicted the values of a given policy, so it has none of its own to "
+            "score."
+        )
+    saved = runner.saved_settings(source.path, source.manifest)
+    if any(setting.key == "env" for setting in overrides):
+        saved = [setting for setting in saved if setting.key not in ("starts", "shaping")]
+    return resolve([*saved, *overrides])
+
+
+def _in_gymnasium(problem: Problem, resolved: Resolved) -> Problem:
+    from rlcli.envs.gym.live import LiveEnv
+
+    it = resolved.experiment
+    if problem.live:
+        return problem
+    if it.starts:
+        raise InputError("Gymnasium chooses the start, so they cannot go with `starts`.")
+    masked = bool(it.action_mask or it.env.get("action_mask"))
+    live, _ = LiveEnv.open(*gymnasium_twin(it.env["name"], options_of(it.env)), action_mask=masked)
+    return replace(problem, mdp=None, live=live)
+
+
+def _policies(source: Source, problem: Problem) -> Iterator[Ints]:
+    names = problem.names
+    if isinstance(source, Run):
+        translation = policies.Translation.between(source.names, names, source.path)
+        for position in range(len(source.seeds)):
+            yield translation.policy(policies.greedy_policy(source, position))
+    elif source == "random":
+        yield np.full(len(names.rows), policies.UNSAID)
+    else:
+        yield policies.read_policy(source, names, allowed_actions(problem))
+
+
+def _may_be_silent(source: Source) -> bool:
+    """Where these name no action, any legal one is taken."""
+    if isinstance(source, Run):
+        return bool(source.manifest["kind"] == "fit")
+    return source == "random"
+
+
+def _exactly(source: Source, problem: Problem, gamma: float, limit: int) -> _Scored:
+    mdp = problem.mdp
+    assert mdp is not None
+    yardstick = Yardstick.of(mdp, gamma, limit)
+    each_policy = _policies(source, problem)
+    if not _may_be_silent(source):
+        whole = (policies.completed(policy, mdp, _origin(source)) for policy in each_policy)
+        return _Scored(_scores_of_actions(yardstick.scorer, whole), yardstick.baselines)
+
+    policy = next(each_policy)
+    chances = policies.legal_chances(policies.as_chances(policy, mdp.allowed), mdp, _origin(source))
+    scores = _scores_of_chances(yardstick.scorer, chances[mdp.row_of])
+    if source == "random":
+        return _Scored(scores, yardstick.baselines)
+    silent = policies.reached(mdp, chances) & (policy[mdp.row_of] == policies.UNSAID)
+    return _Scored(scores, yardstick.baselines, int(silent.sum()))
+
+
+def _scores_of_actions(scorer: Scorer, each_policy: Iterator[Ints]) -> dict[str, Floats]:
+    """A few at a time, since all the seeds' policies may not fit in memory."""
+    chunks = []
+    while chunk := list(islice(each_policy, _POLICIES_AT_ONCE)):
+        chunks.append(scorer.scores(np.array(chunk)))
+    return {name: np.concatenate([each[name] for each in chunks]) for name in chunks[0]}
+
+
+def _scores_of_chances(scorer: Scorer, chances: Floats) -> dict[str, Floats]:
+    """For one policy that gives each [state, action] a chance."""
+    mdp, limit = scorer.mdp, scorer.max_steps
+    found = most_within(mdp, limit, chances)
+    if mdp.train_start is not None:
+        familiar = most_within(replace(mdp, start=mdp.train_start), limit, chances)
+        found["train_start_return"] = familiar["greedy_return"]
+        found["train_start_success"] = familiar["greedy_success"]
+    scores = {name: value for name, value in found.items() if value is not None}
+    if scorer.optimal_values is not None:
+        best = mean_at_start(mdp, scorer.optimal_values)
+        value = start_value(replace(mdp, bonus=None).under(chances), scorer.gamma)
+        scores["value_gap"] = np.nan if value is None else max(best - value, 0.0)
+    return {name: np.array([value], float) for name, value in scores.items()}
+
+
+def _by_sampling(
+    source: Source, problem: Problem, limit: int, episodes: int, resets: Sequence[int] | None
+) -> _Scored:
+    from rlcli.scoring.sampled import Sampler, policy_actor, random_actor
+
+    live = problem.live
+    assert live is not None
+    try:
+        sampler = Sampler(live, limit)
+
+        def play(actor: Any, seed: int) -> dict[str, float]:
+            return sampler.replay(actor, resets) if resets else sampler.score(actor, seed, episodes)
+
+        rows = []
+        for seed, policy in zip(_seeds(source).tolist(), _policies(source, problem), strict=True):
+            actor = policy_actor(policy, live.names, seed if _may_be_silent(source) else None)
+            rows.append(play(actor, seed))
+        random = play(random_actor(len(live.names.actions), 0), 0)
+    except InputError:
+        raise
+    except Exception as error:
+        raise RunFailed(f"the environment failed. {live.source.explain(error)}") from None
+    nothing = {"greedy_return": None, "greedy_success": None}
+    baselines = {"optimal": nothing, "random": {name: random[name] for name in nothing}}
+    return _Scored({name: np.array([row[name] for row in rows]) for name in rows[0]}, baselines)

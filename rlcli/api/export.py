@@ -1,0 +1,132 @@
+"""`rlcli export`"""
+
+import os
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import count, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlcli import limits
+from rlcli.errors import InputError, located, unknown
+from rlcli.formats.files import atomically, refuse_existing
+from rlcli.formats.spreadsheet import guarded, write_csv
+from rlcli.options import Count, Probability, checked
+from rlcli.store import groups
+from rlcli.store.groups import Group
+from rlcli.store.run import Run
+
+FILE_NAMES = {
+    "csv": "q_tables.csv",
+    "policy": "policy.csv",
+    "episodes": "episodes.csv",
+    "log": "log.csv",
+    "hf": "q-learning.pkl",
+}
+_EPISODES_AT_ONCE = 2**16
+
+Rows = Iterator[tuple[Any, ...]]
+
+
+def export(
+    run: str | os.PathLike[str] | Run | Group | None,
+    format: str,
+    /,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    epsilon: float = 0.1,
+    episodes: int = 1000,
+    force: bool = False,
+) -> list[Path]:
+    """Write a run in another form, and return the files: one for each run of a comparison.
+
+    `policy`, `log` and `hf` are for one seed, by default the one that `show-path` draws.
+    """
+    format = format.lower()
+    if format not in FILE_NAMES:
+        raise unknown("format", format, FILE_NAMES)
+    with located("epsilon"):
+        epsilon = checked(Probability, epsilon)
+    with located("episodes"):
+        episodes = checked(Count, episodes)
+        limits.at_most(limits.EPISODES, episodes, "episodes")
+    runs = groups.featured_runs(run if isinstance(run, Run | Group) else groups.load_run(run))
+    files = _free_files(Path(out or FILE_NAMES[format]), runs, force)
+
+    with ExitStack() as drafts:  # No file appears unless all can be written.
+        for each, file in zip(runs, files, strict=True):
+            _write(drafts.enter_context(atomically(file)), each, format, seed, epsilon, episodes)
+    return files
+
+
+def _free_files(out: Path, runs: list[Run], force: bool) -> list[Path]:
+    if out.exists() and not out.is_file():
+        raise InputError(f"{out} is a folder or a device. Give --out the name of a file.")
+    if out.suffix.lower() in (".gz", ".parquet", ".pq", ".xlsx"):
+        raise InputError(
+            f"--out {out}: export does not write {out.suffix} files. Drop that ending."
+        )
+    files = [out.with_stem(f"{out.stem}-{run.path.name}") for run in runs] if runs[1:] else [out]
+    for file in files:
+        refuse_existing(file, force)
+    return files
+
+
+def _write(
+    file: Path, run: Run, format: str, seed: int | None, epsilon: float, episodes: int
+) -> None:
+    if run.manifest["predicts"] and format not in ("csv", "episodes"):
+        raise InputError(
+            f"{run.path} learned the values of a given policy, not a policy. Export it as csv or "
+            "episodes."
+        )
+    one = run.position_of(seed)
+    positions = range(len(run.seeds)) if seed is None else [one]
+    # The last two formats need Numba and Gymnasium, which the others should not wait for.
+    if format == "csv":
+        write_csv(file, ("seed", "state", "action", "q"), _values(run, positions))
+    elif format == "policy":
+        write_csv(file, ("state", "action"), _policy(run, one))
+    elif format == "episodes":
+        write_csv(file, ("seed", "episode", "return", "length"), _episodes(run, positions))
+    elif format == "log":
+        from rlcli.exports.played_log import COLUMNS, played_rows
+
+        write_csv(file, COLUMNS, played_rows(run, one, epsilon, episodes))
+    else:
+        from rlcli.exports.hugging_face import course_model
+
+        file.write_bytes(pickle.dumps(course_model(run, one), protocol=4))
+
+
+def _values(run: Run, positions: Sequence[int]) -> Rows:
+    """Illegal actions are left out, and so is whatever a fit's log never tried."""
+    states, actions = guarded(run.names.rows), guarded(run.names.actions)
+    for position in positions:
+        q = run.q_tables[position]
+        listed = ~np.isneginf(q)
+        if run.manifest["kind"] == "fit":
+            listed[run.visits[position] == 0] = False
+        rows, columns = np.nonzero(listed)
+        seed = int(run.seeds[position])
+        yield from zip(repeat(seed), states[rows], actions[columns], q[listed].tolist())
+
+
+def _policy(run: Run, position: int) -> Rows:
+    states, actions = guarded(run.names.rows), guarded(run.names.actions)
+    policy, mdp = run.q_tables[position].argmax(axis=1), run.model()
+    rows = np.unique(mdp.row_of[mdp.acting]) if mdp else np.arange(len(policy))
+    return zip(states[rows], actions[policy[rows]], strict=True)
+
+
+def _episodes(run: Run, positions: Sequence[int]) -> Rows:
+    for position in positions:
+        seed, episodes = int(run.seeds[position]), run.episodes_of(position)
+        for start in range(0, len(episodes), _EPISODES_AT_ONCE):
+            part = episodes[start : start + _EPISODES_AT_ONCE]
+            returns, lengths = part["reward"].tolist(), part["length"].tolist()
+            yield from zip(repeat(seed), count(start + 1), returns, lengths)

@@ -1,0 +1,58 @@
+"""`--resume`"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from rlcli.api import compare, sweep
+from rlcli.api.train import Progress
+from rlcli.errors import InputError, log
+from rlcli.running import runner
+from rlcli.running.planning import Planner
+from rlcli.running.pools import Compute
+from rlcli.running.scheduler import open_pool
+from rlcli.store import folders, groups
+
+
+def resume(
+    path: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = None,
+) -> Any:
+    """Finish a run, comparison or sweep that was stopped, with the results of an unbroken one."""
+    folder, compute, planner = Path(path), Compute(workers, cluster, progress), Planner()
+    if folders.read_manifest(folder)["files"] is not None:
+        log.warning(f"{folder} was already finished.")
+        return groups.load_run(folder)
+    folder = _group_of(folder) or folder
+    with folders.held(folder):
+        manifest = folders.read_manifest(folder)
+        if manifest["files"] is not None:  # Another process finished it in the meantime.
+            return groups.load_run(folder)
+        if manifest["kind"] == "fit":
+            raise InputError(f"{folder} is a fit, which cannot be resumed. Fit the log again.")
+        members = [folder / member for member in manifest.get("members", ["."])]
+        works = [work for member in members for work in runner.reopened(member, planner)]
+        with (
+            open_pool(compute, [work.job for work in works]) as pool,
+            runner.resumable(folder, manifest["kind"]),
+        ):
+            runs = runner.fill(works, pool, compute)
+            if manifest["kind"] == "compare":
+                return compare.conclude(folder, manifest)
+            if manifest["kind"] == "sweep":
+                return sweep.conclude(
+                    folder, manifest, list(map(groups.open_run, members)), pool, compute, planner
+                )
+            return runs[0]
+
+
+def _group_of(run: Path) -> Path | None:
+    """The unfinished comparison or sweep that a run is part of, whose lock covers the run."""
+    parent = Path(os.path.normpath(run / ".."))
+    if not (parent / folders.MANIFEST).exists():
+        return None
+    manifest = folders.read_manifest(parent)
+    return parent if "members" in manifest and manifest["files"] is None else None

@@ -1,0 +1,86 @@
+"""`rlcli trace`"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rlcli import limits
+from rlcli.config.layers import ConfigSource, layer, read_config, resolve
+from rlcli.errors import InputError, located
+from rlcli.model.names import Names
+from rlcli.options import Count, checked
+from rlcli.running.learners import budget_of
+from rlcli.running.planning import Planner
+from rlcli.running.runner import env_title
+from rlcli.running.transitions import record_steps
+from rlcli.store.folders import strict_json
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    title: str
+    summary: dict[str, Any]  # what --json prints
+
+    @property
+    def updates(self) -> list[dict[str, Any]]:
+        return list(self.summary["updates"])
+
+
+def trace(
+    config: ConfigSource = None, /, *, seed: int | None = None, updates: int = 10, **settings: Any
+) -> Trace:
+    """The first updates that training makes for one seed, by default the config's first."""
+    with located("updates"):
+        updates = checked(Count, updates)
+    limits.at_most(limits.TRACED_UPDATES, updates, "updates")
+    chosen = {} if seed is None else {"seed": seed}
+    job = Planner().draft(resolve([*read_config(config), *layer(settings), *layer(chosen)]))
+    if not job.algorithm.one_step:
+        raise _not_one_step(job.algorithm.name)
+    job.check_memory()
+    budget, seed = budget_of(job.experiment), job.seeds[0]
+    # Only the run is cut short: the learner's schedules still span the whole budget.
+    shortened = budget._replace(steps=min(budget.steps, updates))
+    with job.algorithm.blamed():
+        rows = record_steps(job.problem, *job.learner(), shortened, seed)
+    if (rows["updates"] != 1).any():
+        raise _not_one_step(job.algorithm.name)
+    used = job.experiment.plain() | {"seeds": [seed]}
+    summary = {
+        "algorithm": job.algorithm.name,
+        "settings": used,
+        "seed": seed,
+        "updates": list(_updates(rows, job.problem.names)),
+    }
+    return Trace(f"{job.algorithm.name} on {env_title(used)}", strict_json(summary))
+
+
+def _not_one_step(algorithm: str) -> InputError:
+    return InputError(
+        f"trace shows methods that make one update a step, and {algorithm} does not. Add "
+        "--algorithm qlearning, sarsa, expected-sarsa, double-q or td."
+    )
+
+
+def _updates(rows: NDArray[Any], names: Names) -> Iterator[dict[str, Any]]:
+    episode = 1
+    for values in rows.tolist():
+        row = dict(zip(rows.dtype.names or (), values, strict=True))
+        # A model holds an ending that leads nowhere as one that stays in place.
+        leads_nowhere = row["terminated"] and row["next_state"] == row["state"]
+        yield {
+            "episode": episode,
+            "state": names.rows[row["state"]],
+            "action": names.actions[row["action"]],
+            "reward": row["reward"],
+            "next_state": None if leads_nowhere else names.rows[row["next_state"]],
+            "terminated": row["terminated"],
+            "alpha": row["alpha"],
+            "target": row["target"],
+            "error": row["target"] - row["old"],
+            "old": row["old"],
+            "new": row["new"],
+        }
+        episode += row["last"]

@@ -1,0 +1,1 @@
+"""Why a run went wrong: notes, each with its evidence."""

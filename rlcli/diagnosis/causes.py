@@ -1,0 +1,149 @@
+"""Faults in the problem or its settings that more training would not mend."""
+
+import math
+from typing import Any
+
+from rlcli.diagnosis.evidence import Case, Note, new_note
+from rlcli.errors import some_of
+from rlcli.wording import number
+
+
+def _diverged(case: Case) -> Note | None:
+    seeds = case.run.seeds[case.run.scores["diverged"]]
+    if not len(seeds):
+        return None
+    message = (
+        f"Values diverged in {case.seeds(len(seeds))} ({some_of(seeds)}), so their scores mean "
+        "little. Smaller steps should keep them stable."
+    )
+    return new_note("diverged", message, alpha=case.first_alpha / 10)
+
+
+def unreachable(facts: dict[str, Any], max_steps: int, horizon: int | None) -> Note | None:
+    """This one is known before training."""
+    if "steps_to_goal" not in facts:
+        return None
+    steps = facts["steps_to_goal"]
+    if steps is None and horizon:
+        message = f"The goal cannot be reached within the horizon of {horizon:,} steps."
+        return new_note("unreachable", message, horizon=4 * horizon)
+    if steps is None:
+        return new_note(
+            "unreachable",
+            "The goal cannot be reached: no moves lead to it from the start. Check the map or "
+            "model.",
+        )
+    message = (
+        f"The goal is out of reach: it takes at least {steps:,} steps, and episodes are cut at "
+        f"{max_steps:,}."
+    )
+    return new_note("unreachable", message, max_steps=10 * steps)
+
+
+def _unreachable(case: Case) -> Note | None:
+    return unreachable(case.facts, case.run.scoring_steps, case.run.settings.get("horizon"))
+
+
+def _hacked(case: Case) -> Note | None:
+    """The agent collects more of the bonus than a random policy, and does the task no better."""
+    random, shaped = case.baselines["random"], case.mean("shaped_return")
+    task = "greedy_return" if random["greedy_success"] is None else "greedy_success"
+    if random.get("shaped_return") is None or random[task] is None:
+        return None
+    bonus = shaped - case.mean("greedy_return")
+    bonus_at_random = random["shaped_return"] - random["greedy_return"]
+    collects_more = shaped > random["shaped_return"] and bonus > bonus_at_random
+    before, after = random[task], case.mean(task)
+    if not (collects_more and after <= before):
+        return None
+    if task == "greedy_success":
+        change = f"success went from {before:.0%} to {after:.0%}"
+    else:
+        change = f"the task's return went from {number(before)} to {number(after)}"
+    message = (
+        "The agent learned to collect the bonus, not to do the task: from a random policy to the "
+        f"learned one, shaped return rose from {number(random['shaped_return'])} to "
+        f"{number(shaped)} while {change}. Drop the bonus, or shape with a potential, which cannot "
+        "be farmed."
+    )
+    return new_note("reward_hacking", message, shaping=None)
+
+
+def _no_reward(case: Case) -> Note | None:
+    scores = case.run.scores
+    blind = int(((scores["rewarded"] == 0) & (scores["episodes"] > 0)).sum())
+    if blind < len(scores) / 2 or not case.unlearned or "shaping" in case.run.settings:
+        return None
+    message = f"No reward was ever seen in {case.seeds(blind)}, so there was nothing to learn from."
+    advice = "High first values draw the agent to what it has not tried."
+    return new_note("no_reward", f"{message} {advice}", initial_q=1, **case.longer(10))
+
+
+def _low_gamma(case: Case) -> Note | None:
+    optimum, best = case.facts.get("optimum"), case.baselines["optimal"]
+    gamma = case.run.settings["gamma"]
+    if gamma == 1 or not optimum:
+        return None
+    earns, possible = optimum["greedy_return"], best["greedy_return"]
+    success = optimum.get("greedy_success", 1)
+    if possible is None:  # On a huge map, all that is known is that the goal is within reach.
+        avoids_goal = falls_short = success < 0.01 and optimum["unfinished"] > 0.99
+    else:
+        avoids_goal = success < (best["greedy_success"] or 0) / 2
+        falls_short = possible - earns > (0.05 if avoids_goal else 0.5) * abs(possible)
+    if not falls_short or (possible is not None and math.isclose(earns, possible, abs_tol=1e-9)):
+        return None
+    evidence = f"earns {number(earns)}, where {number(possible)} is possible"
+    if avoids_goal:
+        evidence = f"reaches the goal {success:.0%} of the time"
+    message = (
+        f"At γ {gamma:g} later rewards count for too little: even the exact optimum {evidence}."
+    )
+    return new_note("low_gamma", message, gamma=round(max(0.99, 1 - (1 - gamma) / 10), 12))
+
+
+def _hidden_state(case: Case) -> Note | None:
+    if "confused_row" not in case.facts or not case.unlearned:
+        return None
+    seen = case.run.names.rows[case.facts["confused_row"]]
+    message = f"States that need different actions look the same to the agent ('{seen}')."
+    advice = "It cannot match the optimum, which sees the true state. Memory may tell them apart."
+    history = case.run.settings.get("history", 1)
+    return new_note("hidden_state", f"{message} {advice}", history=history + 1)
+
+
+def _unchanged(case: Case) -> Note | None:
+    early = int((case.run.scores["steps"] <= case.facts.get("changes_after", -1)).sum())
+    if not early:
+        return None
+    change = case.facts["changes_after"]
+    message = (
+        f"Training was over in {case.seeds(early)} before the environment changed at step "
+        f"{change:,}, and greedy policies are scored on the changed one."
+    )
+    return new_note("unchanged", message, steps=3 * change)
+
+
+def _held_out(case: Case) -> Note | None:
+    familiar, fresh = case.mean("train_start_success"), case.mean("greedy_success")
+    if not familiar > fresh + 0.25:
+        return None
+    message = (
+        f"It succeeds {familiar:.0%} of the time from the training starts, and {fresh:.0%} from "
+        "the held-out ones. A table knows nothing of states that training rarely passed through."
+    )
+    return new_note("held_out", message, epsilon=1, **case.longer(4))
+
+
+# The first that applies is the one reported.
+OF_CONTROL = [
+    _diverged,
+    _unreachable,
+    _hacked,
+    _no_reward,
+    _low_gamma,
+    _hidden_state,
+    _unchanged,
+    _held_out,
+]
+OF_PREDICTION = [_diverged]

@@ -1,0 +1,59 @@
+"""The evidence on a run that its notes are drawn from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rlcli.analysis.curves import mean_of_known
+from rlcli.model.mdp import Floats
+from rlcli.store.run import Run
+
+Note = dict[str, Any]
+
+
+def new_note(kind: str, message: str, **settings_to_try: Any) -> Note:
+    return {"kind": kind, "message": message, "try": settings_to_try}
+
+
+@dataclass(frozen=True)
+class Case:
+    """`facts` is what the exact solution says of the problem itself."""
+
+    run: Run
+    baselines: dict[str, Any]
+    facts: dict[str, Any]
+
+    def column(self, name: str) -> Floats | None:
+        scores = self.run.scores
+        return scores[name] if name in (scores.dtype.names or ()) else None
+
+    def mean(self, name: str) -> float:
+        values = self.column(name)
+        return np.nan if values is None else float(mean_of_known(values, axis=0))
+
+    def seeds(self, count: int) -> str:
+        total = len(self.run.scores)
+        return f"{count} of {total:,} seeds" if total > 1 else "this seed"
+
+    @property
+    def budget_key(self) -> str:
+        return "steps" if "steps" in self.run.settings else "episodes"
+
+    def longer(self, times: int) -> dict[str, int]:
+        """The setting for a budget that many times as large."""
+        return {self.budget_key: times * self.run.settings[self.budget_key]}
+
+    @property
+    def first_alpha(self) -> float:
+        alpha = self.run.settings["alpha"]
+        return float(alpha["start"] if isinstance(alpha, dict) else alpha)
+
+    @cached_property
+    def unlearned(self) -> bool:
+        """Whether a good many seeds are short of the optimum, as far as can be told."""
+        if (gaps := self.column("value_gap")) is not None:
+            close = gaps <= self.facts["margin"]  # False for NaN, a policy that never ends.
+            return bool((~close).mean() > 0.25)
+        return not self.mean("greedy_success") > 0.95

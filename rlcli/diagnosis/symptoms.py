@@ -1,0 +1,102 @@
+"""Signs that learning stopped short. Several can show in one run."""
+
+import numpy as np
+
+from rlcli.analysis.curves import MOST_SEEDS, main_curve
+from rlcli.diagnosis.evidence import Case, Note, new_note
+from rlcli.wording import number
+
+_DEAD = {"exploration": 0.005, "alpha": 0.002}  # A rate below this does next to nothing.
+
+
+def _cut_short(case: Case) -> Note | None:
+    scores, limit = case.run.scores, case.run.settings["max_steps"]
+    share = scores["cut"].sum() / max(scores["episodes"].sum(), 1)
+    if not (share > 0.5 and _should_end(case) and case.unlearned):
+        return None
+    message = f"{share:.0%} of the episodes hit max_steps ({limit:,}) before they could end."
+    return new_note("max_steps", message, max_steps=min(10 * limit, 10**9))
+
+
+def _should_end(case: Case) -> bool:
+    """Being cut is no fault in a task that never ends, or whose point is to keep going."""
+    if not np.isnan(case.mean("greedy_success")):
+        return True
+    optimum = case.facts.get("optimum")
+    return bool(optimum and optimum["unfinished"] < 0.5)
+
+
+def _died(case: Case, rate: str) -> str | None:
+    """When a rate that began higher fell to nothing for good, if that was in the first half."""
+    if not case.unlearned:
+        return None
+    checkpoints = case.run.array("checkpoints")[:MOST_SEEDS]
+    unit = case.budget_key
+    alive = np.flatnonzero(checkpoints[rate].mean(axis=0) >= _DEAD[rate])
+    first_dead = alive[-1] + 1 if len(alive) else 0
+    if first_dead == checkpoints.shape[1]:
+        return None
+    time, budget = checkpoints[unit][:, first_dead].mean(), case.run.settings[unit]
+    if time > budget / 2:
+        return None
+    return f"was under {_DEAD[rate]:g} by {unit[:-1]} {time:,.0f} of {budget:,}"
+
+
+def _epsilon_died(case: Case) -> Note | None:
+    if "exploration" in case.run.settings or not (when := _died(case, "exploration")):
+        return None
+    slower = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.8}
+    message = f"Exploring stopped before learning was done: ε {when}."
+    return new_note("epsilon_died", message, epsilon=slower)
+
+
+def _alpha_died(case: Case) -> Note | None:
+    if not (when := _died(case, "alpha")) or case.column("value_gap") is None:
+        return None
+    slower = {"schedule": "linear", "start": 0.5, "end": 0.02, "fraction": 0.9}
+    message = f"Updates became too small before learning was done: α {when}."
+    return new_note("alpha_died", message, alpha=slower)
+
+
+def _loops(case: Case) -> Note | None:
+    unfinished = case.column("unfinished")
+    if unfinished is None or not _should_end(case):
+        return None
+    if not case.run.manifest["exact"] and _cut_short(case):
+        return None  # Without a model there is no telling whether any policy could end in time.
+    # On slippery ground even the best policy sometimes runs out of steps.
+    excess = unfinished - 2 * case.facts.get("optimum", {}).get("unfinished", 0)
+    if np.maximum(excess, 0).mean() < 0.05:
+        return None
+    alpha = case.first_alpha
+    settle = {"schedule": "linear", "start": alpha, "end": round(alpha / 10, 12), "fraction": 1}
+    message = (
+        f"The greedy policy goes round in circles in {case.seeds(int((excess > 0.05).sum()))}: "
+        "some values are still too noisy or too rarely updated. Let them settle."
+    )
+    return new_note("loops", message, alpha=settle, **case.longer(4))
+
+
+def _still_improving(case: Case) -> Note | None:
+    if not case.unlearned:
+        return None
+    what, curve = main_curve(case.run, points=8)
+    if len(curve.x) < 8:
+        return None
+    earlier, last = curve.by_seed[:, -3], curve.by_seed[:, -1]
+    gains = (last - earlier) * (1 if what == "return" else -1)
+    gains = gains[np.isfinite(gains)]
+    known = curve.mean[np.isfinite(curve.mean)]
+    if not len(gains) or gains.mean() <= 0.05 * np.ptp(known):
+        return None  # Too little of the curve's whole range to matter.
+    if len(gains) > 1 and gains.mean() < 3 * gains.std(ddof=1) / np.sqrt(len(gains)):
+        return None  # Within three standard errors, so it may be noise.
+    change = f"{number(curve.mean[-3])} to {number(curve.mean[-1])}"
+    message = (
+        f"It was still improving at the end: the {what} went from {change} in the last quarter."
+    )
+    return new_note("still_improving", message, **case.longer(4))
+
+
+OF_CONTROL = [_cut_short, _epsilon_died, _alpha_died, _loops, _still_improving]
+OF_PREDICTION = [_still_improving]

@@ -1,0 +1,1 @@
+"""Problems that users write as files: maps and models."""

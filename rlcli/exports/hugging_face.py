@@ -1,0 +1,82 @@
+"""The dictionary that unit 2 of Hugging Face's Deep RL course pickles."""
+
+from typing import Any
+
+import numpy as np
+
+from rlcli.config.layers import resolve
+from rlcli.config.schema import Experiment, options_of
+from rlcli.envs.gym.live import LiveEnv
+from rlcli.envs.registry import gymnasium_twin
+from rlcli.errors import InputError, located
+from rlcli.model.mdp import Floats
+from rlcli.offline.methods import favouring
+from rlcli.running import runner
+from rlcli.running.policies import Translation
+from rlcli.store.run import Run
+
+
+def course_model(run: Run, position: int) -> dict[str, Any]:
+    """Plain values and one array, so that loading it needs only NumPy."""
+    if "env" not in run.settings:
+        raise InputError(f"hf: {run.path} has no environment. Fit the log again, with --env.")
+    it = resolve(runner.saved_settings(run.path, run.manifest)).experiment
+    with located("hf"):
+        env_id, options = gymnasium_twin(it.env["name"], options_of(it.env))
+        if it.bins or it.horizon or (it.history or 1) > 1 or ".py:" in env_id:
+            raise InputError(
+                "the course looks up a registered environment's own observation, with no bins, "
+                "horizon or history. Export this run as csv or policy."
+            )
+        table = _indexed_as_in_gymnasium(run, position, env_id, options)
+    model = {
+        "env_id": env_id,
+        "env_kwargs": options,
+        "max_steps": it.max_steps,
+        "gamma": it.gamma,
+        "n_eval_episodes": 100,
+        "eval_seed": [],
+        **_training(run, position, it),
+        "qtable": table,
+    }
+    if env_id.startswith("FrozenLake"):
+        model["map_name"] = options.get("map_name", "8x8" if "8x8" in env_id else "4x4")
+        model["slippery"] = options.get("is_slippery", True)
+    return model
+
+
+def _indexed_as_in_gymnasium(
+    run: Run, position: int, env_id: str, options: dict[str, Any]
+) -> Floats:
+    """A table for which `argmax(table[observation])` is the run's greedy action."""
+    live, _ = LiveEnv.open(env_id, options)
+    names = live.names
+    axes = (*names.states.axes, *names.actions.axes)
+    if any(isinstance(axis, range) and axis.start for axis in axes) or names.actions.axes[1:]:
+        raise InputError(
+            "the course needs observations and single actions that are numbered from 0. Export "
+            "this run as csv or policy."
+        )
+    translation = Translation.between(run.names, names, run.path)
+    q = run.q_tables[position]
+    table = translation.table(q, -np.inf)
+    table[np.isneginf(table).all(axis=1)] = 0.0  # states that the run knows nothing of
+    policy = np.maximum(translation.policy(q.argmax(axis=1)), 0)
+    return favouring(table, policy).reshape(*map(len, names.states.axes), -1)
+
+
+def _training(run: Run, position: int, it: Experiment) -> dict[str, Any]:
+    """The course's own schedule is exponential. Of any other, it can hold only the ends."""
+    if run.manifest["kind"] == "fit":
+        untrained = dict.fromkeys(
+            ("learning_rate", "max_epsilon", "min_epsilon", "decay_rate"), 0.0
+        )
+        return {"n_training_episodes": 0, **untrained}
+    alpha, epsilon = it.alpha, it.epsilon
+    return {
+        "n_training_episodes": len(run.episodes_of(position)),
+        "learning_rate": getattr(alpha, "start", alpha),
+        "max_epsilon": getattr(epsilon, "start", epsilon),
+        "min_epsilon": epsilon if isinstance(epsilon, float) else getattr(epsilon, "end", 0.0),
+        "decay_rate": getattr(epsilon, "rate", 0.0),
+    }

@@ -1,0 +1,81 @@
+"""A log of a saved policy at play, in the form that `fit` reads."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from rlcli.config.layers import resolve
+from rlcli.engine.rollout import Budget
+from rlcli.engine.wrappers import Bystander
+from rlcli.envs.problem import Problem
+from rlcli.errors import log
+from rlcli.formats.spreadsheet import guarded
+from rlcli.running import policies, problems, runner
+from rlcli.running.learners import allowed_actions, fixed_setup
+from rlcli.running.transitions import record_steps
+from rlcli.store.run import Run
+
+COLUMNS = ("episode", "state", "action", "reward", "next_state", "terminated", "truncated")
+
+_STEPS_AT_ONCE = 2**22
+_ABOVE_TRAINING_SEEDS = 2**63
+_STREAMS_A_SEED = 2**20
+
+
+def played_rows(
+    run: Run, position: int, epsilon: float, episodes: int
+) -> Iterator[tuple[Any, ...]]:
+    problem = _problem(run)
+    names, allowed = problem.names, allowed_actions(problem)
+    states, actions = guarded(names.rows), guarded(names.actions)
+    translation = policies.Translation.between(run.names, names, run.path)
+    policy = translation.policy(policies.greedy_policy(run, position))
+    # The explorer breaks ties at random, so it is given 1 for the policy's action and 0 elsewhere.
+    preferences = policy[:, None] == np.arange(len(names.actions))
+    # A fitted model stops where its log did, but the task goes on there.
+    is_unexplored = (
+        run.array("unexplored") if _has_no_environment(run) else np.zeros(len(states), bool)
+    )
+
+    played = 0
+    for stream in count(_ABOVE_TRAINING_SEEDS + int(run.seeds[position]) * _STREAMS_A_SEED):
+        setup = fixed_setup(preferences, allowed, alpha=0, epsilon=epsilon, gamma=1.0)
+        budget = Budget(run.settings["max_steps"], episodes - played, _STEPS_AT_ONCE)
+        steps = record_steps(problem, Bystander(1.0), setup, budget, stream % 2**64)
+        episode = played + 1 + np.cumsum(steps["last"]) - steps["last"]
+        terminated = steps["terminated"] & ~is_unexplored[steps["next_state"]]
+        columns = (
+            episode,
+            states[steps["state"]],
+            actions[steps["action"]],
+            steps["reward"],
+            states[steps["next_state"]],
+            terminated.astype(int),
+            (steps["last"] & ~terminated).astype(int),
+        )
+        yield from zip(*(column.tolist() for column in columns), strict=True)
+        played = int(episode[-1])
+        if played == episodes:
+            return
+
+
+def _has_no_environment(run: Run) -> bool:
+    return "env" not in run.settings
+
+
+def _problem(run: Run) -> Problem:
+    """Where the policy is to play. Rewards are the task's own, never shaped."""
+    mdp = run.model()
+    if _has_no_environment(run):
+        log.warning(
+            f"{run.path} has no environment, so these steps are drawn from its fitted model."
+        )
+        return Problem(mdp)
+    if mdp and run.manifest["kind"] != "fit":
+        return Problem(replace(mdp, bonus=None))
+    saved = runner.saved_settings(run.path, run.manifest)
+    resolved = resolve(setting for setting in saved if setting.key != "shaping")
+    return problems.as_seen(problems.bare_problem(resolved), resolved)

@@ -1,0 +1,1 @@
+"""A problem as arrays, its names, and paths through it."""

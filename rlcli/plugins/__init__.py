@@ -1,0 +1,1 @@
+"""Users' Python files: loading, copying and checking them."""

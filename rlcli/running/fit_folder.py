@@ -1,0 +1,171 @@
+"""Fitted policies as a run folder, for the commands that take one."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli import limits
+from rlcli.analysis.summary import summarise
+from rlcli.config.files import with_own_copies
+from rlcli.diagnosis.coverage import UNSETTLED, coverage_notes
+from rlcli.exact.routes import routes
+from rlcli.model.mdp import MDP, Floats, Ints, from_arrays
+from rlcli.offline.coverage import coverage, reached_by
+from rlcli.offline.dataset import Log
+from rlcli.offline.methods import HOPELESS, favouring
+from rlcli.running.fit_values import Assessor, Truth
+from rlcli.running.policies import UNSAID
+from rlcli.scoring.measures import as_records
+from rlcli.store import folders
+from rlcli.store.groups import Group
+from rlcli.store.run import Run
+from rlcli.store.writer import RunWriter
+
+_BYTES_AN_ENTRY = 50
+# Counts never tie as true chances do, so a path may take any outcome this near the likeliest.
+_NEARLY_AS_LIKELY = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    method: str
+    details: dict[str, Any]  # the method's own settings
+    q: Floats
+    values: dict[str, Any]
+
+
+def save_fits(
+    target: Path | None, fits: list[Fit], assessor: Assessor, settings: dict[str, Any]
+) -> Run | Group:
+    """One fit is a run. Several are a folder of runs, whose summary leads with the first."""
+    log, mdp = assessor.evidence.log, assessor.mdp
+    entries = len(fits) * (len(mdp.reward) + mdp.legal.size)
+    limits.check_disk(_BYTES_AN_ENTRY * entries, target or folders.RUNS)
+    log_name = log.path.absolute().name
+    with folders.new_folder(target, log_name.partition(".")[0], "fit") as folder:
+        if len(fits) == 1:
+            return _save(folder, fits[0], assessor, settings)
+        methods = [fit.method for fit in fits]
+        title = f"{', '.join(methods)} on {log_name}"
+        manifest = folders.begin(folder, "fit", title=title, members=methods, seeds=1)
+        runs = [_save(folder / fit.method, fit, assessor, settings).summary for fit in fits]
+        leading = {key: runs[0][key] for key in ("format", "policy", "q", "coverage")}
+        summary = leading | {"path": str(folder), "runs": runs}
+        folders.seal(folder, manifest, summary)
+        return Group(folder, manifest, summary)
+
+
+def _save(folder: Path, fit: Fit, assessor: Assessor, settings: dict[str, Any]) -> Run:
+    log, truth = assessor.evidence.log, assessor.truth
+    tables = _Tables(
+        replace(assessor.mdp, bonus=None),
+        fit.q,
+        visits=log.counts.sum(axis=1),
+        unexplored=reached_by(log, log.unexplored),
+    )
+    if truth and truth.mdp.names.grid and not truth.mdp.names.observations:
+        tables = tables.on_the_map(truth)
+    mdp = tables.mdp
+
+    settings, inputs = with_own_copies(settings)
+    writer = RunWriter.begin(
+        folder,
+        "fit",
+        inputs,
+        mdp,
+        mdp.names,
+        settings=settings,
+        seeds=1,
+        title=f"{fit.method} on {log.path.absolute().name}",
+        label=fit.method,
+        predicts=False,
+        stochastic=mdp.is_stochastic,
+    )
+    batch = {
+        "scores": as_records({"seed": np.zeros(1, np.int64)}),
+        "q_tables": tables.q[None],
+        "visits": tables.visits[None],
+        "paths": _path(mdp, tables.q.argmax(axis=1), settings["max_steps"]),
+    }
+    writer.add(0, batch)
+    writer.add_shared("unexplored", tables.unexplored)
+    run = writer.assemble()
+
+    seen = coverage(log, fit.q.argmax(axis=1))
+    findings = {
+        "exact": False,
+        "log": str(log.path),
+        "method": {"name": fit.method, **fit.details},
+        "values": folders.strict_json(fit.values),
+        "coverage": seen,
+        **_by_name(log, fit.q),
+    }
+    notes = coverage_notes(seen)
+    if fit.method == "replay" and run.greedy_path(0)["end"] == "loop" and mdp.terminated.any():
+        notes.insert(0, UNSETTLED)
+    return writer.seal(run, summarise(run, {}, notes) | findings)
+
+
+@dataclass(frozen=True, eq=False)
+class _Tables:
+    """The fitted model, and arrays with a row for each of its states."""
+
+    mdp: MDP
+    q: Floats
+    visits: Ints
+    unexplored: NDArray[np.bool_]
+
+    def on_the_map(self, truth: Truth) -> "_Tables":
+        """The same in the numbering of the environment's grid, so that it can be drawn."""
+        fitted, names = self.mdp, truth.mdp.names
+        cell_of, move_of = truth.translation.rows, truth.translation.actions
+
+        def by_cell(by_state: NDArray[Any]) -> NDArray[Any]:
+            cells = np.zeros(truth.mdp.n_states, by_state.dtype)
+            cells[cell_of[cell_of != UNSAID]] = by_state[cell_of != UNSAID]
+            return cells
+
+        source = cell_of[fitted.sources()]
+        target = cell_of[fitted.next_state]
+        target = np.where(target == UNSAID, source, target)  # an ending with a name of its own
+        true = truth.mdp
+        goals = true.next_state[true.success]
+        holes = true.next_state[true.failure & true.terminated]
+        mdp = from_arrays(
+            names,
+            by_cell(fitted.start),
+            source * len(names.actions) + fitted.each_outcome(move_of),
+            probability=fitted.probability,
+            next_state=target,
+            reward=fitted.reward,
+            terminated=fitted.terminated,
+            success=fitted.terminated & np.isin(target, goals),
+            failure=fitted.terminated & np.isin(target, holes),
+        )
+        q = np.where(mdp.acting[:, None], truth.translation.table(self.q, -np.inf), 0.0)
+        policy = by_cell(move_of[self.q.argmax(axis=1)] * fitted.acting)
+        return _Tables(mdp, favouring(q, policy), by_cell(self.visits), by_cell(self.unexplored))
+
+
+def _path(mdp: MDP, policy: Ints, max_steps: int) -> NDArray[Any]:
+    likeliest = np.zeros(mdp.legal.shape)
+    likeliest[mdp.legal] = np.maximum.reduceat(mdp.probability, mdp.first[:-1][mdp.legal.ravel()])
+    is_likely = mdp.probability >= _NEARLY_AS_LIKELY * mdp.each_outcome(likeliest)
+    return routes(replace(mdp, probability=is_likely.astype(float)), policy[None], max_steps)
+
+
+def _by_name(log: Log, q: Floats) -> dict[str, Any]:
+    """The policy and the logged pairs' values, under the log's own labels."""
+    states = np.array(list(log.names.states), object)
+    actions = np.array(list(log.names.actions), object)
+    policy = dict(zip(states[log.acted], actions[q[log.acted].argmax(axis=1)], strict=True))
+    rows, columns = np.nonzero(log.counts)
+    values = q[rows, columns]
+    values = folders.strict_json(np.where(values > HOPELESS, values, np.nan))
+    by_state: dict[str, dict[str, float | None]] = {state: {} for state in policy}
+    for state, action, value in zip(states[rows], actions[columns], values, strict=True):
+        by_state[state][action] = value
+    return {"policy": policy, "q": by_state}

@@ -1,0 +1,134 @@
+"""Policies from files and saved runs, laid onto a problem by their names."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rlcli.errors import InputError, located
+from rlcli.exact.bellman import Flow
+from rlcli.model.mdp import MDP, Flags, Floats, Ints
+from rlcli.model.names import Labels, Names
+from rlcli.store.run import Run
+
+UNSAID = -1
+
+
+def read_policy(path: Path, names: Names, allowed: Flags | None) -> Ints:
+    """An action for each row of the Q-table, or UNSAID."""
+    from rlcli.formats.tables import read_table
+
+    table = read_table(path, ("state", "action"))
+    states, (state_codes,) = table.labels("state")
+    actions, (action_codes,) = table.labels("action")
+    policy = np.full(len(names.rows), UNSAID)
+    codes = zip(state_codes.tolist(), action_codes.tolist(), strict=True)
+    for line, (state_code, action_code) in enumerate(codes):
+        state, action = states[state_code], actions[action_code]
+        try:
+            row = names.rows.find(state, "state") if names.observations else names.state(state)
+            chosen = names.action(action)
+            if allowed is not None and not allowed[row, chosen]:
+                raise InputError(f"'{action}' is not a legal action in state '{state}'.")
+            if policy[row] not in (UNSAID, chosen):
+                raise InputError(f"state '{state}' already has another action.")
+        except InputError as error:
+            raise InputError(f"{path}, {table.where(line)}: {error}") from None
+        policy[row] = chosen
+    return policy
+
+
+def as_chances(policy: Ints, allowed: Flags) -> Floats:
+    """[row, action]. Where the policy is silent, any legal action."""
+    named = policy[:, None] == np.arange(allowed.shape[1])
+    chosen = np.where(policy[:, None] == UNSAID, allowed, named)
+    return np.asarray(chosen / chosen.sum(axis=1, keepdims=True))
+
+
+def reached(mdp: MDP, chances: Floats) -> Flags:
+    """The states that a policy can get to, from the starts for scoring or for training."""
+    from rlcli.exact.graph import steps_from
+
+    starts = mdp.start > 0
+    if mdp.train_start is not None:
+        starts |= mdp.train_start > 0
+    return np.isfinite(steps_from(Flow.of(mdp), starts, (chances[mdp.row_of] > 0) & mdp.legal))
+
+
+def completed(policy: Ints, mdp: MDP, source: object) -> Ints:
+    """Refuse a policy that is silent or illegal in a state that it reaches. Elsewhere, mend it."""
+    wrong = (policy == UNSAID) | ~mdp.allowed[np.arange(len(policy)), policy]
+    if not wrong.any():
+        return policy
+    sound = as_chances(policy, mdp.allowed) * ~wrong[:, None]
+    if (stuck := reached(mdp, sound) & wrong[mdp.row_of]).any():
+        row = int(mdp.row_of[stuck.argmax()])
+        cause = (
+            "gives no action"
+            if policy[row] == UNSAID
+            else f"takes the illegal action '{mdp.names.actions[policy[row]]}'"
+        )
+        raise InputError(
+            f"{source}: the policy reaches state '{mdp.names.rows[row]}', and {cause} there."
+        )
+    return np.where(wrong, mdp.allowed.argmax(axis=1), policy)
+
+
+def legal_chances(chances: Floats, mdp: MDP, source: object) -> Floats:
+    if (illegal := (chances > 0) & ~mdp.allowed).any():
+        row, action = np.argwhere(illegal)[0]
+        raise InputError(
+            f"{source}: '{mdp.names.actions[action]}' is not a legal action in state "
+            f"'{mdp.names.rows[row]}'."
+        )
+    return chances
+
+
+@dataclass(frozen=True)
+class Translation:
+    """Where each row and action of a saved run lies in another problem; UNSAID for nowhere."""
+
+    rows: Ints
+    actions: Ints
+    shape: tuple[int, int]
+
+    @classmethod
+    def between(cls, ours: Names, theirs: Names, source: object) -> "Translation":
+        if ours.grid and theirs.grid and ours.grid.width != theirs.grid.width:
+            widths = f"{ours.grid.width} cells wide, and this one is {theirs.grid.width}"
+            raise InputError(f"{source} was trained on a grid {widths}.")
+        with located(source):
+            actions = np.array([theirs.action(action) for action in ours.actions])
+        rows = _matching(ours.rows, theirs.rows)
+        if (rows == UNSAID).all():
+            examples = f"'{ours.rows[0]}' there, and '{theirs.rows[0]}' here"
+            raise InputError(
+                f"{source} shares no state with this environment. They are named like {examples}."
+            )
+        return cls(rows, actions, (len(theirs.rows), len(theirs.actions)))
+
+    def policy(self, actions: Ints) -> Ints:
+        known = (self.rows != UNSAID) & (actions != UNSAID)
+        policy = np.full(self.shape[0], UNSAID)
+        policy[self.rows[known]] = self.actions[actions[known]]
+        return policy
+
+    def table(self, values: Floats, missing: float) -> Floats:
+        known = self.rows != UNSAID
+        table = np.full(self.shape, missing)
+        table[np.ix_(self.rows[known], self.actions)] = values[known]
+        return table
+
+
+def _matching(ours: Labels, theirs: Labels) -> Ints:
+    if ours == theirs:
+        return np.arange(len(ours))
+    return np.array([UNSAID if (row := theirs.get(label)) is None else row for label in ours])
+
+
+def greedy_policy(run: Run, position: int) -> Ints:
+    """A fit says nothing about states that its log never acted from."""
+    policy = np.asarray(run.q_tables[position].argmax(axis=1))
+    if run.manifest["kind"] == "fit":
+        return np.where(run.visits[position] > 0, policy, UNSAID)
+    return policy

@@ -1,0 +1,112 @@
+"""Child processes that train seeds of a live environment, one at a time.
+
+Unlike those of multiprocessing, they need no `if __name__ == "__main__"` in the user's script, and
+hold no semaphores that a kill would leak.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO, Any
+
+from rlcli.errors import SeedFailed
+from rlcli.running.job import Job
+from rlcli.store.writer import Batch
+
+
+def start_child(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
+    """Run a module out of reach of Ctrl-C. It should leave when its stdin closes, which happens
+    however this process ends."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(each or "." for each in sys.path)},
+        start_new_session=True,
+        **options,
+    )
+
+
+class SeedProcess:
+    def __init__(self) -> None:
+        self._child: Any = start_child(__name__)
+        self.closed = False
+
+    def train(self, job: Job, seeds: Sequence[int]) -> Batch | None:
+        import cloudpickle
+
+        request = cloudpickle.dumps((job, seeds))
+        try:
+            _send(request, self._child.stdin)
+            reply: Batch | Exception | None = pickle.load(self._child.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            self.close()
+            raise SeedFailed(
+                f"the process that ran seed {seeds[0]} died, from a crash or for lack of memory"
+            ) from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        if self.closed:
+            return
+        self.closed = True
+        with suppress(OSError):
+            _kill_with_children(self._child.pid)
+        self._child.wait()
+        for pipe in (self._child.stdin, self._child.stdout):
+            with suppress(OSError):
+                pipe.close()
+
+
+def _send(message: Any, pipe: IO[bytes]) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def _kill_with_children(pid: int) -> None:
+    """An environment may have started a simulator."""
+    if sys.platform == "win32":
+        os.kill(pid, signal.SIGTERM)
+    else:
+        os.killpg(pid, signal.SIGKILL)
+
+
+def _serve() -> None:
+    # The environment must not read the requests, nor print among the replies.
+    incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    if sys.platform != "win32":  # A fork that kept the pipe open would hide this process's death.
+        os.register_at_fork(after_in_child=replies.close)
+
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    Thread(target=_listen, args=(incoming, requests), daemon=True).start()
+    while True:
+        try:
+            job, seeds = pickle.loads(requests.get())
+            reply = job.train(seeds)
+        except Exception as error:
+            reply = error
+        with suppress(BrokenPipeError):
+            _send(reply, replies)
+
+
+def _listen(incoming: IO[bytes], requests: "SimpleQueue[bytes]") -> None:
+    """On a thread of its own, to notice the parent's death even in the middle of a seed."""
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            requests.put(pickle.load(incoming))
+    _kill_with_children(os.getpid())
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,26 @@
+"""The steps that the engine takes, written down: for `trace`, and for exported logs."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rlcli.engine.agent import Agent, Setup
+from rlcli.engine.rollout import Budget
+from rlcli.engine.wrappers import TRANSITION, Recorder
+from rlcli.envs.problem import Problem
+from rlcli.jit import interruptible
+from rlcli.running.training import Stage
+
+
+def record_steps(
+    problem: Problem, agent: Agent, setup: Setup, budget: Budget, seed: int
+) -> NDArray[Any]:
+    """At most `budget.steps` rows."""
+    recorder = Recorder.new(agent, setup.q.tally, setup.buffer(budget.steps, TRANSITION))
+
+    def play() -> int:
+        with Stage(problem, recorder, setup, budget, [seed]) as stage:
+            log, _ = stage.run()
+        return int(log.totals["steps"][0])
+
+    return recorder.rows[: interruptible(play)]

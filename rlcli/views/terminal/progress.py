@@ -1,0 +1,76 @@
+"""News of work in progress, on stderr."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from rlcli.errors import log
+
+_QUICK = 0.7  # seconds; work that ends sooner gets no bar
+
+
+class _Once(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from rlcli.views.terminal.console import say
+
+        message = record.getMessage()
+        if message in self._said:
+            return
+        self._said.add(message)
+        try:
+            say(message, "yellow" if record.levelno > logging.INFO else "dim", stderr=True)
+        except SystemExit:  # Rich's answer to a closed pipe. The work should go on unheard.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
+def show_news() -> None:
+    log.handlers, log.propagate = [_Once()], False
+    log.setLevel(logging.INFO)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, float], None]]:
+    began = time.monotonic()
+    bar: Any = None
+    with ExitStack() as stack:
+
+        def update(done: float, total: float) -> None:
+            nonlocal bar
+            if bar:
+                bar.update(bar.task_ids[0], completed=done, total=total, whole=int(done))
+            elif done < total and time.monotonic() - began > _QUICK:
+                bar = stack.enter_context(_new_bar())
+                bar.add_task("", completed=done, total=total, whole=int(done))
+
+        yield update
+
+
+def _new_bar() -> Any:
+    from rich.progress import BarColumn, Progress, TimeRemainingColumn
+
+    from rlcli.views.terminal.console import console
+
+    columns = (
+        "Training",
+        BarColumn(24),
+        "{task.percentage:3.0f}%",
+        "{task.fields[whole]:,} of {task.total:,} seeds",
+        TimeRemainingColumn(compact=True),
+        "left",
+    )
+    errors = console(stderr=True)
+    return Progress(
+        *columns,
+        console=errors,
+        transient=True,
+        refresh_per_second=4,
+        disable=not errors.is_terminal,
+        redirect_stdout=False,
+    )

@@ -1,0 +1,73 @@
+"""What `sweep` prints."""
+
+from typing import Any
+
+from rich.text import Text
+
+from rlcli.scoring.metrics import METRICS
+from rlcli.store.groups import Group
+from rlcli.views import sentences, sheets
+from rlcli.views.terminal.console import say, show, table, text, width
+from rlcli.wording import brief
+
+_MOST_ROWS = 20
+# Viridis from best to worst, with text that can be read on each.
+_SHADES = (
+    "black on #fde725",
+    "black on #5ec962",
+    "white on #21918c",
+    "white on #3b528b",
+    "white on #440154",
+)
+
+
+def show_sweep(group: Group) -> None:
+    summary, reruns, metric = group.summary, group.featured, group.summary["select"]
+    direction = "higher" if METRICS[metric].higher_is_better else "lower"
+    for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
+        cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
+        which = f", environment {environment + 1} of {len(reruns)}" if reruns[1:] else ""
+        say(f"\nMean {metric}, {direction} is better{which}", "bold")
+        key = "  * best   = cannot be told from the best"
+        if len(reruns) == 1 and (heat_map := _heat_map(cells, summary["grid"], metric)):
+            show(*heat_map)
+        else:
+            table(sheets.ranking_sheet(cells, metric, _MOST_ROWS), indent=2)
+            key += f"; {len(cells) - _MOST_ROWS:,} more in --json" if cells[_MOST_ROWS:] else ""
+        say(key, "dim")
+        say(f"\nBest: {rerun.label}", "bold")
+        say(" ".join(sentences.on_winner(winner, cells, metric, len(rerun.seeds))))
+        for caution in sentences.cautions_on([rerun]):
+            say(caution)
+    if reruns[1:]:
+        say(f"\n{sentences.APART}")
+
+
+def _heat_map(cells: list[dict[str, Any]], grid: dict[str, list[Any]], metric: str) -> list[Text]:
+    """Nothing unless there are two keys, and they fit."""
+    if len(grid) != 2:
+        return []
+    (down, rows), (across, columns) = grid.items()
+    means = [(cell["metrics"][metric] or {}).get("mean") for cell in cells]
+    # Shades go by rank: one disastrous cell would otherwise make all the rest look alike.
+    by_rank = sorted(range(len(cells)), key=lambda number: cells[number]["rank"])
+    order = list(dict.fromkeys(means[number] for number in by_rank))
+    shaded = [
+        text(
+            sheets.figure(metric, mean) + sheets.tie_mark(cell),
+            _SHADES[order.index(mean) * len(_SHADES) // len(order)],
+        )
+        for cell, mean in zip(cells, means, strict=True)
+    ]
+    sides = [text(f"{label} ", "dim") for label in (down, *map(brief, rows))]
+    body = [*(text(f"{brief(value)} ", "dim") for value in columns), *shaded]
+    margin, size = (max(each.cell_len for each in part) + 1 for part in (sides, body))
+    if margin + size * len(columns) > width():
+        return []
+    for part, length in ((sides, margin), (body, size)):
+        for each in part:
+            each.align("right", length)
+    lines = [text(" " * (margin + 1) + across, "dim")]
+    for row, side in enumerate(sides):
+        lines.append(Text.assemble(side, *body[row * len(columns) : (row + 1) * len(columns)]))
+    return lines
