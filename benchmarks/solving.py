@@ -7,7 +7,7 @@ from measuring import call, show
 from quantecon.markov import DiscreteDP
 
 from rlcli.envs.builtin.frozenlake import frozenlake
-from rlcli.exact.bellman import Flow
+from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum
 from rlcli.model.mdp import from_arrays
 from rlcli.model.names import Labels, Names
@@ -53,9 +53,9 @@ def against_quantecon():
 
 
 def race(name, mdp):
-    flow, peer = Flow.of(mdp), for_quantecon(mdp)
+    dynamics, peer = Dynamics.of(mdp), for_quantecon(mdp)
     truth = peer.solve("mpi", epsilon=1e-11, max_iter=10**5).v
-    ours, solved = call(lambda: optimum(mdp, GAMMA, flow=flow))
+    ours, solved = call(lambda: optimum(mdp, GAMMA, dynamics=dynamics))
     # Its values are within half of `epsilon`. Plain value iteration is hopeless without endings.
     methods = ("vi", "mpi") if mdp.terminated.any() else ("mpi",)
     runs = [call(lambda m=m: peer.solve(m, epsilon=2e-6, max_iter=10**5)) for m in methods]

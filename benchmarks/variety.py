@@ -11,7 +11,7 @@ import rlcli
 from rlcli.agents.registry import ALGORITHMS
 from rlcli.config.layers import layer, resolve
 from rlcli.running.learners import budget_of
-from rlcli.running.planning import Planner
+from rlcli.running.preparation import JobBuilder
 from rlcli.running.transitions import record_steps
 
 PLANNERS = ("dyna-q", "dyna-q-plus", "prioritized-sweeping")
@@ -41,8 +41,8 @@ def algorithms():
 
 
 def _updates_a_step(algorithm):
-    job = Planner().draft(resolve(layer({"env": "cliff", "algorithm": algorithm})))
-    budget = budget_of(job.experiment)._replace(steps=10**6)
+    job = JobBuilder().draft(resolve(layer({"env": "cliff", "algorithm": algorithm})))
+    budget = budget_of(job.config)._replace(steps=10**6)
     return record_steps(job.problem, *job.learner(), budget, seed=0)["updates"].mean()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-log = logging.getLogger("rlcli")
+logger = logging.getLogger("rlcli")
 
 
 class InputError(ValueError):

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 import rlcli
 from rlcli.config.layers import layer, read_config, resolve
-from rlcli.config.schema import Experiment
+from rlcli.config.schema import Config
 from rlcli.formats.yaml_files import dump_yaml, parse_yaml
 
 QUICK = {"episodes": 5, "seeds": 2}
 
 
 def settings_of(config, **overrides):
-    return resolve([*read_config(config), *layer(overrides)]).experiment.plain()
+    return resolve([*read_config(config), *layer(overrides)]).config.plain()
 
 
 def test_the_command_line_wins_over_the_file_over_the_preset_over_the_defaults(cli, write):
@@ -206,7 +206,7 @@ def test_init_keeps_a_file_that_is_there(refused, write):
 
 def test_the_published_schema_is_the_models(configs):
     published = json.loads((configs.parent / "docs" / "config.schema.json").read_text())
-    assert published == Experiment.model_json_schema()
+    assert published == Config.model_json_schema()
 
 
 scalars = st.none() | st.booleans() | st.integers(-3, 30) | st.floats() | st.text(max_size=5)
@@ -229,7 +229,7 @@ def test_what_is_saved_as_yaml_reads_back_unchanged(value):
 
 
 @settings(max_examples=400)
-@given(st.sampled_from([*Experiment.model_fields, "env.slip", "alpha.end", "starts.eval"]), values)
+@given(st.sampled_from([*Config.model_fields, "env.slip", "alpha.end", "starts.eval"]), values)
 def test_any_value_of_any_key_gives_a_run_or_a_clear_error(key, value):
     try:
         run = rlcli.train({"env": "gridworld", **QUICK}, **{key: value})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rlcli.config.schema import Experiment
+from rlcli.config.schema import Config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -40,4 +40,4 @@ def test_the_readme_shows_what_compare_prints(cli):
 
 def test_the_config_reference_has_every_key():
     reference = (ROOT / "docs" / "config.md").read_text("utf-8")
-    assert [key for key in Experiment.model_fields if f"`{key}`" not in reference] == []
+    assert [key for key in Config.model_fields if f"`{key}`" not in reference] == []

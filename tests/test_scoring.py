@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rlcli.exact.bellman import Flow
+from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum
 from rlcli.model.mdp import Transition, from_transitions
 from rlcli.scoring.exact import Scorer
@@ -51,7 +51,7 @@ def test_scores_match_matrix_algebra(seed, branching, gamma, steps):
     rows = random_model(rng, 6, branching)
     mdp, policy = from_transitions(rows, 0), (rng.random(6) < 0.85).astype(int)
     best = optimum(mdp, gamma)
-    scores = Scorer.of(mdp, Flow.of(mdp), gamma, steps, best).scores(policy[None])
+    scores = Scorer.of(mdp, Dynamics.of(mdp), gamma, steps, best).scores(policy[None])
 
     moves, rewards, wins = chain(rows, policy)
     assert scores["greedy_return"][0] == pytest.approx(total_within(moves, rewards, steps))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import rlcli
 from rlcli.errors import NoFiniteValue
-from rlcli.exact.bellman import Flow
+from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum, within
 from rlcli.model.mdp import Transition, from_transitions
 
@@ -218,5 +218,5 @@ def test_a_horizon_matches_a_search_of_every_future(rows, gamma, horizon):
                 worth[row.action] = worth.get(row.action, 0) + gain
         return max(worth.values())
 
-    found = within(Flow.of(from_transitions(rows, 0)), gamma, horizon).values
+    found = within(Dynamics.of(from_transitions(rows, 0)), gamma, horizon).values
     assert found == pytest.approx([search(state, horizon) for state in range(len(found))])

@@ -10,7 +10,7 @@ from rlcli.config.starter import starter_config
 from rlcli.envs.registry import BUILT_IN, built_in
 from rlcli.formats.files import refuse_existing, write_atomically
 from rlcli.options import declared
-from rlcli.running.planning import Planner
+from rlcli.running.preparation import JobBuilder
 
 
 def environments() -> list[dict[str, Any]]:
@@ -39,5 +39,5 @@ def algorithms() -> list[dict[str, Any]]:
 def init(env: str, file: Path, force: bool = False) -> None:
     """Write a commented config that holds the environment's preset."""
     refuse_existing(file, force)
-    settings = Planner().draft(resolve(layer({"env": env}))).experiment.plain()
+    settings = JobBuilder().draft(resolve(layer({"env": env}))).config.plain()
     write_atomically(file, starter_config(files_seen_from(file.parent, settings)).encode())

@@ -13,8 +13,8 @@ from rlcli.config.layers import layer
 from rlcli.running import runner
 from rlcli.running.contenders import Item, contenders, refuse_unlike
 from rlcli.running.job import Job
-from rlcli.running.planning import Planner, on_one_yardstick
 from rlcli.running.pools import Compute
+from rlcli.running.preparation import JobBuilder, scored_alike
 from rlcli.running.scheduler import open_pool
 from rlcli.scoring.baselines import Yardstick
 from rlcli.store import folders, groups
@@ -37,11 +37,15 @@ def compare(
 
     A bare algorithm takes the other settings of the first config or run among them.
     """
-    compute, target, planner = Compute(workers, cluster, progress), folders.unused(out), Planner()
+    compute, target, builder = (
+        Compute(workers, cluster, progress),
+        folders.unused(out),
+        JobBuilder(),
+    )
     listed = [
         item for each in items for item in (each if isinstance(each, list | tuple) else [each])
     ]
-    field = contenders(listed, layer(settings), planner)
+    field = contenders(listed, layer(settings), builder)
     algorithms = [each.algorithm for each in field]
     labels = distinct(
         algorithms, [each.settings for each in field], [each.source for each in field]
@@ -53,9 +57,9 @@ def compare(
     drafts = {member: job for member, job in entries.items() if isinstance(job, Job)}
 
     longest = max((run.scoring_steps for run in saved.values()), default=0)
-    jobs = on_one_yardstick(list(drafts.values()), longest)
+    jobs = scored_alike(list(drafts.values()), longest)
     runner.check_size(jobs, target, sum(map(groups.size_on_disk, saved.values())))
-    jobs = [planner.complete(job) for job in jobs]
+    jobs = [builder.complete(job) for job in jobs]
     env = runner.env_title(field[0].settings)
     with (
         open_pool(compute, jobs) as pool,
@@ -64,7 +68,7 @@ def compare(
     ):
         for member, run in saved.items():
             groups.adopt(run, folder / member)
-        works = [
+        open_runs = [
             runner.begin(folder / member, job, labels[members.index(member)])
             for member, job in zip(drafts, jobs, strict=True)
         ]
@@ -72,7 +76,7 @@ def compare(
         manifest = folders.begin(
             folder, "compare", title=title, members=members, labels=labels, seeds=seeds
         )
-        runner.fill(works, pool, compute)
+        runner.fill(open_runs, pool, compute)
         return conclude(folder, manifest)
 
 

@@ -20,7 +20,7 @@ from rlcli.errors import InputError, RunFailed, located
 from rlcli.model.mdp import Floats, Ints
 from rlcli.running import policies, problems, runner
 from rlcli.running.learners import allowed_actions
-from rlcli.running.planning import EVAL_EPISODES
+from rlcli.running.preparation import EVAL_EPISODES
 from rlcli.scoring.baselines import Yardstick
 from rlcli.scoring.exact import Scorer, mean_at_start, most_within, start_value
 from rlcli.scoring.measures import as_records
@@ -79,8 +79,8 @@ def _opened(policy: str | os.PathLike[str]) -> Source | Group:
 
 def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) -> Evaluation:
     resolved = _resolved(source, settings)
-    it, problem = resolved.experiment, problems.bare_problem(resolved)
-    used = {key: value for key, value in it.plain().items() if key in _RELEVANT}
+    config, problem = resolved.config, problems.bare_problem(resolved)
+    used = {key: value for key, value in config.plain().items() if key in _RELEVANT}
     resets = None
     if reset_seeds is not None:
         with located("reset seeds"):
@@ -90,13 +90,13 @@ def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) ->
     problem = problems.as_seen(problem, resolved)
     # A limit given now is the one to score within, whatever the run was scored within.
     given_now = any(setting.key == "max_steps" for setting in layer(settings))
-    asked = it.max_steps if given_now else it.eval_max_steps or it.max_steps
+    asked = config.max_steps if given_now else config.eval_max_steps or config.max_steps
     used["max_steps"] = limit = asked or problems.default_max_steps(problem)
 
     if problem.mdp:
-        scored = _exactly(source, problem, it.gamma, limit)
+        scored = _exactly(source, problem, config.gamma, limit)
     else:
-        scored = _by_sampling(source, problem, limit, it.eval_episodes or EVAL_EPISODES, resets)
+        scored = _by_sampling(source, problem, limit, config.eval_episodes or EVAL_EPISODES, resets)
     if isinstance(source, Run) and not _trained_from_its_starts(source, used):
         for name in ("train_start_return", "train_start_success"):
             scored.scores.pop(name, None)
@@ -147,13 +147,15 @@ def _resolved(source: Source, settings: dict[str, Any]) -> Resolved:
 def _in_gymnasium(problem: Problem, resolved: Resolved) -> Problem:
     from rlcli.envs.gym.live import LiveEnv
 
-    it = resolved.experiment
+    config = resolved.config
     if problem.live:
         return problem
-    if it.starts:
+    if config.starts:
         raise InputError("Gymnasium chooses the start, so they cannot go with `starts`.")
-    masked = bool(it.action_mask or it.env.get("action_mask"))
-    live, _ = LiveEnv.open(*gymnasium_twin(it.env["name"], options_of(it.env)), action_mask=masked)
+    masked = bool(config.action_mask or config.env.get("action_mask"))
+    live, _ = LiveEnv.open(
+        *gymnasium_twin(config.env["name"], options_of(config.env)), action_mask=masked
+    )
     return replace(problem, mdp=None, live=live)
 
 

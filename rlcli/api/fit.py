@@ -10,20 +10,19 @@ from rlcli import limits
 from rlcli.agents.registry import Algorithm, find_algorithm
 from rlcli.api.train import Folder
 from rlcli.config.layers import Resolved, layer, resolve
-from rlcli.config.schema import Experiment, options_of
+from rlcli.config.schema import Config, options_of
 from rlcli.envs.problem import Problem
-from rlcli.errors import InputError, located, unknown
-from rlcli.errors import log as news
+from rlcli.errors import InputError, located, logger, unknown
 from rlcli.jit import in_background
 from rlcli.model.mdp import Floats
 from rlcli.offline import methods
-from rlcli.offline.dataset import read_log
-from rlcli.offline.methods import Evidence
+from rlcli.offline.dataset import read_dataset
+from rlcli.offline.methods import EmpiricalModel
 from rlcli.offline.replay import replay
 from rlcli.options import Count, NonNegative, checked
 from rlcli.running import problems
 from rlcli.running.fit_folder import Fit, save_fits
-from rlcli.running.fit_values import Assessor, Truth
+from rlcli.running.fit_values import TrueModel, Valuation
 from rlcli.running.learners import fixed_setup
 from rlcli.store import folders
 from rlcli.store.groups import Group
@@ -55,28 +54,28 @@ def fit(
     """
     target, names = folders.unused(out), _method_names(method)
     resolved, has_env = _resolved(settings, names)
-    it = resolved.experiment
-    recipe = _Recipe.checked(it, sweeps, penalty)
+    config = resolved.config
+    recipe = _Recipe.checked(config, sweeps, penalty)
     problem = _problem_with_model(resolved) if has_env else None
 
-    evidence = Evidence.of(read_log(Path(log)), it.gamma)
-    truth = Truth.of(problem.mdp, evidence.log) if problem and problem.mdp else None
-    assessor = Assessor(evidence, truth)
-    baselines = in_background(assessor.baselines)
+    empirical = EmpiricalModel.of(read_dataset(Path(log)), config.gamma)
+    true_model = TrueModel.of(problem.mdp, empirical.dataset) if problem and problem.mdp else None
+    valuation = Valuation(empirical, true_model)
+    baselines = in_background(valuation.baselines)
     fits = []
     for name in names:
         with located(log):
-            q, details = recipe.apply(name, evidence)
-        values = assessor.of_policy(q, is_optimal=name == "model")
+            q, details = recipe.apply(name, empirical)
+        values = valuation.of_policy(q, is_optimal=name == "model")
         fits.append(Fit(name, details, q, {"policy": values, **baselines.result()}))
 
     kept = ("env", "gamma", "action_mask") if problem else ("gamma",)
-    used = {key: value for key, value in it.plain().items() if key in kept}
+    used = {key: value for key, value in config.plain().items() if key in kept}
     usual_limit = problems.default_max_steps(problem) if problem else problems.USUAL_MAX_STEPS
-    used["max_steps"] = it.max_steps or usual_limit
+    used["max_steps"] = config.max_steps or usual_limit
     if problem and problem.decided:  # A map drawn at random must be the same one next time.
-        used["env"] = it.env | problem.decided
-    return save_fits(target, fits, assessor, used)
+        used["env"] = config.env | problem.decided
+    return save_fits(target, fits, valuation, used)
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class _Recipe:
     penalty: float
 
     @classmethod
-    def checked(cls, it: Experiment, sweeps: int, penalty: float) -> "_Recipe":
+    def checked(cls, config: Config, sweeps: int, penalty: float) -> "_Recipe":
         with located("sweeps"):
             sweeps = checked(Count, sweeps)
             limits.at_most(limits.SWEEPS, sweeps, "sweeps")
@@ -98,28 +97,28 @@ class _Recipe:
             penalty = checked(NonNegative, penalty)
             if penalty > _MOST_PENALTY:
                 raise InputError(f"it must be at most {_MOST_PENALTY:,.0f}.")
-        if not isinstance(it.alpha, float):
+        if not isinstance(config.alpha, float):
             raise InputError("alpha: replay takes a number, not a schedule.")
-        algorithm = find_algorithm(it.algorithm["name"])
+        algorithm = find_algorithm(config.algorithm["name"])
         if algorithm.predicts or not algorithm.one_step:
             raise InputError(
                 "algorithm: replay needs a one-step control algorithm, such as qlearning, sarsa "
                 f"or double-q, and {algorithm.name} is not one."
             )
-        return cls(it.alpha, algorithm, it.algorithm, sweeps, penalty)
+        return cls(config.alpha, algorithm, config.algorithm, sweeps, penalty)
 
-    def apply(self, method: str, evidence: Evidence) -> tuple[Floats, dict[str, Any]]:
+    def apply(self, method: str, empirical: EmpiricalModel) -> tuple[Floats, dict[str, Any]]:
         """The method's table, and the settings that went into it."""
         if method == "model":
-            return methods.model(evidence), {}
+            return methods.model(empirical), {}
         if method == "pessimistic":
-            return methods.pessimistic(evidence, self.penalty), {"penalty": self.penalty}
+            return methods.pessimistic(empirical, self.penalty), {"penalty": self.penalty}
         if method == "clone":
-            return methods.clone(evidence), {}
+            return methods.clone(empirical), {}
         options = self.algorithm.options(options_of(self.choice), {})
-        setup = fixed_setup(0, evidence.mdp.allowed, self.alpha, 0, evidence.gamma)
+        setup = fixed_setup(0, empirical.mdp.allowed, self.alpha, 0, empirical.gamma)
         with self.algorithm.blamed():
-            q = replay(evidence.log, self.algorithm.build(setup, options), setup, self.sweeps)
+            q = replay(empirical.dataset, self.algorithm.build(setup, options), setup, self.sweeps)
         agent = {"name": self.algorithm.name, **options} if options else self.algorithm.name
         return q, {"algorithm": agent, "alpha": self.alpha, "sweeps": self.sweeps}
 
@@ -144,7 +143,7 @@ def _resolved(settings: dict[str, Any], methods: list[str]) -> tuple[Resolved, b
                 f"{key} plays no part in fitting a log. It takes {', '.join(_USABLE)}."
             )
         if key in ("alpha", "algorithm") and "replay" not in methods:
-            news.warning(f"{key} is for --method replay, and plays no part here.")
+            logger.warning(f"{key} is for --method replay, and plays no part here.")
         if key in ("env", "action_mask") and not has_env:
             raise InputError(f"{setting.key} needs an environment. Name it with --env.")
     return resolve([*layer(_DEFAULTS), *given]), has_env
@@ -153,7 +152,7 @@ def _resolved(settings: dict[str, Any], methods: list[str]) -> tuple[Resolved, b
 def _problem_with_model(resolved: Resolved) -> Problem:
     problem = problems.bare_problem(resolved)
     if problem.live:
-        name = resolved.experiment.env["name"]
+        name = resolved.config.env["name"]
         raise InputError(
             f"true values need a model, and {name} runs live. Fit without --env, then sample the "
             f"policy's return with `rlcli evaluate RUN --env {name}`."

@@ -6,10 +6,10 @@ from typing import Any
 
 from rlcli.api import compare, sweep
 from rlcli.api.train import Progress
-from rlcli.errors import InputError, log
+from rlcli.errors import InputError, logger
 from rlcli.running import runner
-from rlcli.running.planning import Planner
 from rlcli.running.pools import Compute
+from rlcli.running.preparation import JobBuilder
 from rlcli.running.scheduler import open_pool
 from rlcli.store import folders, groups
 
@@ -22,9 +22,9 @@ def resume(
     progress: Progress = None,
 ) -> Any:
     """Finish a run, comparison or sweep that was stopped, with the results of an unbroken one."""
-    folder, compute, planner = Path(path), Compute(workers, cluster, progress), Planner()
+    folder, compute, builder = Path(path), Compute(workers, cluster, progress), JobBuilder()
     if folders.read_manifest(folder)["files"] is not None:
-        log.warning(f"{folder} was already finished.")
+        logger.warning(f"{folder} was already finished.")
         return groups.load_run(folder)
     folder = _group_of(folder) or folder
     with folders.held(folder):
@@ -34,17 +34,19 @@ def resume(
         if manifest["kind"] == "fit":
             raise InputError(f"{folder} is a fit, which cannot be resumed. Fit the log again.")
         members = [folder / member for member in manifest.get("members", ["."])]
-        works = [work for member in members for work in runner.reopened(member, planner)]
+        open_runs = [
+            open_run for member in members for open_run in runner.reopened(member, builder)
+        ]
         with (
-            open_pool(compute, [work.job for work in works]) as pool,
+            open_pool(compute, [open_run.job for open_run in open_runs]) as pool,
             runner.resumable(folder, manifest["kind"]),
         ):
-            runs = runner.fill(works, pool, compute)
+            runs = runner.fill(open_runs, pool, compute)
             if manifest["kind"] == "compare":
                 return compare.conclude(folder, manifest)
             if manifest["kind"] == "sweep":
                 return sweep.conclude(
-                    folder, manifest, list(map(groups.open_run, members)), pool, compute, planner
+                    folder, manifest, list(map(groups.open_run, members)), pool, compute, builder
                 )
             return runs[0]
 

@@ -11,13 +11,13 @@ from rlcli import limits
 from rlcli.config.layers import ConfigSource, layer, read_config, resolve
 from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located
-from rlcli.exact.bellman import Flow
+from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import TOLERANCE, Method, Optimum, optimum, within
 from rlcli.model.mdp import MDP, Floats, Ints
 from rlcli.model.names import Label
 from rlcli.options import Count, Positive, checked
 from rlcli.running import problems
-from rlcli.running.planning import target_policy
+from rlcli.running.preparation import target_policy
 from rlcli.running.runner import env_title
 from rlcli.scoring.exact import mean_at_start
 from rlcli.store.folders import strict_json
@@ -132,7 +132,7 @@ class Solution:
 
 
 def solve(
-    config: ConfigSource = None,
+    source: ConfigSource = None,
     /,
     *,
     method: Method = "auto",
@@ -152,23 +152,23 @@ def solve(
     ):
         with located(name):
             checked(kind, value)
-    resolved = resolve([*read_config(config), *layer(settings)])
-    it, problem = resolved.experiment, problems.bare_problem(resolved)
+    resolved = resolve([*read_config(source), *layer(settings)])
+    config, problem = resolved.config, problems.bare_problem(resolved)
     if problem.live:
         raise InputError(
-            f"{it.env['name']} cannot be solved exactly: {problem.live.reason}. `rlcli train` can "
-            "run it live."
+            f"{config.env['name']} cannot be solved exactly: {problem.live.reason}. `rlcli train` "
+            "can run it live."
         )
-    if shaped and not it.shaping:
+    if shaped and not config.shaping:
         raise InputError("--shaped counts the config's `shaping` as reward, and there is none.")
     problem = problems.shaped(problem, resolved) if shaped else problem
-    if it.policy and it.policy != "optimal":
+    if config.policy and config.policy != "optimal":
         with resolved.blame("policy", named=True):
-            problem = following(problem, target_policy(problem, it.policy, it))
+            problem = following(problem, target_policy(problem, config.policy, config))
     assert problem.mdp is not None
-    if sweeps and it.horizon:
+    if sweeps and config.horizon:
         raise InputError("give --sweeps or a horizon, not both: each says how many sweeps to make.")
-    steps = sweeps or it.horizon
+    steps = sweeps or config.horizon
     if steps and method != "auto" and (method != "value" or not sweeps):
         raise InputError(
             f"--method {method} does not go with a horizon or --sweeps, which fix the sweeps to "
@@ -176,28 +176,28 @@ def solve(
         )
     limits.at_most(limits.SWEEPS, steps or 0, "sweeps")
 
-    flow = Flow.of(problem.mdp, shaped)
+    dynamics = Dynamics.of(problem.mdp, shaped)
     began = time.perf_counter()
     if sweeps:
-        best = _stopped_early(flow, it.gamma, sweeps)
-    elif it.horizon:
-        best = within(flow, it.gamma, it.horizon)
+        best = _stopped_early(dynamics, config.gamma, sweeps)
+    elif config.horizon:
+        best = within(dynamics, config.gamma, config.horizon)
     else:
-        best = optimum(problem.mdp, it.gamma, method, tolerance, flow)
+        best = optimum(problem.mdp, config.gamma, method, tolerance, dynamics)
     seconds = time.perf_counter() - began
     used = {
         key: value
-        for key, value in it.plain().items()
+        for key, value in config.plain().items()
         if key in ("env", "gamma", "horizon", "policy", "starts")
     }
     used |= {"sweeps": sweeps} if sweeps else {}
-    used |= {"shaping": it.plain()["shaping"]} if shaped else {}
+    used |= {"shaping": config.plain()["shaping"]} if shaped else {}
     return Solution(problem.mdp, best, env_title(used), used, seconds)
 
 
-def _stopped_early(flow: Flow, gamma: float, sweeps: int) -> Optimum:
+def _stopped_early(dynamics: Dynamics, gamma: float, sweeps: int) -> Optimum:
     """Each further sweep would change the values by at most γ times as much as the last."""
-    best = within(flow, gamma, sweeps)
+    best = within(dynamics, gamma, sweeps)
     bound = best.rounds[-1].residual * gamma / (1 - gamma) if gamma < 1 else None
     return replace(best, error_bound=bound)
 

@@ -12,7 +12,7 @@ from rlcli.errors import InputError, located
 from rlcli.model.names import Names
 from rlcli.options import Count, checked
 from rlcli.running.learners import budget_of
-from rlcli.running.planning import Planner
+from rlcli.running.preparation import JobBuilder
 from rlcli.running.runner import env_title
 from rlcli.running.transitions import record_steps
 from rlcli.store.folders import strict_json
@@ -29,25 +29,25 @@ class Trace:
 
 
 def trace(
-    config: ConfigSource = None, /, *, seed: int | None = None, updates: int = 10, **settings: Any
+    source: ConfigSource = None, /, *, seed: int | None = None, updates: int = 10, **settings: Any
 ) -> Trace:
     """The first updates that training makes for one seed, by default the config's first."""
     with located("updates"):
         updates = checked(Count, updates)
     limits.at_most(limits.TRACED_UPDATES, updates, "updates")
     chosen = {} if seed is None else {"seed": seed}
-    job = Planner().draft(resolve([*read_config(config), *layer(settings), *layer(chosen)]))
+    job = JobBuilder().draft(resolve([*read_config(source), *layer(settings), *layer(chosen)]))
     if not job.algorithm.one_step:
         raise _not_one_step(job.algorithm.name)
     job.check_memory()
-    budget, seed = budget_of(job.experiment), job.seeds[0]
+    budget, seed = budget_of(job.config), job.seeds[0]
     # Only the run is cut short: the learner's schedules still span the whole budget.
     shortened = budget._replace(steps=min(budget.steps, updates))
     with job.algorithm.blamed():
         rows = record_steps(job.problem, *job.learner(), shortened, seed)
     if (rows["updates"] != 1).any():
         raise _not_one_step(job.algorithm.name)
-    used = job.experiment.plain() | {"seeds": [seed]}
+    used = job.config.plain() | {"seeds": [seed]}
     summary = {
         "algorithm": job.algorithm.name,
         "settings": used,

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.config.layers import ConfigSource, layer, read_config, resolve
-from rlcli.errors import log
+from rlcli.errors import logger
 from rlcli.running import runner
-from rlcli.running.planning import Planner
 from rlcli.running.pools import Compute
+from rlcli.running.preparation import JobBuilder
 from rlcli.running.scheduler import open_pool
 from rlcli.store import folders
 from rlcli.store.run import Run
@@ -19,7 +19,7 @@ Progress = Callable[[float, float], None] | None
 
 
 def train(
-    config: ConfigSource = None,
+    source: ConfigSource = None,
     /,
     *,
     out: Folder = None,
@@ -30,17 +30,17 @@ def train(
 ) -> Run:
     """Run every seed of one experiment, and save it.
 
-    `config` is a YAML file or a dictionary, and `settings` are config keys that win over it.
+    `source` is a YAML file or a dictionary, and `settings` are config keys that win over it.
     """
     compute, target = Compute(workers, cluster, progress), folders.unused(out)
-    resolved = resolve([*read_config(config), *layer(settings)])
-    if resolved.experiment.sweep:
-        log.warning("This trains one run. For the grid under `sweep:`, use `rlcli sweep`.")
-    planner = Planner()
-    job = planner.draft(resolved)
+    resolved = resolve([*read_config(source), *layer(settings)])
+    if resolved.config.sweep:
+        logger.warning("This trains one run. For the grid under `sweep:`, use `rlcli sweep`.")
+    builder = JobBuilder()
+    job = builder.draft(resolved)
     runner.check_size([job], target)
-    job = planner.complete(job)
-    name = Path(runner.env_title(job.experiment.plain())).stem
+    job = builder.complete(job)
+    name = Path(runner.env_title(job.config.plain())).stem
     with (
         open_pool(compute, [job]) as pool,
         folders.new_folder(target, name, job.algorithm.name) as folder,

@@ -1,1 +1,1 @@
-"""From what users write to a checked, frozen Experiment."""
+"""From what users write to a checked, frozen Config."""

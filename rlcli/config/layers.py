@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 from rlcli import limits
 from rlcli.config.merging import Setting, merged
 from rlcli.config.schedules import SCHEDULES
-from rlcli.config.schema import DEFAULT_EPSILON, Experiment
+from rlcli.config.schema import DEFAULT_EPSILON, Config
 from rlcli.config.spelling import as_seeds, proper_key
 from rlcli.envs.registry import preset_for
 from rlcli.errors import InputError, located, unknown
@@ -28,7 +28,7 @@ RIVALS = {"steps": "episodes", "episodes": "steps"}
 
 @dataclass(frozen=True)
 class Resolved:
-    experiment: Experiment
+    config: Config
     given: dict[str, Setting]  # for each key, the user's setting that counted last
     suggested: dict[str, Any]  # the preset's options, for whichever algorithm has them
 
@@ -126,7 +126,7 @@ def resolve(settings: Iterable[Setting]) -> Resolved:
         preset.pop("max_steps", None)  # It must not cut the task short.
     values = merged([*layer({"epsilon": DEFAULT_EPSILON} | preset), *settings])
     try:
-        return Resolved(Experiment(**values), given, suggested)
+        return Resolved(Config(**values), given, suggested)
     except ValidationError as error:
         raise _in_plain_words(error.errors()[0], given) from None
 

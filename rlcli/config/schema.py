@@ -83,7 +83,7 @@ class Shaping(Strict):
     potential: dict[Any, Number] = Field({})
 
 
-class Experiment(Strict):
+class Config(Strict):
     """One algorithm on one environment, over many seeds."""
 
     env: Choice = Field(

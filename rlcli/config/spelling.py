@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from rlcli.config.schema import Experiment
+from rlcli.config.schema import Config
 from rlcli.errors import InputError, unknown
 from rlcli.options import key_spelling
 
@@ -20,7 +20,7 @@ _SYNONYMS = {
     "seeds": ("n_runs", "seed"),
     "eval_episodes": ("n_eval_episodes",),
 }
-_KEYS = {key: key for key in Experiment.model_fields} | {
+_KEYS = {key: key for key in Config.model_fields} | {
     synonym: key for key, synonyms in _SYNONYMS.items() for synonym in synonyms
 }
 _DECAY_WORDS = {"decay", "start", "end", "min", "max", "final", "initial", "init"}

@@ -1,6 +1,6 @@
 """The commented config that `rlcli init` writes."""
 
-from rlcli.config.schema import Experiment
+from rlcli.config.schema import Config
 from rlcli.formats.yaml_files import dump_yaml
 
 _COMMENTS = {
@@ -28,7 +28,7 @@ def starter_config(settings: dict[str, object]) -> str:
     lines = []
     for key, value in settings.items():
         written = dump_yaml({key: value}).rstrip()
-        comment = _COMMENTS.get(key) or Experiment.model_fields[key].description
+        comment = _COMMENTS.get(key) or Config.model_fields[key].description
         fits = len(written) < 21 and "\n" not in written
         lines.append(f"{written:<21}# {comment}" if fits else f"# {comment}\n{written}")
     return "\n".join(lines) + "\n" + _MORE

@@ -3,20 +3,20 @@
 import math
 from typing import Any
 
-from rlcli.diagnosis.evidence import Case, Note, new_note
+from rlcli.diagnosis.evidence import Evidence, Note, new_note
 from rlcli.errors import some_of
 from rlcli.wording import number
 
 
-def _diverged(case: Case) -> Note | None:
-    seeds = case.run.seeds[case.run.scores["diverged"]]
+def _diverged(evidence: Evidence) -> Note | None:
+    seeds = evidence.run.seeds[evidence.run.scores["diverged"]]
     if not len(seeds):
         return None
     message = (
-        f"Values diverged in {case.seeds(len(seeds))} ({some_of(seeds)}), so their scores mean "
+        f"Values diverged in {evidence.seeds(len(seeds))} ({some_of(seeds)}), so their scores mean "
         "little. Smaller steps should keep them stable."
     )
-    return new_note("diverged", message, alpha=case.first_alpha / 10)
+    return new_note("diverged", message, alpha=evidence.first_alpha / 10)
 
 
 def unreachable(facts: dict[str, Any], max_steps: int, horizon: int | None) -> Note | None:
@@ -40,20 +40,22 @@ def unreachable(facts: dict[str, Any], max_steps: int, horizon: int | None) -> N
     return new_note("unreachable", message, max_steps=10 * steps)
 
 
-def _unreachable(case: Case) -> Note | None:
-    return unreachable(case.facts, case.run.scoring_steps, case.run.settings.get("horizon"))
+def _unreachable(evidence: Evidence) -> Note | None:
+    return unreachable(
+        evidence.facts, evidence.run.scoring_steps, evidence.run.settings.get("horizon")
+    )
 
 
-def _hacked(case: Case) -> Note | None:
+def _hacked(evidence: Evidence) -> Note | None:
     """The agent collects more of the bonus than a random policy, and does the task no better."""
-    random, shaped = case.baselines["random"], case.mean("shaped_return")
+    random, shaped = evidence.baselines["random"], evidence.mean("shaped_return")
     task = "greedy_return" if random["greedy_success"] is None else "greedy_success"
     if random.get("shaped_return") is None or random[task] is None:
         return None
-    bonus = shaped - case.mean("greedy_return")
+    bonus = shaped - evidence.mean("greedy_return")
     bonus_at_random = random["shaped_return"] - random["greedy_return"]
     collects_more = shaped > random["shaped_return"] and bonus > bonus_at_random
-    before, after = random[task], case.mean(task)
+    before, after = random[task], evidence.mean(task)
     if not (collects_more and after <= before):
         return None
     if task == "greedy_success":
@@ -69,19 +71,21 @@ def _hacked(case: Case) -> Note | None:
     return new_note("reward_hacking", message, shaping=None)
 
 
-def _no_reward(case: Case) -> Note | None:
-    scores = case.run.scores
+def _no_reward(evidence: Evidence) -> Note | None:
+    scores = evidence.run.scores
     blind = int(((scores["rewarded"] == 0) & (scores["episodes"] > 0)).sum())
-    if blind < len(scores) / 2 or not case.unlearned or "shaping" in case.run.settings:
+    if blind < len(scores) / 2 or not evidence.unlearned or "shaping" in evidence.run.settings:
         return None
-    message = f"No reward was ever seen in {case.seeds(blind)}, so there was nothing to learn from."
+    message = (
+        f"No reward was ever seen in {evidence.seeds(blind)}, so there was nothing to learn from."
+    )
     advice = "High first values draw the agent to what it has not tried."
-    return new_note("no_reward", f"{message} {advice}", initial_q=1, **case.longer(10))
+    return new_note("no_reward", f"{message} {advice}", initial_q=1, **evidence.longer(10))
 
 
-def _low_gamma(case: Case) -> Note | None:
-    optimum, best = case.facts.get("optimum"), case.baselines["optimal"]
-    gamma = case.run.settings["gamma"]
+def _low_gamma(evidence: Evidence) -> Note | None:
+    optimum, best = evidence.facts.get("optimum"), evidence.baselines["optimal"]
+    gamma = evidence.run.settings["gamma"]
     if gamma == 1 or not optimum:
         return None
     earns, possible = optimum["greedy_return"], best["greedy_return"]
@@ -93,46 +97,46 @@ def _low_gamma(case: Case) -> Note | None:
         falls_short = possible - earns > (0.05 if avoids_goal else 0.5) * abs(possible)
     if not falls_short or (possible is not None and math.isclose(earns, possible, abs_tol=1e-9)):
         return None
-    evidence = f"earns {number(earns)}, where {number(possible)} is possible"
+    shortfall = f"earns {number(earns)}, where {number(possible)} is possible"
     if avoids_goal:
-        evidence = f"reaches the goal {success:.0%} of the time"
+        shortfall = f"reaches the goal {success:.0%} of the time"
     message = (
-        f"At γ {gamma:g} later rewards count for too little: even the exact optimum {evidence}."
+        f"At γ {gamma:g} later rewards count for too little: even the exact optimum {shortfall}."
     )
     return new_note("low_gamma", message, gamma=round(max(0.99, 1 - (1 - gamma) / 10), 12))
 
 
-def _hidden_state(case: Case) -> Note | None:
-    if "confused_row" not in case.facts or not case.unlearned:
+def _hidden_state(evidence: Evidence) -> Note | None:
+    if "confused_row" not in evidence.facts or not evidence.unlearned:
         return None
-    seen = case.run.names.rows[case.facts["confused_row"]]
+    seen = evidence.run.names.rows[evidence.facts["confused_row"]]
     message = f"States that need different actions look the same to the agent ('{seen}')."
     advice = "It cannot match the optimum, which sees the true state. Memory may tell them apart."
-    history = case.run.settings.get("history", 1)
+    history = evidence.run.settings.get("history", 1)
     return new_note("hidden_state", f"{message} {advice}", history=history + 1)
 
 
-def _unchanged(case: Case) -> Note | None:
-    early = int((case.run.scores["steps"] <= case.facts.get("changes_after", -1)).sum())
+def _unchanged(evidence: Evidence) -> Note | None:
+    early = int((evidence.run.scores["steps"] <= evidence.facts.get("changes_after", -1)).sum())
     if not early:
         return None
-    change = case.facts["changes_after"]
+    change = evidence.facts["changes_after"]
     message = (
-        f"Training was over in {case.seeds(early)} before the environment changed at step "
+        f"Training was over in {evidence.seeds(early)} before the environment changed at step "
         f"{change:,}, and greedy policies are scored on the changed one."
     )
     return new_note("unchanged", message, steps=3 * change)
 
 
-def _held_out(case: Case) -> Note | None:
-    familiar, fresh = case.mean("train_start_success"), case.mean("greedy_success")
+def _held_out(evidence: Evidence) -> Note | None:
+    familiar, fresh = evidence.mean("train_start_success"), evidence.mean("greedy_success")
     if not familiar > fresh + 0.25:
         return None
     message = (
         f"It succeeds {familiar:.0%} of the time from the training starts, and {fresh:.0%} from "
         "the held-out ones. A table knows nothing of states that training rarely passed through."
     )
-    return new_note("held_out", message, epsilon=1, **case.longer(4))
+    return new_note("held_out", message, epsilon=1, **evidence.longer(4))
 
 
 # The first that applies is the one reported.

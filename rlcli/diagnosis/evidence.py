@@ -18,7 +18,7 @@ def new_note(kind: str, message: str, **settings_to_try: Any) -> Note:
 
 
 @dataclass(frozen=True)
-class Case:
+class Evidence:
     """`facts` is what the exact solution says of the problem itself."""
 
     run: Run

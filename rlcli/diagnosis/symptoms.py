@@ -3,84 +3,84 @@
 import numpy as np
 
 from rlcli.analysis.curves import MOST_SEEDS, main_curve
-from rlcli.diagnosis.evidence import Case, Note, new_note
+from rlcli.diagnosis.evidence import Evidence, Note, new_note
 from rlcli.wording import number
 
 _DEAD = {"exploration": 0.005, "alpha": 0.002}  # A rate below this does next to nothing.
 
 
-def _cut_short(case: Case) -> Note | None:
-    scores, limit = case.run.scores, case.run.settings["max_steps"]
+def _cut_short(evidence: Evidence) -> Note | None:
+    scores, limit = evidence.run.scores, evidence.run.settings["max_steps"]
     share = scores["cut"].sum() / max(scores["episodes"].sum(), 1)
-    if not (share > 0.5 and _should_end(case) and case.unlearned):
+    if not (share > 0.5 and _should_end(evidence) and evidence.unlearned):
         return None
     message = f"{share:.0%} of the episodes hit max_steps ({limit:,}) before they could end."
     return new_note("max_steps", message, max_steps=min(10 * limit, 10**9))
 
 
-def _should_end(case: Case) -> bool:
+def _should_end(evidence: Evidence) -> bool:
     """Being cut is no fault in a task that never ends, or whose point is to keep going."""
-    if not np.isnan(case.mean("greedy_success")):
+    if not np.isnan(evidence.mean("greedy_success")):
         return True
-    optimum = case.facts.get("optimum")
+    optimum = evidence.facts.get("optimum")
     return bool(optimum and optimum["unfinished"] < 0.5)
 
 
-def _died(case: Case, rate: str) -> str | None:
+def _died(evidence: Evidence, rate: str) -> str | None:
     """When a rate that began higher fell to nothing for good, if that was in the first half."""
-    if not case.unlearned:
+    if not evidence.unlearned:
         return None
-    checkpoints = case.run.array("checkpoints")[:MOST_SEEDS]
-    unit = case.budget_key
+    checkpoints = evidence.run.array("checkpoints")[:MOST_SEEDS]
+    unit = evidence.budget_key
     alive = np.flatnonzero(checkpoints[rate].mean(axis=0) >= _DEAD[rate])
     first_dead = alive[-1] + 1 if len(alive) else 0
     if first_dead == checkpoints.shape[1]:
         return None
-    time, budget = checkpoints[unit][:, first_dead].mean(), case.run.settings[unit]
+    time, budget = checkpoints[unit][:, first_dead].mean(), evidence.run.settings[unit]
     if time > budget / 2:
         return None
     return f"was under {_DEAD[rate]:g} by {unit[:-1]} {time:,.0f} of {budget:,}"
 
 
-def _epsilon_died(case: Case) -> Note | None:
-    if "exploration" in case.run.settings or not (when := _died(case, "exploration")):
+def _epsilon_died(evidence: Evidence) -> Note | None:
+    if "exploration" in evidence.run.settings or not (when := _died(evidence, "exploration")):
         return None
     slower = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.8}
     message = f"Exploring stopped before learning was done: ε {when}."
     return new_note("epsilon_died", message, epsilon=slower)
 
 
-def _alpha_died(case: Case) -> Note | None:
-    if not (when := _died(case, "alpha")) or case.column("value_gap") is None:
+def _alpha_died(evidence: Evidence) -> Note | None:
+    if not (when := _died(evidence, "alpha")) or evidence.column("value_gap") is None:
         return None
     slower = {"schedule": "linear", "start": 0.5, "end": 0.02, "fraction": 0.9}
     message = f"Updates became too small before learning was done: α {when}."
     return new_note("alpha_died", message, alpha=slower)
 
 
-def _loops(case: Case) -> Note | None:
-    unfinished = case.column("unfinished")
-    if unfinished is None or not _should_end(case):
+def _loops(evidence: Evidence) -> Note | None:
+    unfinished = evidence.column("unfinished")
+    if unfinished is None or not _should_end(evidence):
         return None
-    if not case.run.manifest["exact"] and _cut_short(case):
+    if not evidence.run.manifest["exact"] and _cut_short(evidence):
         return None  # Without a model there is no telling whether any policy could end in time.
     # On slippery ground even the best policy sometimes runs out of steps.
-    excess = unfinished - 2 * case.facts.get("optimum", {}).get("unfinished", 0)
+    excess = unfinished - 2 * evidence.facts.get("optimum", {}).get("unfinished", 0)
     if np.maximum(excess, 0).mean() < 0.05:
         return None
-    alpha = case.first_alpha
+    alpha = evidence.first_alpha
     settle = {"schedule": "linear", "start": alpha, "end": round(alpha / 10, 12), "fraction": 1}
     message = (
-        f"The greedy policy goes round in circles in {case.seeds(int((excess > 0.05).sum()))}: "
+        f"The greedy policy goes round in circles in {evidence.seeds(int((excess > 0.05).sum()))}: "
         "some values are still too noisy or too rarely updated. Let them settle."
     )
-    return new_note("loops", message, alpha=settle, **case.longer(4))
+    return new_note("loops", message, alpha=settle, **evidence.longer(4))
 
 
-def _still_improving(case: Case) -> Note | None:
-    if not case.unlearned:
+def _still_improving(evidence: Evidence) -> Note | None:
+    if not evidence.unlearned:
         return None
-    what, curve = main_curve(case.run, points=8)
+    what, curve = main_curve(evidence.run, points=8)
     if len(curve.x) < 8:
         return None
     earlier, last = curve.by_seed[:, -3], curve.by_seed[:, -1]
@@ -95,7 +95,7 @@ def _still_improving(case: Case) -> Note | None:
     message = (
         f"It was still improving at the end: the {what} went from {change} in the last quarter."
     )
-    return new_note("still_improving", message, **case.longer(4))
+    return new_note("still_improving", message, **evidence.longer(4))
 
 
 OF_CONTROL = [_cut_short, _epsilon_died, _alpha_died, _loops, _still_improving]

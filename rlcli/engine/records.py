@@ -20,7 +20,7 @@ _CURSOR = record_type(episode=int)
 
 
 @compiled
-class Logbook(NamedTuple):
+class Records(NamedTuple):
     totals: NDArray[np.void]  # [seed]
     q_tables: NDArray[np.float64]  # [seed, state, action]
     visits: NDArray[np.int64]  # [seed, state]
@@ -35,7 +35,7 @@ class Logbook(NamedTuple):
     @classmethod
     def new(
         cls, seeds: int, shape: tuple[int, int], room: int, budget: int, in_steps: bool
-    ) -> "Logbook":
+    ) -> "Records":
         """`room` is for the episodes of all the seeds together."""
         # Checkpoints lie closer together early on, when the policy changes fastest.
         due = np.ceil(budget * np.linspace(0, 1, CHECKPOINTS + 1)[1:] ** 2)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.agent import Agent, Step
 from rlcli.engine.exploration import Explorer
-from rlcli.engine.records import Logbook
+from rlcli.engine.records import Records
 from rlcli.engine.streams import EXPLORATION, PLANNING, WORLD, Stream
 from rlcli.jit import compiled, index, kernel, stop_requested
 
@@ -65,7 +65,7 @@ class Budget(NamedTuple):
 def rollout(
     trial: Trial,
     budget: Budget,
-    log: Logbook,
+    records: Records,
     seeds: NDArray[np.uint64],
     memory: NDArray[np.uint64],
     as_built: NDArray[np.uint64],
@@ -73,7 +73,7 @@ def rollout(
 ) -> int:
     """Train the seeds one after another, and return how many were finished."""
     agent, chooser, explorer, world, planning = trial
-    alpha, visits = explorer.q.alpha, log.visits
+    alpha, visits = explorer.q.alpha, records.visits
 
     for slot in range(len(seeds)):
         for word in range(len(memory)):
@@ -81,7 +81,7 @@ def rollout(
         world.rng.seed(seeds[slot], WORLD)
         explorer.rng.seed(seeds[slot], EXPLORATION)
         planning.seed(seeds[slot], PLANNING)
-        totals = log.totals[slot]
+        totals = records.totals[slot]
 
         while totals.episodes < budget.episodes and totals.steps < budget.steps:
             limit = min(budget.max_steps, budget.steps - totals.steps)
@@ -113,11 +113,11 @@ def rollout(
             totals.steps += length
             totals.failures += failures
             whole = outcome.terminated or outcome.truncated or length == budget.max_steps
-            if whole and not log.add_episode(slot, earned, length, outcome, explorer.q.tally):
+            if whole and not records.add_episode(slot, earned, length, outcome, explorer.q.tally):
                 return slot
-            log.add_checkpoints(slot, explorer, seen)
+            records.add_checkpoints(slot, explorer, seen)
             explorer.rate.tick(False)
             alpha.tick(False)
 
-        log.add_table(slot, explorer.q)
+        records.add_table(slot, explorer.q)
     return len(seeds)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.live import LiveWorld
-from rlcli.engine.records import Logbook
+from rlcli.engine.records import Records
 from rlcli.engine.rollout import Budget, ChoosesAfter, ChoosesFirst, Trial, rollout
 from rlcli.engine.table import QTable
 from rlcli.engine.wrappers import CheckedActor, Recorder
@@ -30,13 +30,13 @@ class Session:
         self._trial, self._memory = pack(trial, leave={id(array) for array in setup.buffers})
         self._as_built = self._memory.copy()
         self._shape, self._budget, self._stop = setup.shape, budget, stop
-        self._log: Logbook | None = None
+        self._records: Records | None = None
 
     @property
     def legal(self) -> NDArray[np.bool_]:
         return self._trial.explorer.q.legal
 
-    def run(self, seeds: Sequence[int]) -> tuple[Logbook, int]:
+    def run(self, seeds: Sequence[int]) -> tuple[Records, int]:
         """The logbook and the number of seeds finished in it: all, unless asked to stop."""
         budget = self._budget
         most = len(seeds) * min(budget.episodes, budget.steps)
@@ -45,21 +45,21 @@ class Session:
         can_guess = budget.in_steps and not isinstance(self._trial.world, LiveWorld)
         room = min(most, _FIRST_ROOM) if can_guess else most
         while True:
-            log = self._log = self._new_log(len(seeds), room)
-            arguments = self._arguments(log, seeds)
+            records = self._records = self._new_records(len(seeds), room)
+            arguments = self._arguments(records, seeds)
             finished = rollout.prepared(*arguments)(*arguments)  # on this thread, for live worlds
             if finished == len(seeds) or self._stop[0]:
-                return log, finished
+                return records, finished
             room = min(most, 4 * room)
 
     def compile(self) -> None:
-        rollout.prepared(*self._arguments(self._new_log(0, 0), []))
+        rollout.prepared(*self._arguments(self._new_records(0, 0), []))
 
     def seeds_done(self) -> float:
         """How far `run` has come, for another thread to show."""
-        if self._log is None:
+        if self._records is None:
             return 0.0
-        used = self._log.totals["steps" if self._budget.in_steps else "episodes"]
+        used = self._records.totals["steps" if self._budget.in_steps else "episodes"]
         return float(used.sum() / self._budget.total)
 
     def restrict(self, state: int, mask: NDArray[np.bool_]) -> None:
@@ -70,12 +70,12 @@ class Session:
             table.legal[rows] = mask
             table.drop_illegal(rows)
 
-    def _new_log(self, seeds: int, room: int) -> Logbook:
-        return Logbook.new(seeds, self._shape, room, self._budget.total, self._budget.in_steps)
+    def _new_records(self, seeds: int, room: int) -> Records:
+        return Records.new(seeds, self._shape, room, self._budget.total, self._budget.in_steps)
 
-    def _arguments(self, log: Logbook, seeds: Sequence[int]) -> tuple[Any, ...]:
+    def _arguments(self, records: Records, seeds: Sequence[int]) -> tuple[Any, ...]:
         numbers = frozen(seeds, np.uint64)
-        return self._trial, self._budget, log, numbers, self._memory, self._as_built, self._stop
+        return self._trial, self._budget, records, numbers, self._memory, self._as_built, self._stop
 
 
 def _tables(tree: Any) -> Iterator[QTable]:

@@ -62,7 +62,7 @@ class CheckedActor(NamedTuple):
 
 
 @compiled
-class Bystander(NamedTuple):
+class FixedPolicy(NamedTuple):
     """Leaves the table as it is, so that the loop plays a fixed policy."""
 
     gamma: float

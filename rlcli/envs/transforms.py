@@ -37,10 +37,10 @@ def _held_out(mdp: MDP, share: float) -> tuple[Floats, Floats]:
     """Split the start states, or if there is just one, all states that can be reached."""
     weights = mdp.start
     if np.count_nonzero(weights) == 1:
-        from rlcli.exact.bellman import Flow
+        from rlcli.exact.bellman import Dynamics
         from rlcli.exact.graph import steps_from
 
-        weights = 1.0 * np.isfinite(steps_from(Flow.of(mdp), mdp.start > 0))
+        weights = 1.0 * np.isfinite(steps_from(Dynamics.of(mdp), mdp.start > 0))
     # NumPy promises never to change RandomState, so a saved config keeps its meaning.
     states = np.random.RandomState(0).permutation(np.flatnonzero(weights))
     if len(states) < 2:

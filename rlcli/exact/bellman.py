@@ -14,7 +14,7 @@ _NO_Q = np.empty((0, 0))
 _WORTH_THREADS = 200_000  # outcomes
 
 
-class Flow(NamedTuple):
+class Dynamics(NamedTuple):
     """Where each pair leads if the episode goes on, and what it pays on average."""
 
     first: NDArray[np.uint32]
@@ -23,7 +23,7 @@ class Flow(NamedTuple):
     reward: Floats  # [state, action]; -inf if illegal, and 0 in a state without actions
 
     @classmethod
-    def of(cls, mdp: MDP, shaped: bool = False) -> "Flow":
+    def of(cls, mdp: MDP, shaped: bool = False) -> "Dynamics":
         paid = mdp.reward + mdp.bonus if shaped and mdp.bonus is not None else mdp.reward
         return cls(
             frozen(mdp.first.astype(np.int32, copy=False).view(np.uint32)),
@@ -32,7 +32,7 @@ class Flow(NamedTuple):
             frozen(np.where(mdp.legal | ~mdp.acting[:, None], mdp.expected(paid), -np.inf)),
         )
 
-    def paying(self, reward: Floats) -> "Flow":
+    def paying(self, reward: Floats) -> "Dynamics":
         return self._replace(reward=frozen(np.where(self.reward > -np.inf, reward, -np.inf)))
 
 
@@ -43,13 +43,15 @@ class Sweeper:
     that news crosses a map whichever side its goal is on.
     """
 
-    def __init__(self, flow: Flow, gamma: float, values: Floats, in_place: bool = False) -> None:
+    def __init__(
+        self, dynamics: Dynamics, gamma: float, values: Floats, in_place: bool = False
+    ) -> None:
         self.values = values
         self.policy = np.zeros(len(values), np.uint32)
         self._spare = values if in_place else np.empty(len(values))
-        self._flow, self._gamma = flow, float(gamma)
+        self._flow, self._gamma = dynamics, float(gamma)
         self._backwards = False
-        arguments = flow, self._gamma, values, values, self.policy, _NO_Q, True, 0, 0
+        arguments = dynamics, self._gamma, values, values, self.policy, _NO_Q, True, 0, 0
         self._kernel = _sweep.prepared(*arguments)
 
     def improve(self, q: Floats = _NO_Q) -> tuple[float, float]:
@@ -60,7 +62,7 @@ class Sweeper:
         """Sweeps of the actions in `policy`, copied out so that they lie together in memory."""
         chain, choices = self._room
         _copy_out.prepared(self._flow, self.policy, chain)(self._flow, self.policy, chain)
-        chain = Flow(
+        chain = Dynamics(
             frozen(chain.first),
             frozen(chain.next_state),
             frozen(chain.weight),
@@ -70,19 +72,21 @@ class Sweeper:
             yield self._sweep(chain, choices, _NO_Q)
 
     @cached_property
-    def _room(self) -> tuple[Flow, NDArray[np.uint32]]:
-        states, flow = len(self.values), self._flow
-        outcomes = np.empty_like(flow.next_state), np.empty_like(flow.weight)
-        return Flow(
+    def _room(self) -> tuple[Dynamics, NDArray[np.uint32]]:
+        states, dynamics = len(self.values), self._flow
+        outcomes = np.empty_like(dynamics.next_state), np.empty_like(dynamics.weight)
+        return Dynamics(
             np.zeros(states + 1, np.uint32), *outcomes, np.empty((states, 1))
         ), self.policy.copy()
 
-    def _sweep(self, flow: Flow, policy: NDArray[np.uint32], q: Floats) -> tuple[float, float]:
+    def _sweep(
+        self, dynamics: Dynamics, policy: NDArray[np.uint32], q: Floats
+    ) -> tuple[float, float]:
         source, target = self.values, self._spare
         self._backwards = source is target and not self._backwards
         self.values, self._spare = target, source
-        arguments = flow, self._gamma, source, target, policy, q, self._backwards
-        if source is target or flow.first[-1] < _WORTH_THREADS:
+        arguments = dynamics, self._gamma, source, target, policy, q, self._backwards
+        if source is target or dynamics.first[-1] < _WORTH_THREADS:
             return self._kernel(*arguments, 0, len(source))
         lows, highs = zip(
             *on_all_cores(partial(self._kernel, *arguments), len(source)), strict=True
@@ -92,7 +96,7 @@ class Sweeper:
 
 @kernel
 def _sweep(
-    flow: Flow,
+    dynamics: Dynamics,
     gamma: float,
     source: Floats,
     target: Floats,
@@ -102,7 +106,7 @@ def _sweep(
     begin: int,
     end: int,
 ) -> tuple[float, float]:
-    first, next_state, weight, reward = flow
+    first, next_state, weight, reward = dynamics
     actions = reward.shape[1]
     low, high = np.inf, -np.inf
     for count in range(end - begin):
@@ -125,36 +129,36 @@ def _sweep(
 
 
 @kernel
-def _copy_out(flow: Flow, policy: NDArray[np.uint32], chain: Flow) -> None:
+def _copy_out(dynamics: Dynamics, policy: NDArray[np.uint32], chain: Dynamics) -> None:
     end = np.uint32(0)
     for state in range(len(policy)):
-        pair = np.uint32(state * flow.reward.shape[1] + policy[state])
-        for outcome in range(flow.first[pair], flow.first[np.uint32(pair + 1)]):
+        pair = np.uint32(state * dynamics.reward.shape[1] + policy[state])
+        for outcome in range(dynamics.first[pair], dynamics.first[np.uint32(pair + 1)]):
             chain.next_state[end], chain.weight[end] = (
-                flow.next_state[outcome],
-                flow.weight[outcome],
+                dynamics.next_state[outcome],
+                dynamics.weight[outcome],
             )
             end = np.uint32(end + 1)
-        chain.first[state + 1], chain.reward[state, 0] = end, flow.reward[state, policy[state]]
+        chain.first[state + 1], chain.reward[state, 0] = end, dynamics.reward[state, policy[state]]
 
 
-def action_values(flow: Flow, values: Floats, gamma: float) -> tuple[Floats, Floats, Ints]:
+def action_values(dynamics: Dynamics, values: Floats, gamma: float) -> tuple[Floats, Floats, Ints]:
     """One step ahead of `values`: Q, its row maxima, and the first action that has each."""
-    q, sweeper = np.empty(flow.reward.shape), Sweeper(flow, gamma, np.array(values))
+    q, sweeper = np.empty(dynamics.reward.shape), Sweeper(dynamics, gamma, np.array(values))
     sweeper.improve(q)
     return q, sweeper.values, sweeper.policy.astype(np.int64)
 
 
-def pairs_of(flow: Flow, policy: Ints) -> Ints:
-    return np.arange(0, flow.reward.size, flow.reward.shape[1]) + policy
+def pairs_of(dynamics: Dynamics, policy: Ints) -> Ints:
+    return np.arange(0, dynamics.reward.size, dynamics.reward.shape[1]) + policy
 
 
-def look_ahead(flow: Flow, gamma: float, steps: int) -> tuple[Floats, list[float]]:
+def look_ahead(dynamics: Dynamics, gamma: float, steps: int) -> tuple[Floats, list[float]]:
     """The best values with `steps` steps left, and each sweep's largest change.
 
     It stops early if the values have settled, since more steps would then change nothing.
     """
-    sweeper = Sweeper(flow, gamma, np.zeros(len(flow.reward)))
+    sweeper = Sweeper(dynamics, gamma, np.zeros(len(dynamics.reward)))
     residuals: list[float] = []
     for _ in range(steps):
         low, high = sweeper.improve()

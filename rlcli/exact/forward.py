@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.exact.bellman import Flow
+from rlcli.exact.bellman import Dynamics
 from rlcli.jit import frozen, inline, kernel
 from rlcli.model.mdp import Flags, Floats, Ints
 
@@ -31,7 +31,7 @@ class Spread(NamedTuple):
 
 
 def expected_sums(
-    flow: Flow, gains: Floats, policies: Ints, row_of: Ints, start: Floats, limits: Limits
+    dynamics: Dynamics, gains: Floats, policies: Ints, row_of: Ints, start: Floats, limits: Limits
 ) -> tuple[Floats, Floats, Flags]:
     """For each policy, the discounted sums of `gains[pair]`, the discounted probability of still
     going on, and whether all the steps were counted."""
@@ -45,7 +45,18 @@ def expected_sums(
     work = np.zeros(len(start)), np.empty(gains.shape[1])
     finished = np.zeros(len(policies), bool)
     _push(
-        flow, frozen(gains), *rule, begin, limits, now, reached, mark, *work, sums, left, finished
+        dynamics,
+        frozen(gains),
+        *rule,
+        begin,
+        limits,
+        now,
+        reached,
+        mark,
+        *work,
+        sums,
+        left,
+        finished,
     )
     return sums, left, finished
 
@@ -58,7 +69,7 @@ def _copy(source: Spread, count: int, target: Spread) -> None:
 
 @kernel
 def _push(
-    flow: Flow,
+    dynamics: Dynamics,
     gains: Floats,
     policies: NDArray[np.uint32],
     row_of: NDArray[np.int32],
@@ -73,7 +84,7 @@ def _push(
     left: Floats,
     finished: Flags,
 ) -> None:
-    actions = flow.reward.shape[1]
+    actions = dynamics.reward.shape[1]
     for number in range(len(policies)):
         sums, count = all_sums[number], len(begin.states)
         for place in range(count):
@@ -100,8 +111,8 @@ def _push(
                 pair = np.uint32(state * actions + policies[number, np.uint32(row_of[state])])
                 for column in range(len(sums)):
                     sums[column] += weight * chance * gains[pair, column]
-                for outcome in range(flow.first[pair], flow.first[np.uint32(pair + 1)]):
-                    share, target = chance * flow.weight[outcome], flow.next_state[outcome]
+                for outcome in range(dynamics.first[pair], dynamics.first[np.uint32(pair + 1)]):
+                    share, target = chance * dynamics.weight[outcome], dynamics.next_state[outcome]
                     if share > _NEGLIGIBLE:
                         if arriving[target] == 0:
                             reached.states[found] = target

@@ -5,41 +5,43 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
-from rlcli.exact.bellman import Flow, pairs_of
+from rlcli.exact.bellman import Dynamics, pairs_of
 from rlcli.jit import interruptible
 from rlcli.model.mdp import Flags, Floats, Ints
 
 _ROUNDING = 1e-13
 
 
-def matrix(flow: Flow) -> Any:
+def matrix(dynamics: Dynamics) -> Any:
     """[pair, next state]"""
-    index = flow.next_state.view(np.int32), flow.first.view(np.int32)
-    return csr_array((flow.weight, *index), shape=(flow.reward.size, len(flow.reward)))
+    index = dynamics.next_state.view(np.int32), dynamics.first.view(np.int32)
+    return csr_array((dynamics.weight, *index), shape=(dynamics.reward.size, len(dynamics.reward)))
 
 
-def mean_next(flow: Flow, per_state: Any) -> Floats:
+def mean_next(dynamics: Dynamics, per_state: Any) -> Floats:
     """[state, action]: the mean of a quantity over next states, with 0 for an ending."""
-    return np.asarray(matrix(flow) @ np.asarray(per_state, float)).reshape(flow.reward.shape)
+    return np.asarray(matrix(dynamics) @ np.asarray(per_state, float)).reshape(
+        dynamics.reward.shape
+    )
 
 
-def may_end(flow: Flow) -> Flags:
-    return mean_next(flow, np.ones(len(flow.reward))) < 1 - _ROUNDING
+def may_end(dynamics: Dynamics) -> Flags:
+    return mean_next(dynamics, np.ones(len(dynamics.reward))) < 1 - _ROUNDING
 
 
-def only(flow: Flow, policy: Ints) -> Flags:
+def only(dynamics: Dynamics, policy: Ints) -> Flags:
     """A policy as the set of pairs that it allows."""
-    allowed = np.zeros(flow.reward.size, bool)
-    allowed[pairs_of(flow, policy)] = True
-    return allowed.reshape(flow.reward.shape)
+    allowed = np.zeros(dynamics.reward.size, bool)
+    allowed[pairs_of(dynamics, policy)] = True
+    return allowed.reshape(dynamics.reward.shape)
 
 
-def links(flow: Flow, allowed: Flags) -> Any:
+def links(dynamics: Dynamics, allowed: Flags) -> Any:
     """[state, next state]: nonzero where an allowed action can lead."""
     pairs = np.flatnonzero(allowed).astype(np.int32)
     owners = np.append(0, np.cumsum(allowed.sum(axis=1))).astype(np.int32)
     return csr_array((np.ones(len(pairs)), pairs, owners), (len(allowed), allowed.size)) @ matrix(
-        flow
+        dynamics
     )
 
 
@@ -50,40 +52,42 @@ def _distances(graph: Any, sources: Flags) -> Floats:
     return np.asarray(interruptible(lambda: csgraph.dijkstra(graph, **search)))
 
 
-def steps_from(flow: Flow, starts: Flags, allowed: Flags | None = None) -> Floats:
+def steps_from(dynamics: Dynamics, starts: Flags, allowed: Flags | None = None) -> Floats:
     """The fewest steps in which each state can be reached."""
-    return _distances(links(flow, flow.reward > -np.inf if allowed is None else allowed), starts)
+    return _distances(
+        links(dynamics, dynamics.reward > -np.inf if allowed is None else allowed), starts
+    )
 
 
-def steps_to_end(flow: Flow, allowed: Flags) -> Floats:
+def steps_to_end(dynamics: Dynamics, allowed: Flags) -> Floats:
     """The fewest steps before one that may end the episode."""
-    return _distances(links(flow, allowed).T, (allowed & may_end(flow)).sum(axis=1) > 0)
+    return _distances(links(dynamics, allowed).T, (allowed & may_end(dynamics)).sum(axis=1) > 0)
 
 
-def sure_to_end(flow: Flow, allowed: Flags) -> tuple[Flags, Floats]:
+def sure_to_end(dynamics: Dynamics, allowed: Flags) -> tuple[Flags, Floats]:
     """The allowed pairs after which an end is still certain, and `steps_to_end` by those alone."""
     while True:
-        steps = steps_to_end(flow, allowed)
-        safe = allowed & (mean_next(flow, np.isinf(steps)) == 0) & np.isfinite(steps)[:, None]
+        steps = steps_to_end(dynamics, allowed)
+        safe = allowed & (mean_next(dynamics, np.isinf(steps)) == 0) & np.isfinite(steps)[:, None]
         if (safe == allowed).all():
             return safe, steps
         allowed = safe
 
 
-def ending_policy(flow: Flow, allowed: Flags) -> Ints:
+def ending_policy(dynamics: Dynamics, allowed: Flags) -> Ints:
     """A policy of allowed actions that is sure to end, with -1 in states where there is none."""
-    safe, steps = sure_to_end(flow, allowed)
-    actions = flow.reward.shape[1]
-    own_steps = np.repeat(steps, np.diff(flow.first[::actions]))
-    closer = flow._replace(weight=flow.weight * (steps[flow.next_state] < own_steps))
-    advances = safe & (may_end(flow) | (mean_next(closer, np.ones(len(steps))) > 0))
-    left = np.where(advances, mean_next(flow, np.nan_to_num(steps + 1, posinf=0)), np.inf)
+    safe, steps = sure_to_end(dynamics, allowed)
+    actions = dynamics.reward.shape[1]
+    own_steps = np.repeat(steps, np.diff(dynamics.first[::actions]))
+    closer = dynamics._replace(weight=dynamics.weight * (steps[dynamics.next_state] < own_steps))
+    advances = safe & (may_end(dynamics) | (mean_next(closer, np.ones(len(steps))) > 0))
+    left = np.where(advances, mean_next(dynamics, np.nan_to_num(steps + 1, posinf=0)), np.inf)
     return np.where(advances.any(axis=1), left.argmin(axis=1), -1)
 
 
-def closed_cycles(flow: Flow, policy: Ints, endless: Flags) -> Flags:
+def closed_cycles(dynamics: Dynamics, policy: Ints, endless: Flags) -> Flags:
     """Of the states from which a policy cannot end, those that it keeps coming back to."""
-    graph = links(flow, only(flow, policy)).tocoo()
+    graph = links(dynamics, only(dynamics, policy)).tocoo()
     _, component = csgraph.connected_components(graph, connection="strong")
     leaky = component[graph.row[component[graph.row] != component[graph.col]]]
     return endless & ~np.isin(component, leaky)

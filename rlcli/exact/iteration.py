@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlcli.exact.bellman import Flow, Sweeper, action_values
+from rlcli.exact.bellman import Dynamics, Sweeper, action_values
 from rlcli.model.mdp import Floats, Ints
 
 _EPSILON = float(np.finfo(float).eps)
@@ -49,7 +49,7 @@ class _Trend:
 class Iteration:
     """Values on their way to the optimum. Each method goes on until `bound` is small enough."""
 
-    flow: Flow
+    dynamics: Dynamics
     gamma: float
     tolerance: float
     values: Floats
@@ -59,7 +59,7 @@ class Iteration:
 
     def sweep_until_close(self, modified: bool, in_place: bool, most_rounds: int) -> bool:
         """Value iteration; if `modified`, with cheaper sweeps of the policy between rounds."""
-        sweeper = Sweeper(self.flow, self.gamma, self.values, in_place)
+        sweeper = Sweeper(self.dynamics, self.gamma, self.values, in_place)
         trend = _Trend(self.values) if modified and in_place and self.gamma < 1 else None
 
         def doubt(low: float, high: float) -> float:
@@ -91,12 +91,12 @@ class Iteration:
 
         states = np.arange(len(self.values))
         while True:
-            values = policy_values(self.flow, self.policy, self.gamma)
+            values = policy_values(self.dynamics, self.policy, self.gamma)
             # Each round raises the values, unless rounding error is all that is left to chase.
             improved_before = bool(self.rounds and self.rounds[-1].changed)
             stuck = improved_before and values.sum() <= self.values.sum()
             self.values = values
-            q, best, greedy = action_values(self.flow, values, self.gamma)
+            q, best, greedy = action_values(self.dynamics, values, self.gamma)
             better = best > q[states, self.policy] + 16 * self._rounding()
             policy = vet(self.policy, np.where(better, greedy, self.policy))
             changed = int((policy != self.policy).sum())

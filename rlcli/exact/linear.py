@@ -7,19 +7,21 @@ from scipy.sparse import eye_array
 from scipy.sparse.linalg import bicgstab, spsolve
 
 from rlcli.exact import graph
-from rlcli.exact.bellman import Flow, pairs_of
+from rlcli.exact.bellman import Dynamics, pairs_of
 from rlcli.jit import interruptible
 from rlcli.model.mdp import Floats, Ints
 
 _SMALL = 1000
 
 
-def policy_values(flow: Flow, policy: Ints, gamma: float, states: Ints | None = None) -> Floats:
+def policy_values(
+    dynamics: Dynamics, policy: Ints, gamma: float, states: Ints | None = None
+) -> Floats:
     """Solve V = r + γ P V, for all states or for a set that the policy never leaves."""
     states = np.arange(len(policy)) if states is None else states
-    pairs = pairs_of(flow, policy)[states]
-    system = eye_array(len(states)) - gamma * graph.matrix(flow)[pairs][:, states]
-    reward = flow.reward.ravel()[pairs]
+    pairs = pairs_of(dynamics, policy)[states]
+    system = eye_array(len(states)) - gamma * graph.matrix(dynamics)[pairs][:, states]
+    reward = dynamics.reward.ravel()[pairs]
 
     def solve() -> Floats:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
@@ -33,10 +35,10 @@ def policy_values(flow: Flow, policy: Ints, gamma: float, states: Ints | None = 
     return interruptible(solve)
 
 
-def start_value(flow: Flow, policy: Ints, gamma: float, start: Floats) -> float:
+def start_value(dynamics: Dynamics, policy: Ints, gamma: float, start: Floats) -> float:
     """NaN at γ 1 if the policy may never end."""
-    allowed = graph.only(flow, policy)
-    reached = np.flatnonzero(np.isfinite(graph.steps_from(flow, start > 0, allowed)))
-    if gamma == 1 and np.isinf(graph.steps_to_end(flow, allowed)[reached]).any():
+    allowed = graph.only(dynamics, policy)
+    reached = np.flatnonzero(np.isfinite(graph.steps_from(dynamics, start > 0, allowed)))
+    if gamma == 1 and np.isinf(graph.steps_to_end(dynamics, allowed)[reached]).any():
         return np.nan
-    return float(start[reached] @ policy_values(flow, policy, gamma, reached))
+    return float(start[reached] @ policy_values(dynamics, policy, gamma, reached))

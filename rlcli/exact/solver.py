@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from rlcli.errors import NoFiniteValue
-from rlcli.exact.bellman import Flow, action_values, look_ahead
+from rlcli.exact.bellman import Dynamics, action_values, look_ahead
 from rlcli.exact.iteration import Iteration, Round
 from rlcli.model.mdp import MDP, Flags, Floats, Ints
 
@@ -36,32 +36,32 @@ def optimum(
     gamma: float,
     method: Method = "auto",
     tolerance: float = TOLERANCE,
-    flow: Flow | None = None,
+    dynamics: Dynamics | None = None,
 ) -> Optimum:
-    flow = flow or Flow.of(mdp)
-    if np.abs(flow.reward).max(initial=0, where=flow.reward > -np.inf) > _LARGEST_REWARD:
+    dynamics = dynamics or Dynamics.of(mdp)
+    if np.abs(dynamics.reward).max(initial=0, where=dynamics.reward > -np.inf) > _LARGEST_REWARD:
         raise NoFiniteValue(f"rewards above {_LARGEST_REWARD:g} would overflow. Scale them down.")
     if gamma == 1:
-        return _undiscounted(mdp, flow, method, tolerance)
+        return _undiscounted(mdp, dynamics, method, tolerance)
     in_place = bool(mdp.terminated.any())
     # Rising from below, in-place sweeps carry good news across many states at once.
-    lowest = min(0.0, float(flow.reward.max(axis=1).min())) / (1 - gamma) if in_place else 0.0
-    run = Iteration(flow, gamma, tolerance, np.where(mdp.acting, lowest, 0.0))
+    lowest = min(0.0, float(dynamics.reward.max(axis=1).min())) / (1 - gamma) if in_place else 0.0
+    run = Iteration(dynamics, gamma, tolerance, np.where(mdp.acting, lowest, 0.0))
     if method == "policy":  # Begin with the action that is legal most widely: "do nothing", often.
         run.policy = np.where(mdp.legal, mdp.legal.sum(axis=0), 0).argmax(axis=1)
     used = _sweep(run, method, in_place)
     if "policy" in used:
         run.improve_until_close(lambda old, new: new)
     values = np.where(mdp.acting, run.values, 0.0)
-    q, top, policy = action_values(flow, values, gamma)
+    q, top, policy = action_values(dynamics, values, gamma)
     best = _near_best(q, top, 2 * run.bound)
     return Optimum(values, q, policy, best, " then ".join(used), run.rounds, run.bound)
 
 
-def within(flow: Flow, gamma: float, steps: int) -> Optimum:
+def within(dynamics: Dynamics, gamma: float, steps: int) -> Optimum:
     """The optimum with `steps` steps left, which is also what that many synchronous sweeps give."""
-    later, residuals = look_ahead(flow, gamma, steps - 1)
-    q, values, policy = action_values(flow, later, gamma)
+    later, residuals = look_ahead(dynamics, gamma, steps - 1)
+    q, values, policy = action_values(dynamics, later, gamma)
     rounds = [Round(residual) for residual in (*residuals, float(np.abs(values - later).max()))]
     return Optimum(values, q, policy, _near_best(q, values, 0), "backward", rounds, 0.0)
 
@@ -80,10 +80,10 @@ def _near_best(q: Floats, top: Floats, margin: float) -> Flags:
     return q >= (top - margin - 1e-12 * np.abs(top))[:, None]
 
 
-def _undiscounted(mdp: MDP, flow: Flow, method: Method, tolerance: float) -> Optimum:
+def _undiscounted(mdp: MDP, dynamics: Dynamics, method: Method, tolerance: float) -> Optimum:
     from rlcli.exact import undiscounted  # SciPy is slow to import, and only γ 1 needs it.
 
-    def iterate(resting: Flow) -> tuple[Iteration, list[str]]:
+    def iterate(resting: Dynamics) -> tuple[Iteration, list[str]]:
         lowest = min(0.0, float(resting.reward[resting.reward > -np.inf].min())) * 10 * mdp.n_states
         values = np.where(resting.reward[:, -1] == 0, 0.0, lowest)
         run = Iteration(resting, 1.0, tolerance, values, resting.reward.argmax(axis=1))
@@ -93,10 +93,10 @@ def _undiscounted(mdp: MDP, flow: Flow, method: Method, tolerance: float) -> Opt
             run.improve_until_close(undiscounted.cycle_guard(resting, mdp.describe))
         return run, used
 
-    may_rest = undiscounted.free_forever(flow)
-    resting, trapped = undiscounted.without_traps(undiscounted.with_resting(flow, may_rest))
+    may_rest = undiscounted.free_forever(dynamics)
+    resting, trapped = undiscounted.without_traps(undiscounted.with_resting(dynamics, may_rest))
     if trapped.any():
-        iterate(undiscounted.with_resting(flow, may_rest | trapped))  # Raises if a trap pays.
+        iterate(undiscounted.with_resting(dynamics, may_rest | trapped))  # Raises if a trap pays.
     if (lost := trapped & (mdp.start > 0)).any():
         raise NoFiniteValue(
             f"at gamma 1 there is no optimum: from state '{mdp.describe(int(lost.argmax()))}' no "
@@ -106,7 +106,7 @@ def _undiscounted(mdp: MDP, flow: Flow, method: Method, tolerance: float) -> Opt
     residual = run.rounds[-1].residual
     q, top, _ = action_values(resting, run.values, 1.0)
     best = _near_best(q, top, 2 * residual) & (q > -np.inf)
-    policy, ends = undiscounted.best_that_ends(flow, resting, best)
+    policy, ends = undiscounted.best_that_ends(dynamics, resting, best)
     bound = undiscounted.error_bound(resting, run.values, residual)
     values = np.where(trapped, -np.inf, run.values)
     return Optimum(

@@ -10,50 +10,52 @@ import numpy as np
 
 from rlcli.errors import NoFiniteValue
 from rlcli.exact import graph
-from rlcli.exact.bellman import Flow, pairs_of
+from rlcli.exact.bellman import Dynamics, pairs_of
 from rlcli.jit import frozen
 from rlcli.model.mdp import Flags, Floats, Ints
 
 
-def with_resting(flow: Flow, may_rest: Flags) -> Flow:
+def with_resting(dynamics: Dynamics, may_rest: Flags) -> Dynamics:
     """Add a last action that ends the episode for nothing. It stands for circling for free."""
-    states, actions = flow.reward.shape
+    states, actions = dynamics.reward.shape
     starts = np.column_stack(
-        [flow.first[:-1].reshape(states, actions), flow.first[actions::actions]]
+        [dynamics.first[:-1].reshape(states, actions), dynamics.first[actions::actions]]
     )
-    reward = np.column_stack([flow.reward, np.where(may_rest, 0.0, -np.inf)])
-    return flow._replace(first=frozen(np.append(starts, flow.first[-1])), reward=frozen(reward))
+    reward = np.column_stack([dynamics.reward, np.where(may_rest, 0.0, -np.inf)])
+    return dynamics._replace(
+        first=frozen(np.append(starts, dynamics.first[-1])), reward=frozen(reward)
+    )
 
 
-def free_forever(flow: Flow) -> Flags:
+def free_forever(dynamics: Dynamics) -> Flags:
     """The states that are worth at least 0, since every step from them can be free."""
-    free = flow.reward >= 0
+    free = dynamics.reward >= 0
     while True:
         inside = free.any(axis=1)
-        staying = free & (graph.mean_next(flow, ~inside) == 0)
+        staying = free & (graph.mean_next(dynamics, ~inside) == 0)
         if (staying == free).all():
             return np.asarray(inside)
         free = staying
 
 
-def without_traps(flow: Flow) -> tuple[Flow, Flags]:
+def without_traps(dynamics: Dynamics) -> tuple[Dynamics, Flags]:
     """Forbid actions that risk never ending. States where all do are returned, and rest."""
-    safe, steps = graph.sure_to_end(flow, flow.reward > -np.inf)
+    safe, steps = graph.sure_to_end(dynamics, dynamics.reward > -np.inf)
     trapped = np.isinf(steps)
-    reward = np.where(safe, flow.reward, -np.inf)
+    reward = np.where(safe, dynamics.reward, -np.inf)
     reward[trapped, -1] = 0
-    return flow._replace(reward=frozen(reward)), trapped
+    return dynamics._replace(reward=frozen(reward)), trapped
 
 
-def cycle_guard(flow: Flow, describe: Callable[[int], str]) -> Callable[[Ints, Ints], Ints]:
+def cycle_guard(dynamics: Dynamics, describe: Callable[[int], str]) -> Callable[[Ints, Ints], Ints]:
     """For policy iteration: an improvement that never ends has found a cycle that pays."""
 
     def vet(old: Ints, new: Ints) -> Ints:
-        endless = np.isinf(graph.steps_to_end(flow, graph.only(flow, new)))
+        endless = np.isinf(graph.steps_to_end(dynamics, graph.only(dynamics, new)))
         if not endless.any():
             return new
-        pays = flow.reward.ravel()[pairs_of(flow, new)] > 0
-        if (paying := graph.closed_cycles(flow, new, endless) & pays).any():
+        pays = dynamics.reward.ravel()[pairs_of(dynamics, new)] > 0
+        if (paying := graph.closed_cycles(dynamics, new, endless) & pays).any():
             raise NoFiniteValue(
                 f"at gamma 1 there is no optimum: a cycle through state "
                 f"'{describe(int(paying.argmax()))}' pays for ever. Use a gamma below 1, or a "
@@ -64,31 +66,35 @@ def cycle_guard(flow: Flow, describe: Callable[[int], str]) -> Callable[[Ints, I
     return vet
 
 
-def made_to_end(flow: Flow, policy: Ints) -> Ints:
+def made_to_end(dynamics: Dynamics, policy: Ints) -> Ints:
     """The policy, changed only where it might never end."""
-    _, steps = graph.sure_to_end(flow, graph.only(flow, policy))
-    return np.where(np.isfinite(steps), policy, graph.ending_policy(flow, flow.reward > -np.inf))
+    _, steps = graph.sure_to_end(dynamics, graph.only(dynamics, policy))
+    return np.where(
+        np.isfinite(steps), policy, graph.ending_policy(dynamics, dynamics.reward > -np.inf)
+    )
 
 
-def best_that_ends(flow: Flow, resting: Flow, best: Flags) -> tuple[Ints, Flags]:
+def best_that_ends(dynamics: Dynamics, resting: Dynamics, best: Flags) -> tuple[Ints, Flags]:
     """A policy of best actions that ends wherever one can, and the states from which it does.
 
     `best` has a column for resting, which the policy takes only as any other of its best actions.
     """
-    policy = graph.ending_policy(flow, best[:, :-1])
+    policy = graph.ending_policy(dynamics, best[:, :-1])
     ends = policy >= 0
     if not ends.all():
         policy = np.where(ends, policy, graph.ending_policy(resting, best))
-        rests = (policy < 0) | (policy == flow.reward.shape[1])
-        policy = np.where(rests, np.where(best[:, :-1], np.inf, flow.reward).argmax(axis=1), policy)
+        rests = (policy < 0) | (policy == dynamics.reward.shape[1])
+        policy = np.where(
+            rests, np.where(best[:, :-1], np.inf, dynamics.reward).argmax(axis=1), policy
+        )
     return policy, ends
 
 
-def error_bound(flow: Flow, values: Floats, residual: float) -> float | None:
+def error_bound(dynamics: Dynamics, values: Floats, residual: float) -> float | None:
     """If every step that may go on has a cost, values bound the steps left, and so the error."""
-    goes_on = (graph.mean_next(flow, np.ones(len(values))) > 0) & (flow.reward > -np.inf)
-    cost = -float(flow.reward[goes_on].max(initial=-np.inf))
+    goes_on = (graph.mean_next(dynamics, np.ones(len(values))) > 0) & (dynamics.reward > -np.inf)
+    cost = -float(dynamics.reward[goes_on].max(initial=-np.inf))
     if cost <= 4 * residual:
         return None
-    steps = 2 * ((max(flow.reward.max(), 0) - values.min()) / cost + 1)
+    steps = 2 * ((max(dynamics.reward.max(), 0) - values.min()) / cost + 1)
     return float((residual + np.spacing(np.abs(values).max())) * steps)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rlcli.config.layers import resolve
-from rlcli.config.schema import Experiment, options_of
+from rlcli.config.schema import Config, options_of
 from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, located
@@ -20,10 +20,10 @@ def course_model(run: Run, position: int) -> dict[str, Any]:
     """Plain values and one array, so that loading it needs only NumPy."""
     if "env" not in run.settings:
         raise InputError(f"hf: {run.path} has no environment. Fit the log again, with --env.")
-    it = resolve(runner.saved_settings(run.path, run.manifest)).experiment
+    config = resolve(runner.saved_settings(run.path, run.manifest)).config
     with located("hf"):
-        env_id, options = gymnasium_twin(it.env["name"], options_of(it.env))
-        if it.bins or it.horizon or (it.history or 1) > 1 or ".py:" in env_id:
+        env_id, options = gymnasium_twin(config.env["name"], options_of(config.env))
+        if config.bins or config.horizon or (config.history or 1) > 1 or ".py:" in env_id:
             raise InputError(
                 "the course looks up a registered environment's own observation, with no bins, "
                 "horizon or history. Export this run as csv or policy."
@@ -32,11 +32,11 @@ def course_model(run: Run, position: int) -> dict[str, Any]:
     model = {
         "env_id": env_id,
         "env_kwargs": options,
-        "max_steps": it.max_steps,
-        "gamma": it.gamma,
+        "max_steps": config.max_steps,
+        "gamma": config.gamma,
         "n_eval_episodes": 100,
         "eval_seed": [],
-        **_training(run, position, it),
+        **_training(run, position, config),
         "qtable": table,
     }
     if env_id.startswith("FrozenLake"):
@@ -65,14 +65,14 @@ def _indexed_as_in_gymnasium(
     return favouring(table, policy).reshape(*map(len, names.states.axes), -1)
 
 
-def _training(run: Run, position: int, it: Experiment) -> dict[str, Any]:
+def _training(run: Run, position: int, config: Config) -> dict[str, Any]:
     """The course's own schedule is exponential. Of any other, it can hold only the ends."""
     if run.manifest["kind"] == "fit":
         untrained = dict.fromkeys(
             ("learning_rate", "max_epsilon", "min_epsilon", "decay_rate"), 0.0
         )
         return {"n_training_episodes": 0, **untrained}
-    alpha, epsilon = it.alpha, it.epsilon
+    alpha, epsilon = config.alpha, config.epsilon
     return {
         "n_training_episodes": len(run.episodes_of(position)),
         "learning_rate": getattr(alpha, "start", alpha),

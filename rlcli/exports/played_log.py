@@ -9,9 +9,9 @@ import numpy as np
 
 from rlcli.config.layers import resolve
 from rlcli.engine.rollout import Budget
-from rlcli.engine.wrappers import Bystander
+from rlcli.engine.wrappers import FixedPolicy
 from rlcli.envs.problem import Problem
-from rlcli.errors import log
+from rlcli.errors import logger
 from rlcli.formats.spreadsheet import guarded
 from rlcli.running import policies, problems, runner
 from rlcli.running.learners import allowed_actions, fixed_setup
@@ -44,7 +44,7 @@ def played_rows(
     for stream in count(_ABOVE_TRAINING_SEEDS + int(run.seeds[position]) * _STREAMS_A_SEED):
         setup = fixed_setup(preferences, allowed, alpha=0, epsilon=epsilon, gamma=1.0)
         budget = Budget(run.settings["max_steps"], episodes - played, _STEPS_AT_ONCE)
-        steps = record_steps(problem, Bystander(1.0), setup, budget, stream % 2**64)
+        steps = record_steps(problem, FixedPolicy(1.0), setup, budget, stream % 2**64)
         episode = played + 1 + np.cumsum(steps["last"]) - steps["last"]
         terminated = steps["terminated"] & ~is_unexplored[steps["next_state"]]
         columns = (
@@ -70,7 +70,7 @@ def _problem(run: Run) -> Problem:
     """Where the policy is to play. Rewards are the task's own, never shaped."""
     mdp = run.model()
     if _has_no_environment(run):
-        log.warning(
+        logger.warning(
             f"{run.path} has no environment, so these steps are drawn from its fitted model."
         )
         return Problem(mdp)

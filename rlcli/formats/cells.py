@@ -53,7 +53,9 @@ class Table:
         codes = as_numpy(encoded.indices)
 
         # There are far fewer labels than cells, so tidy the labels and merge any that then agree.
-        tidied = [unguard(normalize("NFC", it.strip())) for it in encoded.dictionary.to_pylist()]
+        tidied = [
+            unguard(normalize("NFC", text.strip())) for text in encoded.dictionary.to_pylist()
+        ]
         code_of = {label: code for code, label in enumerate(dict.fromkeys(tidied))}
         if len(code_of) < len(tidied):
             codes = np.array([code_of[label] for label in tidied], np.int32)[codes]

@@ -23,7 +23,7 @@ from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
 
-from rlcli.errors import log
+from rlcli.errors import logger
 from rlcli.formats.files import write_atomically
 from rlcli.jit.methods import FAST
 from rlcli.jit.threads import interruptible
@@ -77,7 +77,9 @@ class Kernel(Generic[Arguments, Result]):
             file = _cache_file(f"{self._function.__qualname__}{signature}", args)
             result = _read(file) if file else None
             if result is None:
-                log.info("Compiling for this machine. It takes a few seconds, the first time only.")
+                logger.info(
+                    "Compiling for this machine. It takes a few seconds, the first time only."
+                )
                 dispatcher = numba.njit(nogil=True, **FAST)(self._function)
                 dispatcher.compile(signature)
                 result = dispatcher.overloads[signature]

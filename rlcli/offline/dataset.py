@@ -21,7 +21,7 @@ _LARGEST_REWARD = 1e100  # so that no sum of them overflows
 
 
 @dataclass(frozen=True, eq=False)
-class Log:
+class Dataset:
     """A row for each transition, in the file's order. States are numbered by those that occur."""
 
     path: Path
@@ -55,7 +55,7 @@ class Log:
         return np.asarray(~self.terminated & ~self.acted[self.next_state])
 
 
-def read_log(path: Path) -> Log:
+def read_dataset(path: Path) -> Dataset:
     if path.is_dir():
         from rlcli.offline.minari_data import minari_table
 
@@ -86,7 +86,7 @@ def read_log(path: Path) -> Log:
         breaks = newest[1:] > newest[:-1]
     else:
         breaks = (terminated | truncated)[:-1] | (next_state[:-1] != state[1:])
-    return Log(
+    return Dataset(
         path,
         Names(Labels.of(states), Labels.of(actions)),
         state,

@@ -5,55 +5,55 @@ from functools import cached_property
 
 import numpy as np
 
-from rlcli.exact.bellman import Flow
+from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import Optimum, optimum
 from rlcli.model.mdp import MDP, Floats, Ints
 from rlcli.offline import estimate
-from rlcli.offline.dataset import Log
+from rlcli.offline.dataset import Dataset
 
 # At γ 1 an action may be sure to cost for ever. It must still rank above those never logged.
 HOPELESS = float(np.finfo(float).min)
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class EmpiricalModel:
     """A log, with the work on it that the methods share."""
 
-    log: Log
+    dataset: Dataset
     gamma: float
     mdp: MDP
 
     @classmethod
-    def of(cls, log: Log, gamma: float) -> "Evidence":
-        return cls(log, gamma, estimate.counted_model(log, gamma))
+    def of(cls, dataset: Dataset, gamma: float) -> "EmpiricalModel":
+        return cls(dataset, gamma, estimate.counted_model(dataset, gamma))
 
     @cached_property
     def best(self) -> Optimum:
         return _solved(self.mdp, self.gamma)
 
 
-def model(evidence: Evidence) -> Floats:
+def model(empirical: EmpiricalModel) -> Floats:
     """Take the counts for the truth, and solve."""
-    return _table(evidence.best, evidence.mdp)
+    return _table(empirical.best, empirical.mdp)
 
 
-def pessimistic(evidence: Evidence, penalty: float) -> Floats:
+def pessimistic(empirical: EmpiricalModel, penalty: float) -> Floats:
     """Solve with a charge on each action of penalty × spread × (1/√count − 1/√most).
 
     `most` is the count of the state's best-tried action, which so goes free. A charge on every
     step would make any long way look worse than a quick failure.
     """
-    mdp = evidence.mdp
-    doubt = 1 / np.sqrt(np.maximum(evidence.log.counts, 1))
+    mdp = empirical.mdp
+    doubt = 1 / np.sqrt(np.maximum(empirical.dataset.counts, 1))
     extra_doubt = doubt - doubt.min(axis=1, keepdims=True)
-    charge = penalty * _spread(evidence)[:, None] * extra_doubt
+    charge = penalty * _spread(empirical)[:, None] * extra_doubt
     charged = replace(mdp, reward=mdp.reward - mdp.each_outcome(charge))
-    return _table(_solved(charged, evidence.gamma), mdp)
+    return _table(_solved(charged, empirical.gamma), mdp)
 
 
-def clone(evidence: Evidence) -> Floats:
+def clone(empirical: EmpiricalModel) -> Floats:
     """Each action's share of the state's rows, so that the commonest wins."""
-    return np.where(evidence.mdp.allowed, estimate.behaviour(evidence.log), -np.inf)
+    return np.where(empirical.mdp.allowed, estimate.behaviour(empirical.dataset), -np.inf)
 
 
 def favouring(q: Floats, policy: Ints) -> Floats:
@@ -64,20 +64,20 @@ def favouring(q: Floats, policy: Ints) -> Floats:
     return q
 
 
-def _spread(evidence: Evidence) -> Floats:
+def _spread(empirical: EmpiricalModel) -> Floats:
     """For each state, how far its luckiest row's return lies above its unluckiest's."""
-    log, gamma = evidence.log, evidence.gamma
-    values = np.nan_to_num(evidence.best.values, neginf=0.0)
-    future = np.where(log.terminated, 0.0, values[log.next_state])
-    returns = estimate.rewards_with_unknown(log, gamma) + gamma * future
+    dataset, gamma = empirical.dataset, empirical.gamma
+    values = np.nan_to_num(empirical.best.values, neginf=0.0)
+    future = np.where(dataset.terminated, 0.0, values[dataset.next_state])
+    returns = estimate.rewards_with_unknown(dataset, gamma) + gamma * future
     highest, lowest = np.full(len(values), -np.inf), np.full(len(values), np.inf)
-    np.maximum.at(highest, log.state, returns)
-    np.minimum.at(lowest, log.state, returns)
-    return np.where(log.acted, highest - lowest, 0.0)
+    np.maximum.at(highest, dataset.state, returns)
+    np.minimum.at(lowest, dataset.state, returns)
+    return np.where(dataset.acted, highest - lowest, 0.0)
 
 
 def _solved(mdp: MDP, gamma: float) -> Optimum:
-    return optimum(mdp, gamma, flow=Flow.of(mdp, shaped=True))
+    return optimum(mdp, gamma, dynamics=Dynamics.of(mdp, shaped=True))
 
 
 def _table(best: Optimum, mdp: MDP) -> Floats:

@@ -8,27 +8,29 @@ from rlcli.engine.agent import Agent, Setup, Step
 from rlcli.engine.exploration import Explorer
 from rlcli.jit import frozen, index, kernel
 from rlcli.model.mdp import Floats
-from rlcli.offline.dataset import Log
+from rlcli.offline.dataset import Dataset
 from rlcli.offline.estimate import rewards_with_unknown
 
 _ROWS_AT_ONCE = 2**21  # Ctrl-C is seen between calls.
 
 
-def replay(log: Log, agent: Agent, setup: Setup, sweeps: int) -> Floats:
+def replay(dataset: Dataset, agent: Agent, setup: Setup, sweeps: int) -> Floats:
     """The table after `sweeps` passes in the log's order.
 
     The next action, for SARSA, is the next row's where that carries on, and else the greedy one.
     """
-    carries_on = np.append(~log.begins[1:] & (log.next_state[:-1] == log.state[1:]), False)
+    carries_on = np.append(
+        ~dataset.begins[1:] & (dataset.next_state[:-1] == dataset.state[1:]), False
+    )
     columns = (
-        frozen(log.state, np.uint32),
-        frozen(log.action, np.uint32),
-        frozen(rewards_with_unknown(log, setup.gamma)),
-        frozen(log.next_state, np.uint32),
-        frozen(log.terminated | log.unexplored),
+        frozen(dataset.state, np.uint32),
+        frozen(dataset.action, np.uint32),
+        frozen(rewards_with_unknown(dataset, setup.gamma)),
+        frozen(dataset.next_state, np.uint32),
+        frozen(dataset.terminated | dataset.unexplored),
         frozen(carries_on),
     )
-    total = sweeps * len(log.state)
+    total = sweeps * len(dataset.state)
     for start in range(0, total, _ROWS_AT_ONCE):
         _learn(agent, setup.explorer, columns, start, min(start + _ROWS_AT_ONCE, total))
     return setup.q.cells

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from rlcli import limits
-from rlcli.errors import InputError, log, unknown
+from rlcli.errors import InputError, logger, unknown
 from rlcli.formats.files import read_bytes
 
 _importing = Lock()
@@ -98,7 +98,7 @@ def _imports(source: bytes, file: Path) -> set[str]:
 
 @cache
 def _import(code: UserCode) -> ModuleType:
-    log.info(f"Running the Python file {code.path.name}.")
+    logger.info(f"Running the Python file {code.path.name}.")
     folder = _folder_holding(code)
     # Python would reuse a neighbour from before an edit, or trust bytecode from the same second.
     neighbours = {Path(name).parts[0].removesuffix(".py") for name, _ in code.sources}

@@ -13,8 +13,8 @@ from threading import Thread
 from typing import Any
 
 from rlcli import __version__
-from rlcli.errors import InputError, RunFailed, log
-from rlcli.running.job import Job, Watch
+from rlcli.errors import InputError, RunFailed, logger
+from rlcli.running.job import Job, Monitor
 from rlcli.running.pools import LocalPool, Outage
 from rlcli.running.processes import start_child
 from rlcli.store.writer import Batch
@@ -37,7 +37,7 @@ class ClusterPool:
         # What goes wrong is told in one message, without Dask's tracebacks.
         for name in ("distributed", "distributed.client"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        self.watch = Watch()
+        self.monitor = Monitor()
         self._job: Job | None = None
         self._sent_job: Any = None
         self._threads, self._counted_at = -1, -1e9
@@ -54,7 +54,7 @@ class ClusterPool:
             with self._blaming_cluster():
                 threads = sum(self._client.nthreads().values())
             if not threads and self._threads:
-                log.warning(f"Waiting for workers. Start some with: dask worker {self._address}")
+                logger.warning(f"Waiting for workers. Start some with: dask worker {self._address}")
             self._threads, self._counted_at = threads, time.monotonic()
         return max(self._threads, 1)
 

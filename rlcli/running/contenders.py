@@ -13,7 +13,7 @@ from rlcli.errors import InputError
 from rlcli.formats.yaml_files import parse_yaml
 from rlcli.running import runner
 from rlcli.running.job import Job
-from rlcli.running.planning import Planner
+from rlcli.running.preparation import JobBuilder
 from rlcli.store import folders, groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
@@ -41,7 +41,7 @@ class _Given:
         return [each for each in self.settings if each.head != "algorithm"]
 
 
-def contenders(items: list[Item], overrides: list[Setting], planner: Planner) -> list[Contender]:
+def contenders(items: list[Item], overrides: list[Setting], builder: JobBuilder) -> list[Contender]:
     given = [each for item in items for each in _read(item)]
     if len(given) < 2:
         example = "rlcli compare qlearning sarsa --env cliff"
@@ -66,8 +66,8 @@ def contenders(items: list[Item], overrides: list[Setting], planner: Planner) ->
             fingerprint = run.manifest["fingerprint"]
             return Contender(each.source, run, run.algorithm, run.settings, fingerprint)
         borrowed = common if each.beyond_algorithm else [*common, *first]
-        job = planner.draft(resolve([*borrowed, *each.settings, *overrides]))
-        settings = job.experiment.plain()
+        job = builder.draft(resolve([*borrowed, *each.settings, *overrides]))
+        settings = job.config.plain()
         return Contender(each.source, job, job.algorithm.name, settings, job.fingerprint)
 
     return list(map(contender, given))

@@ -14,9 +14,9 @@ from rlcli.diagnosis.coverage import UNSETTLED, coverage_notes
 from rlcli.exact.routes import routes
 from rlcli.model.mdp import MDP, Floats, Ints, from_arrays
 from rlcli.offline.coverage import coverage, reached_by
-from rlcli.offline.dataset import Log
+from rlcli.offline.dataset import Dataset
 from rlcli.offline.methods import HOPELESS, favouring
-from rlcli.running.fit_values import Assessor, Truth
+from rlcli.running.fit_values import TrueModel, Valuation
 from rlcli.running.policies import UNSAID
 from rlcli.scoring.measures import as_records
 from rlcli.store import folders
@@ -38,36 +38,36 @@ class Fit:
 
 
 def save_fits(
-    target: Path | None, fits: list[Fit], assessor: Assessor, settings: dict[str, Any]
+    target: Path | None, fits: list[Fit], valuation: Valuation, settings: dict[str, Any]
 ) -> Run | Group:
     """One fit is a run. Several are a folder of runs, whose summary leads with the first."""
-    log, mdp = assessor.evidence.log, assessor.mdp
+    dataset, mdp = valuation.empirical.dataset, valuation.mdp
     entries = len(fits) * (len(mdp.reward) + mdp.legal.size)
     limits.check_disk(_BYTES_AN_ENTRY * entries, target or folders.RUNS)
-    log_name = log.path.absolute().name
+    log_name = dataset.path.absolute().name
     with folders.new_folder(target, log_name.partition(".")[0], "fit") as folder:
         if len(fits) == 1:
-            return _save(folder, fits[0], assessor, settings)
+            return _save(folder, fits[0], valuation, settings)
         methods = [fit.method for fit in fits]
         title = f"{', '.join(methods)} on {log_name}"
         manifest = folders.begin(folder, "fit", title=title, members=methods, seeds=1)
-        runs = [_save(folder / fit.method, fit, assessor, settings).summary for fit in fits]
+        runs = [_save(folder / fit.method, fit, valuation, settings).summary for fit in fits]
         leading = {key: runs[0][key] for key in ("format", "policy", "q", "coverage")}
         summary = leading | {"path": str(folder), "runs": runs}
         folders.seal(folder, manifest, summary)
         return Group(folder, manifest, summary)
 
 
-def _save(folder: Path, fit: Fit, assessor: Assessor, settings: dict[str, Any]) -> Run:
-    log, truth = assessor.evidence.log, assessor.truth
+def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]) -> Run:
+    dataset, true_model = valuation.empirical.dataset, valuation.true_model
     tables = _Tables(
-        replace(assessor.mdp, bonus=None),
+        replace(valuation.mdp, bonus=None),
         fit.q,
-        visits=log.counts.sum(axis=1),
-        unexplored=reached_by(log, log.unexplored),
+        visits=dataset.counts.sum(axis=1),
+        unexplored=reached_by(dataset, dataset.unexplored),
     )
-    if truth and truth.mdp.names.grid and not truth.mdp.names.observations:
-        tables = tables.on_the_map(truth)
+    if true_model and true_model.mdp.names.grid and not true_model.mdp.names.observations:
+        tables = tables.on_the_map(true_model)
     mdp = tables.mdp
 
     settings, inputs = with_own_copies(settings)
@@ -79,7 +79,7 @@ def _save(folder: Path, fit: Fit, assessor: Assessor, settings: dict[str, Any]) 
         mdp.names,
         settings=settings,
         seeds=1,
-        title=f"{fit.method} on {log.path.absolute().name}",
+        title=f"{fit.method} on {dataset.path.absolute().name}",
         label=fit.method,
         predicts=False,
         stochastic=mdp.is_stochastic,
@@ -94,14 +94,14 @@ def _save(folder: Path, fit: Fit, assessor: Assessor, settings: dict[str, Any]) 
     writer.add_shared("unexplored", tables.unexplored)
     run = writer.assemble()
 
-    seen = coverage(log, fit.q.argmax(axis=1))
+    seen = coverage(dataset, fit.q.argmax(axis=1))
     findings = {
         "exact": False,
-        "log": str(log.path),
+        "log": str(dataset.path),
         "method": {"name": fit.method, **fit.details},
         "values": folders.strict_json(fit.values),
         "coverage": seen,
-        **_by_name(log, fit.q),
+        **_by_name(dataset, fit.q),
     }
     notes = coverage_notes(seen)
     if fit.method == "replay" and run.greedy_path(0)["end"] == "loop" and mdp.terminated.any():
@@ -118,20 +118,20 @@ class _Tables:
     visits: Ints
     unexplored: NDArray[np.bool_]
 
-    def on_the_map(self, truth: Truth) -> "_Tables":
+    def on_the_map(self, true_model: TrueModel) -> "_Tables":
         """The same in the numbering of the environment's grid, so that it can be drawn."""
-        fitted, names = self.mdp, truth.mdp.names
-        cell_of, move_of = truth.translation.rows, truth.translation.actions
+        fitted, names = self.mdp, true_model.mdp.names
+        cell_of, move_of = true_model.translation.rows, true_model.translation.actions
 
         def by_cell(by_state: NDArray[Any]) -> NDArray[Any]:
-            cells = np.zeros(truth.mdp.n_states, by_state.dtype)
+            cells = np.zeros(true_model.mdp.n_states, by_state.dtype)
             cells[cell_of[cell_of != UNSAID]] = by_state[cell_of != UNSAID]
             return cells
 
         source = cell_of[fitted.sources()]
         target = cell_of[fitted.next_state]
         target = np.where(target == UNSAID, source, target)  # an ending with a name of its own
-        true = truth.mdp
+        true = true_model.mdp
         goals = true.next_state[true.success]
         holes = true.next_state[true.failure & true.terminated]
         mdp = from_arrays(
@@ -145,7 +145,7 @@ class _Tables:
             success=fitted.terminated & np.isin(target, goals),
             failure=fitted.terminated & np.isin(target, holes),
         )
-        q = np.where(mdp.acting[:, None], truth.translation.table(self.q, -np.inf), 0.0)
+        q = np.where(mdp.acting[:, None], true_model.translation.table(self.q, -np.inf), 0.0)
         policy = by_cell(move_of[self.q.argmax(axis=1)] * fitted.acting)
         return _Tables(mdp, favouring(q, policy), by_cell(self.visits), by_cell(self.unexplored))
 
@@ -157,12 +157,12 @@ def _path(mdp: MDP, policy: Ints, max_steps: int) -> NDArray[Any]:
     return routes(replace(mdp, probability=is_likely.astype(float)), policy[None], max_steps)
 
 
-def _by_name(log: Log, q: Floats) -> dict[str, Any]:
+def _by_name(dataset: Dataset, q: Floats) -> dict[str, Any]:
     """The policy and the logged pairs' values, under the log's own labels."""
-    states = np.array(list(log.names.states), object)
-    actions = np.array(list(log.names.actions), object)
-    policy = dict(zip(states[log.acted], actions[q[log.acted].argmax(axis=1)], strict=True))
-    rows, columns = np.nonzero(log.counts)
+    states = np.array(list(dataset.names.states), object)
+    actions = np.array(list(dataset.names.actions), object)
+    policy = dict(zip(states[dataset.acted], actions[q[dataset.acted].argmax(axis=1)], strict=True))
+    rows, columns = np.nonzero(dataset.counts)
     values = q[rows, columns]
     values = folders.strict_json(np.where(values > HOPELESS, values, np.nan))
     by_state: dict[str, dict[str, float | None]] = {state: {} for state in policy}

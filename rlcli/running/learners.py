@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlcli.config.schedules import to_rate
-from rlcli.config.schema import Experiment
+from rlcli.config.schema import Config
 from rlcli.engine.agent import Setup
 from rlcli.engine.exploration import EpsilonGreedy, Explorer, Softmax, UpperConfidence
 from rlcli.engine.rates import Timed
@@ -15,9 +15,9 @@ from rlcli.envs.problem import Problem
 from rlcli.model.mdp import Flags
 
 
-def budget_of(it: Experiment) -> Budget:
-    assert it.max_steps is not None
-    return Budget(it.max_steps, it.episodes or UNLIMITED, it.steps or UNLIMITED)
+def budget_of(config: Config) -> Budget:
+    assert config.max_steps is not None
+    return Budget(config.max_steps, config.episodes or UNLIMITED, config.steps or UNLIMITED)
 
 
 def allowed_actions(problem: Problem) -> Flags:
@@ -27,12 +27,12 @@ def allowed_actions(problem: Problem) -> Flags:
     )
 
 
-def setup_for(it: Experiment, problem: Problem) -> Setup:
-    allowed, budget = allowed_actions(problem), budget_of(it)
+def setup_for(config: Config, problem: Problem) -> Setup:
+    allowed, budget = allowed_actions(problem), budget_of(config)
     q = QTable.new(
-        it.initial_q, allowed, to_rate(it.alpha, budget, (len(allowed), allowed.shape[1]))
+        config.initial_q, allowed, to_rate(config.alpha, budget, (len(allowed), allowed.shape[1]))
     )
-    return Setup(q, _explorer(it, q, budget), it.gamma, min(budget.max_steps, budget.steps))
+    return Setup(q, _explorer(config, q, budget), config.gamma, min(budget.max_steps, budget.steps))
 
 
 def fixed_setup(
@@ -43,10 +43,10 @@ def fixed_setup(
     return Setup(q, EpsilonGreedy(q, Timed.new(epsilon, epsilon), Stream.new()), gamma, max_steps=1)
 
 
-def _explorer(it: Experiment, q: QTable, budget: Budget) -> Explorer:
-    rule, (states, actions) = it.exploration, q.cells.shape
+def _explorer(config: Config, q: QTable, budget: Budget) -> Explorer:
+    rule, (states, actions) = config.exploration, q.cells.shape
     if rule is None or rule.name == "epsilon-greedy":
-        return EpsilonGreedy(q, to_rate(it.epsilon, budget, (states, 1)), Stream.new())
+        return EpsilonGreedy(q, to_rate(config.epsilon, budget, (states, 1)), Stream.new())
     if rule.name == "softmax":
         return Softmax(q, to_rate(rule.level, budget, (states, 1)), Stream.new(), np.zeros(actions))
     bounds = QTable.new(0, np.ones((1, actions), bool), Timed.new(0, 0))

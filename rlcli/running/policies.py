@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rlcli.errors import InputError, located
-from rlcli.exact.bellman import Flow
+from rlcli.exact.bellman import Dynamics
 from rlcli.model.mdp import MDP, Flags, Floats, Ints
 from rlcli.model.names import Labels, Names
 from rlcli.store.run import Run
@@ -52,7 +52,7 @@ def reached(mdp: MDP, chances: Floats) -> Flags:
     starts = mdp.start > 0
     if mdp.train_start is not None:
         starts |= mdp.train_start > 0
-    return np.isfinite(steps_from(Flow.of(mdp), starts, (chances[mdp.row_of] > 0) & mdp.legal))
+    return np.isfinite(steps_from(Dynamics.of(mdp), starts, (chances[mdp.row_of] > 0) & mdp.legal))
 
 
 def completed(policy: Ints, mdp: MDP, source: object) -> Ints:

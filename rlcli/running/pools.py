@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from rlcli.errors import InputError, RunFailed
 from rlcli.jit import compiling_is_off, usable_cores
-from rlcli.running.job import Job, Watch
+from rlcli.running.job import Job, Monitor
 from rlcli.running.processes import SeedProcess
 from rlcli.store.writer import Batch
 
@@ -38,7 +38,7 @@ class Compute:
 
 class Pool(Protocol):
     steps_a_batch: int
-    watch: Watch
+    monitor: Monitor
 
     @property
     def size(self) -> int: ...
@@ -59,7 +59,7 @@ class LocalPool:
 
     def __init__(self, workers: int) -> None:
         self.size = 1 if compiling_is_off() else workers
-        self.watch = Watch()
+        self.monitor = Monitor()
         self._threads = ThreadPoolExecutor(self.size)
         self._processes: dict[int, SeedProcess] = {}
         self._starting = threading.Lock()
@@ -67,14 +67,14 @@ class LocalPool:
     def submit(self, job: Job, seeds: Sequence[int]) -> Any:
         if job.problem.live and not compiling_is_off():
             return self._threads.submit(self._in_process, job, seeds)
-        return self._threads.submit(job.train, seeds, self.watch)
+        return self._threads.submit(job.train, seeds, self.monitor)
 
     def result(self, future: Any, seeds: Sequence[int]) -> Batch | None:
         batch: Batch | None = future.result()
         return batch
 
     def close(self) -> None:
-        self.watch.stop[0] = 1
+        self.monitor.stop[0] = 1
         self._threads.shutdown(wait=False, cancel_futures=True)
         with self._starting:
             for process in self._processes.values():
@@ -83,7 +83,7 @@ class LocalPool:
     def _in_process(self, job: Job, seeds: Sequence[int]) -> Batch | None:
         thread = threading.get_ident()
         with self._starting:
-            if self.watch.stop[0]:
+            if self.monitor.stop[0]:
                 return None
             if thread not in self._processes or self._processes[thread].closed:
                 self._processes[thread] = SeedProcess()

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from rlcli.config.layers import Resolved
-from rlcli.config.schema import Experiment, options_of
+from rlcli.config.schema import Config, options_of
 from rlcli.envs import transforms
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import load_problem
-from rlcli.exact.bellman import Flow
+from rlcli.exact.bellman import Dynamics
 
 USUAL_MAX_STEPS = 200
 _CROSSINGS = 5
@@ -19,38 +19,45 @@ _CROSSINGS = 5
 
 def bare_problem(resolved: Resolved) -> Problem:
     """The environment with its starts, and nothing else changed."""
-    it = resolved.experiment
-    live = {"bins": it.bins, "bounds": it.bounds, "action_mask": it.action_mask}
+    config = resolved.config
+    live = {"bins": config.bins, "bounds": config.bounds, "action_mask": config.action_mask}
     with resolved.blame("env"):
-        problem = load_problem(it.env["name"], options_of(it.env), **live)
-    if problem.mdp and problem.mdp.earlier and it.steps and it.steps <= problem.mdp.earlier[0]:
+        problem = load_problem(config.env["name"], options_of(config.env), **live)
+    if (
+        problem.mdp
+        and problem.mdp.earlier
+        and config.steps
+        and config.steps <= problem.mdp.earlier[0]
+    ):
         problem = replace(problem, mdp=problem.mdp.earlier[1])  # It never gets to change.
-    if it.starts:
+    if config.starts:
         with resolved.blame("starts", named=True):
             problem = transforms.with_starts(
-                problem, it.starts.train, it.starts.eval, it.starts.holdout
+                problem, config.starts.train, config.starts.eval, config.starts.holdout
             )
     return problem
 
 
 def as_seen(problem: Problem, resolved: Resolved) -> Problem:
     """The problem as the learner meets it."""
-    it = resolved.experiment
-    if it.history and it.history > 1:
+    config = resolved.config
+    if config.history and config.history > 1:
         with resolved.blame("history", named=True):
-            problem = transforms.with_history(problem, it.history)
-    if it.horizon:
+            problem = transforms.with_history(problem, config.history)
+    if config.horizon:
         with resolved.blame("horizon", named=True):
-            problem = transforms.with_horizon(problem, it.horizon)
+            problem = transforms.with_horizon(problem, config.horizon)
     return shaped(problem, resolved)
 
 
 def shaped(problem: Problem, resolved: Resolved) -> Problem:
-    it = resolved.experiment
-    if not it.shaping:
+    config = resolved.config
+    if not config.shaping:
         return problem
     with resolved.blame("shaping", named=True):
-        return transforms.with_shaping(problem, it.shaping.bonus, it.shaping.potential, it.gamma)
+        return transforms.with_shaping(
+            problem, config.shaping.bonus, config.shaping.potential, config.gamma
+        )
 
 
 def default_max_steps(problem: Problem) -> int:
@@ -59,11 +66,11 @@ def default_max_steps(problem: Problem) -> int:
         return problem.limit or USUAL_MAX_STEPS
     from rlcli.exact.graph import steps_from
 
-    steps = steps_from(Flow.of(mdp), mdp.start > 0)
+    steps = steps_from(Dynamics.of(mdp), mdp.start > 0)
     return max(USUAL_MAX_STEPS, _CROSSINGS * int(steps[np.isfinite(steps)].max()))
 
 
-def fingerprint(bare: Problem, it: Experiment) -> str:
+def fingerprint(bare: Problem, config: Config) -> str:
     """Equal for runs whose returns can be compared."""
     identity: Any
     if bare.live:
@@ -73,4 +80,4 @@ def fingerprint(bare: Problem, it: Experiment) -> str:
     else:
         assert bare.mdp is not None
         identity = bare.mdp.fingerprint
-    return hashlib.sha256(repr((identity, it.horizon)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((identity, config.horizon)).encode()).hexdigest()[:16]

@@ -15,12 +15,12 @@ from rlcli.config.merging import Setting
 from rlcli.diagnosis.causes import unreachable
 from rlcli.diagnosis.notes import diagnose
 from rlcli.engine.records import EPISODE
-from rlcli.errors import InputError, RunFailed, log
+from rlcli.errors import InputError, RunFailed, logger
 from rlcli.plugins.code import UserCode
 from rlcli.running.job import Job
-from rlcli.running.planning import Planner
 from rlcli.running.pools import Compute, Outage, Pool
-from rlcli.running.scheduler import Scheduler, Work
+from rlcli.running.preparation import JobBuilder
+from rlcli.running.scheduler import OpenRun, Scheduler
 from rlcli.store import folders
 from rlcli.store.run import Run, name_of
 from rlcli.store.writer import RunWriter, holds_results
@@ -29,7 +29,7 @@ from rlcli.store.writer import RunWriter, holds_results
 def check_size(jobs: list[Job], out: Path | None, more_bytes: int = 0) -> None:
     """Before anything is solved or written."""
     for limit, unit in ((limits.EPISODES, "episodes"), (limits.STEPS, "steps")):
-        asked = sum(len(job.seeds) * (getattr(job.experiment, unit) or 0) for job in jobs)
+        asked = sum(len(job.seeds) * (getattr(job.config, unit) or 0) for job in jobs)
         limits.at_most(limit, asked, f"{unit} in all")
     models = sum(24 * len(job.problem.mdp.reward) for job in jobs if job.problem.mdp)
     limits.check_disk(
@@ -43,8 +43,8 @@ def env_title(settings: dict[str, Any]) -> str:
     return name.rpartition(":")[2] if ".py:" in name else Path(name).name
 
 
-def begin(folder: Path, job: Job, label: str | None = None) -> Work:
-    settings, inputs = with_own_copies(job.experiment.plain())
+def begin(folder: Path, job: Job, label: str | None = None) -> OpenRun:
+    settings, inputs = with_own_copies(job.config.plain())
     live = job.problem.live
     code = {"algorithm": job.algorithm.code, "env": live and live.source.code}
     writer = RunWriter.begin(
@@ -68,10 +68,10 @@ def begin(folder: Path, job: Job, label: str | None = None) -> Work:
         },
         episode_type=EPISODE.descr,
     )
-    return Work(job, writer)
+    return OpenRun(job, writer)
 
 
-def reopened(folder: Path, planner: Planner) -> list[Work]:
+def reopened(folder: Path, builder: JobBuilder) -> list[OpenRun]:
     """The work that is left in a run folder: none if it is finished."""
     manifest = folders.read_manifest(folder)
     if manifest["files"] is not None:
@@ -84,32 +84,34 @@ def reopened(folder: Path, planner: Planner) -> list[Work]:
         )
     writer = RunWriter(folder, manifest)
     writer.check_intact()
-    job = planner.draft(resolve(saved_settings(folder, manifest)))
+    job = builder.draft(resolve(saved_settings(folder, manifest)))
     if job.fingerprint.partition("/")[0] != manifest["fingerprint"].partition("/")[0]:
         raise InputError(
             f"the environment of {folder} has changed since the run began. Start a new run."
         )
-    return [Work(planner.complete(job), writer)]
+    return [OpenRun(builder.complete(job), writer)]
 
 
-def fill(works: list[Work], pool: Pool, compute: Compute) -> list[Run]:
+def fill(open_runs: list[OpenRun], pool: Pool, compute: Compute) -> list[Run]:
     """Train whatever is missing, and seal each run."""
-    for message in dict.fromkeys(_foreseen(work.job) for work in works):
+    for message in dict.fromkeys(_foreseen(open_run.job) for open_run in open_runs):
         if message:
-            log.warning(message)
-    sealed: dict[Work, Run] = {}
-    Scheduler(pool, compute, lambda work: sealed.update({work: _seal(work)})).run(works)
-    return [sealed[work] for work in works]
+            logger.warning(message)
+    sealed: dict[OpenRun, Run] = {}
+    Scheduler(pool, compute, lambda open_run: sealed.update({open_run: _seal(open_run)})).run(
+        open_runs
+    )
+    return [sealed[open_run] for open_run in open_runs]
 
 
 def _foreseen(job: Job) -> str | None:
-    it = job.experiment
-    note = job.yardstick and unreachable(job.yardstick.facts, it.scoring_steps, it.horizon)
+    config = job.config
+    note = job.yardstick and unreachable(job.yardstick.facts, config.scoring_steps, config.horizon)
     return f"Before training: {note['message']}" if note else None
 
 
-def _seal(work: Work) -> Run:
-    job, writer = work.job, work.writer
+def _seal(open_run: OpenRun) -> Run:
+    job, writer = open_run.job, open_run.writer
     run = writer.assemble()
     baselines, facts = (job.yardstick.baselines, job.yardstick.facts) if job.yardstick else ({}, {})
     if job.true_values is not None:

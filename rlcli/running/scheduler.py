@@ -23,14 +23,14 @@ _GIVE_UP_AFTER = 5  # failed seeds, if none has worked
 
 
 @dataclass(eq=False)
-class Work:
+class OpenRun:
     job: Job
     writer: RunWriter
     left: int = 0
 
 
 class _Failure(NamedTuple):
-    work: Work
+    open_run: OpenRun
     seed: int
     message: str
 
@@ -48,60 +48,60 @@ def open_pool(compute: Compute, jobs: list[Job]) -> "closing[Any]":
 class Scheduler:
     """Runs the seeds that are not done, and calls `finish` as each run's last one lands."""
 
-    def __init__(self, pool: Pool, compute: Compute, finish: Callable[[Work], None]) -> None:
+    def __init__(self, pool: Pool, compute: Compute, finish: Callable[[OpenRun], None]) -> None:
         self._pool, self._finish = pool, finish
         self._report = compute.progress or (lambda done, total: None)
-        self._pending: dict[Any, tuple[Work, int, int]] = {}
+        self._pending: dict[Any, tuple[OpenRun, int, int]] = {}
         self._landed: SimpleQueue[Any] = SimpleQueue()
         self._failures: list[_Failure] = []
         self._done = 0
 
-    def run(self, works: list[Work]) -> None:
-        for work in works:
-            work.left = int((~work.writer.done()).sum())
-        left = sum(work.left for work in works)
-        total = sum(len(work.job.seeds) for work in works)
+    def run(self, open_runs: list[OpenRun]) -> None:
+        for open_run in open_runs:
+            open_run.left = int((~open_run.writer.done()).sum())
+        left = sum(open_run.left for open_run in open_runs)
+        total = sum(len(open_run.job.seeds) for open_run in open_runs)
         self._done = total - left
-        for work in works:
-            if not work.left:
-                self._finish(work)
-        unfinished = [work for work in works if work.left]
-        batches = (batch for work in unfinished for batch in self._batches(work, left))
+        for open_run in open_runs:
+            if not open_run.left:
+                self._finish(open_run)
+        unfinished = [open_run for open_run in open_runs if open_run.left]
+        batches = (batch for open_run in unfinished for batch in self._batches(open_run, left))
         try:
             while self._top_up(batches):
                 with suppress(Empty):
-                    work = self._write(self._landed.get(timeout=_TICK))
-                    if not work.left:
-                        self._finish(work)
-                running = sum(session.seeds_done() for session in list(self._pool.watch.running))
+                    open_run = self._write(self._landed.get(timeout=_TICK))
+                    if not open_run.left:
+                        self._finish(open_run)
+                running = sum(session.seeds_done() for session in list(self._pool.monitor.running))
                 self._report(self._done + running, total)
         except KeyboardInterrupt:
             self._keep_finished_seeds()
             raise
         if self._failures:
-            raise RunFailed(self._explain_failures(works))
+            raise RunFailed(self._explain_failures(open_runs))
 
-    def _explain_failures(self, works: list[Work]) -> str:
-        first = min(self._failures, key=lambda each: (works.index(each.work), each.seed))
+    def _explain_failures(self, open_runs: list[OpenRun]) -> str:
+        first = min(self._failures, key=lambda each: (open_runs.index(each.open_run), each.seed))
         sentences = [f"{first.message.rstrip('.')}."]
         if others := sorted({failure.seed for failure in self._failures} - {first.seed}):
             sentences.append(f"Other seeds that failed: {some_of(others)}.")
-        if first.work.left < len(first.work.job.seeds):
-            call = f"rlcli.load_run({str(first.work.writer.folder)!r}, unfinished=True)"
+        if first.open_run.left < len(first.open_run.job.seeds):
+            call = f"rlcli.load_run({str(first.open_run.writer.folder)!r}, unfinished=True)"
             sentences.append(f"In Python, {call} gives the seeds that worked.")
         return " ".join(sentences)
 
-    def _batches(self, work: Work, left: int) -> Iterator[tuple[Work, int, int]]:
+    def _batches(self, open_run: OpenRun, left: int) -> Iterator[tuple[OpenRun, int, int]]:
         """Stretches of consecutive seeds that are not done."""
-        job, steps = work.job, self._pool.steps_a_batch
+        job, steps = open_run.job, self._pool.steps_a_batch
         largest = min(steps // job.steps_a_seed, int(steps * _BYTES_A_STEP) // job.bytes_a_seed)
         size = 1 if job.problem.live else max(1, min(largest, math.ceil(left / self._pool.size)))
-        edges = np.flatnonzero(np.diff(work.writer.done(), prepend=True, append=True))
+        edges = np.flatnonzero(np.diff(open_run.writer.done(), prepend=True, append=True))
         for start, stop in edges.reshape(-1, 2).tolist():
             for first in range(start, stop, size):
-                yield work, first, min(first + size, stop)
+                yield open_run, first, min(first + size, stop)
 
-    def _top_up(self, batches: Iterator[tuple[Work, int, int]]) -> bool:
+    def _top_up(self, batches: Iterator[tuple[OpenRun, int, int]]) -> bool:
         """Keep few batches in flight, so that memory does not grow with the seeds."""
         hopeless = not self._done and len(self._failures) >= _GIVE_UP_AFTER
         while (
@@ -109,28 +109,28 @@ class Scheduler:
             and len(self._pending) < 2 * self._pool.size
             and (batch := next(batches, None))
         ):
-            work, first, stop = batch
-            future = self._pool.submit(work.job, work.job.seeds[first:stop])
+            open_run, first, stop = batch
+            future = self._pool.submit(open_run.job, open_run.job.seeds[first:stop])
             self._pending[future] = batch
             future.add_done_callback(self._landed.put)
         return bool(self._pending)
 
-    def _write(self, future: Any) -> Work:
-        work, first, stop = self._pending.pop(future)
+    def _write(self, future: Any) -> OpenRun:
+        open_run, first, stop = self._pending.pop(future)
         try:
-            batch = self._pool.result(future, work.job.seeds[first:stop])
+            batch = self._pool.result(future, open_run.job.seeds[first:stop])
         except SeedFailed as failure:
-            self._failures.append(_Failure(work, work.job.seeds[first], str(failure)))
-            return work
+            self._failures.append(_Failure(open_run, open_run.job.seeds[first], str(failure)))
+            return open_run
         if batch:
-            work.writer.add(first, batch)
-            work.left -= len(batch["scores"])
+            open_run.writer.add(first, batch)
+            open_run.left -= len(batch["scores"])
             self._done += len(batch["scores"])
-        return work
+        return open_run
 
     def _keep_finished_seeds(self) -> None:
         """Batches that are told to stop give back the seeds that they did finish."""
-        self._pool.watch.stop[0] = 1
+        self._pool.monitor.stop[0] = 1
         deadline = time.monotonic() + _LAST_CALL
         with suppress(Empty, RunFailed):
             while self._pending and (wait := deadline - time.monotonic()) > 0:

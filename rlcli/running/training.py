@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.live import Bridge
-from rlcli.engine.records import Logbook
+from rlcli.engine.records import Records
 from rlcli.engine.rollout import Budget
 from rlcli.engine.session import Session
 from rlcli.engine.streams import WORLD
@@ -20,7 +20,7 @@ from rlcli.errors import SeedFailed
 from rlcli.model.mdp import Floats
 
 
-class Stage:
+class Training:
     """A model takes any number of seeds. A live environment is made anew for each one."""
 
     def __init__(
@@ -54,7 +54,7 @@ class Stage:
             with self.blaming_environment():
                 self._gym.env.close()
 
-    def run(self) -> tuple[Logbook, int]:
+    def run(self) -> tuple[Records, int]:
         with borrowed_globals() if self._live else nullcontext():
             result = self.session.run(self._seeds)
         if self._bridge.error:

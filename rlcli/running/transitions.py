@@ -9,7 +9,7 @@ from rlcli.engine.rollout import Budget
 from rlcli.engine.wrappers import TRANSITION, Recorder
 from rlcli.envs.problem import Problem
 from rlcli.jit import interruptible
-from rlcli.running.training import Stage
+from rlcli.running.training import Training
 
 
 def record_steps(
@@ -19,8 +19,8 @@ def record_steps(
     recorder = Recorder.new(agent, setup.q.tally, setup.buffer(budget.steps, TRANSITION))
 
     def play() -> int:
-        with Stage(problem, recorder, setup, budget, [seed]) as stage:
-            log, _ = stage.run()
-        return int(log.totals["steps"][0])
+        with Training(problem, recorder, setup, budget, [seed]) as training:
+            records, _ = training.run()
+        return int(records.totals["steps"][0])
 
     return recorder.rows[: interruptible(play)]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.errors import NoFiniteValue, log
-from rlcli.exact.bellman import Flow
+from rlcli.errors import NoFiniteValue, logger
+from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import TOLERANCE, Optimum, optimum
 from rlcli.model.mdp import MDP
 from rlcli.scoring.exact import Scorer, most_within
@@ -22,13 +22,13 @@ class Yardstick:
     def of(cls, mdp: MDP, gamma: float, max_steps: int) -> "Yardstick":
         # First, since on a large model this copy of it should be gone before the others are made.
         random = most_within(mdp, max_steps, mdp.uniform_policy())
-        flow = Flow.of(mdp)
+        dynamics = Dynamics.of(mdp)
         try:
-            best = optimum(mdp, gamma, tolerance=TOLERANCE * mdp.reward_scale, flow=flow)
+            best = optimum(mdp, gamma, tolerance=TOLERANCE * mdp.reward_scale, dynamics=dynamics)
         except NoFiniteValue as why:
-            log.warning(f"There is no value gap to report, since {why}")
+            logger.warning(f"There is no value gap to report, since {why}")
             best = None
-        scorer = Scorer.of(mdp, flow, gamma, max_steps, best)
+        scorer = Scorer.of(mdp, dynamics, gamma, max_steps, best)
         optimal = most_within(mdp, max_steps)
         is_huge = optimal["greedy_return"] is None
         fixed = None if is_huge else scorer.best_fixed_action()
@@ -37,7 +37,7 @@ class Yardstick:
         if mdp.earlier:
             facts["changes_after"] = mdp.earlier[0]
         if mdp.has_goal and not optimal["greedy_success"]:
-            steps = _steps_to_goal(mdp, flow)
+            steps = _steps_to_goal(mdp, dynamics)
             if steps is None or steps > max_steps:
                 facts["steps_to_goal"] = steps
         return cls(scorer, baselines, facts)
@@ -64,8 +64,10 @@ def _confused_row(mdp: MDP, best: Optimum) -> int | None:
     return int(rows[0]) if len(rows) else None
 
 
-def _steps_to_goal(mdp: MDP, flow: Flow) -> int | None:
+def _steps_to_goal(mdp: MDP, dynamics: Dynamics) -> int | None:
     from rlcli.exact.graph import steps_from
 
-    before_goal = steps_from(flow, mdp.start > 0)[mdp.sources()[mdp.success]].min(initial=np.inf)
+    before_goal = steps_from(dynamics, mdp.start > 0)[mdp.sources()[mdp.success]].min(
+        initial=np.inf
+    )
     return int(before_goal) + 1 if np.isfinite(before_goal) else None

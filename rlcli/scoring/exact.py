@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.errors import NoFiniteValue
-from rlcli.exact.bellman import Flow, action_values, look_ahead
+from rlcli.exact.bellman import Dynamics, action_values, look_ahead
 from rlcli.exact.forward import Limits, expected_sums
 from rlcli.exact.solver import Optimum, optimum
 from rlcli.model.mdp import MDP, Flags, Floats, Ints
@@ -30,7 +30,7 @@ class Scorer:
     """Scores policies, each given as an action for every row of the Q-table."""
 
     mdp: MDP
-    flow: Flow
+    dynamics: Dynamics
     gamma: float
     max_steps: int
     optimal_values: Floats | None  # None where γ 1 leaves no optimum
@@ -38,10 +38,10 @@ class Scorer:
 
     @classmethod
     def of(
-        cls, mdp: MDP, flow: Flow, gamma: float, max_steps: int, best: Optimum | None
+        cls, mdp: MDP, dynamics: Dynamics, gamma: float, max_steps: int, best: Optimum | None
     ) -> "Scorer":
         error = 0.0 if best is None else max(best.error_bound or 0.0, _ACCURACY * mdp.reward_scale)
-        return cls(mdp, flow, gamma, max_steps, best.values if best else None, error)
+        return cls(mdp, dynamics, gamma, max_steps, best.values if best else None, error)
 
     def scores(self, policies: Ints) -> dict[str, Floats]:
         scores = self.returns(policies, self.mdp.start)
@@ -59,7 +59,7 @@ class Scorer:
         names, gains = self._gains
         limits = Limits(1.0, self.max_steps, self.max_steps)
         row_of = np.arange(self.mdp.n_states) if by_state else self.mdp.row_of
-        sums, left, _ = expected_sums(self.flow, gains, policies, row_of, start, limits)
+        sums, left, _ = expected_sums(self.dynamics, gains, policies, row_of, start, limits)
         scores = dict(zip(names, sums.T, strict=True)) | {"unfinished": left}
         return {name: _tidy(values, name, self.mdp) for name, values in scores.items()}
 
@@ -88,8 +88,8 @@ class Scorer:
             from rlcli.exact import linear
 
             actions = policies[slow][self.mdp.row_of]
-            flow = self.flow.paying(self._regret.reshape(self.flow.reward.shape))
-            gaps[slow] = linear.start_value(flow, actions, self.gamma, self.mdp.start)
+            dynamics = self.dynamics.paying(self._regret.reshape(self.dynamics.reward.shape))
+            gaps[slow] = linear.start_value(dynamics, actions, self.gamma, self.mdp.start)
         gaps[~settled & circles] = np.nan
         return np.where(np.abs(gaps) <= 2 * self.error, 0.0, gaps)
 
@@ -102,7 +102,7 @@ class Scorer:
         limits = Limits(self.gamma, _FOREVER, _PATIENCE, settled, too_much)
         mdp = self.mdp
         sums, left, circles = expected_sums(
-            self.flow, self._regret, policies, mdp.row_of, mdp.start, limits
+            self.dynamics, self._regret, policies, mdp.row_of, mdp.start, limits
         )
         return sums[:, 0], left <= settled, circles
 
@@ -111,7 +111,7 @@ class Scorer:
         assert self.optimal_values is not None
         # A policy that enters a state worth -inf never ends, and is counted as that.
         values = np.nan_to_num(self.optimal_values, neginf=0.0)
-        regret = values[:, None] - action_values(self.flow, values, self.gamma)[0]
+        regret = values[:, None] - action_values(self.dynamics, values, self.gamma)[0]
         return np.where(self.mdp.legal, regret, 0.0).reshape(-1, 1)
 
     @cached_property
@@ -121,7 +121,7 @@ class Scorer:
     @cached_property
     def _gains(self) -> tuple[list[str], Floats]:
         mdp = self.mdp
-        gains = {"greedy_return": np.where(mdp.legal, self.flow.reward, 0.0)}
+        gains = {"greedy_return": np.where(mdp.legal, self.dynamics.reward, 0.0)}
         if mdp.has_goal:
             gains["greedy_success"] = mdp.expected(mdp.success)
         if mdp.bonus is not None:
@@ -155,19 +155,19 @@ def most_within(mdp: MDP, max_steps: int, policy: Floats | None = None) -> dict[
 
     A score is None where finding it would take more than a few seconds.
     """
-    pay: dict[str, Callable[[Any], Any]] = {"greedy_return": lambda it: it.reward}
+    pay: dict[str, Callable[[Any], Any]] = {"greedy_return": lambda model: model.reward}
     if mdp.has_goal:
-        pay["greedy_success"] = lambda it: it.success
+        pay["greedy_success"] = lambda model: model.success
     if mdp.bonus is not None:
-        pay["shaped_return"] = lambda it: it.reward + it.bonus
+        pay["shaped_return"] = lambda model: model.reward + model.bonus
     scores: dict[str, float | None] = dict.fromkeys(("greedy_return", "greedy_success", *pay))
     affordable = min(_BASELINE_SWEEPS, _BASELINE_WORK // (len(mdp.reward) + mdp.legal.size))
     if min(max_steps, mdp.n_states) > affordable:
         return scores
     mdp = mdp if policy is None else mdp.under(policy)
-    flow = Flow.of(mdp)
+    dynamics = Dynamics.of(mdp)
     for name, paid in pay.items():
-        paying = flow.paying(mdp.expected(paid(mdp)))
+        paying = dynamics.paying(mdp.expected(paid(mdp)))
         values, residuals = look_ahead(paying, 1.0, min(max_steps, affordable))
         gave_up = len(residuals) == affordable and affordable < max_steps
         if not gave_up:
@@ -181,7 +181,7 @@ def start_value(chain: MDP, gamma: float) -> float | None:
     None if at γ 1 it may never end.
     """
     try:
-        solved = optimum(chain, gamma, flow=Flow.of(chain, shaped=True))
+        solved = optimum(chain, gamma, dynamics=Dynamics.of(chain, shaped=True))
     except NoFiniteValue:
         return None
     ends = solved.ends is None or solved.ends[chain.start > 0].all()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.config.schema import Experiment
+from rlcli.config.schema import Config
 from rlcli.model.mdp import MDP, Flags, Floats, Ints
 
 _FINAL_EPISODES = 100
@@ -30,17 +30,17 @@ def _means(values: Floats, ends: Ints, counts: Ints) -> Floats:
     return means
 
 
-def value_ceiling(mdp: MDP | None, it: Experiment) -> float:
+def value_ceiling(mdp: MDP | None, config: Config) -> float:
     """A value past this has diverged. Without a model, only overflow can show that."""
     if mdp is None:
         return float(np.finfo(float).max)
     parts = (mdp.reward, mdp.bonus, mdp.noise)
     reward = sum(max(float(part.max()), -float(part.min())) for part in parts if part is not None)
-    if it.gamma < 1:
-        steps = 1 / (1 - it.gamma)
+    if config.gamma < 1:
+        steps = 1 / (1 - config.gamma)
     else:
-        steps = it.steps or (it.episodes or 0) * (it.max_steps or 0)
-    return min(_DIVERGED * (1 + abs(it.initial_q) + reward * steps), float(np.finfo(float).max))
+        steps = config.steps or (config.episodes or 0) * (config.max_steps or 0)
+    return min(_DIVERGED * (1 + abs(config.initial_q) + reward * steps), float(np.finfo(float).max))
 
 
 def mark_diverged(q_tables: Floats, allowed: Flags, ceiling: float) -> Flags:

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.errors import InputError, log
+from rlcli.errors import InputError, logger
 from rlcli.formats.files import write_atomically
 
 FORMAT = 1
@@ -234,7 +234,7 @@ def check_files(folder: Path, manifest: dict[str, Any]) -> None:
     for name, cause in _changes(folder, manifest["files"] | manifest.get("inputs", {})):
         if not name.startswith(_FOR_PEOPLE):
             raise damaged(folder / name, cause)
-        log.warning(
+        logger.warning(
             f"{folder / name} is not as it was written ({cause}). The saved results do not depend "
             "on it."
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.errors import InputError, log
+from rlcli.errors import InputError, logger
 from rlcli.store import folders
 from rlcli.store.run import Run, load_array
 
@@ -56,7 +56,7 @@ def load_run(path: str | os.PathLike[str] | None = None, *, unfinished: bool = F
     """
     folder = folders.latest_folder() if path is None else Path(path)
     if path is None:
-        log.info(f"Using {folder}, the latest in runs/.")
+        logger.info(f"Using {folder}, the latest in runs/.")
     manifest = folders.read_manifest(folder)
     if "members" in manifest:
         if unfinished and manifest["files"] is None:

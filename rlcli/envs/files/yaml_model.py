@@ -98,13 +98,20 @@ def _transitions(states: Block, endings: list[str]) -> Iterator[Transition]:
             with located(f"line {actions.lines[action]}, state '{state}', action '{action}'"):
                 _check_name(action)
                 for written in outcomes if isinstance(outcomes, list) and outcomes else [outcomes]:
-                    it = _outcome(written)
-                    ends = it.end or it.to in endings
+                    outcome = _outcome(written)
+                    ends = outcome.end or outcome.to in endings
                     if not ends:
-                        _check_goes_on(it, states)
-                    reward = it.reward - it.cost
+                        _check_goes_on(outcome, states)
+                    reward = outcome.reward - outcome.cost
                     yield Transition(
-                        state, action, it.to, reward, it.p, ends, it.success, it.failure
+                        state,
+                        action,
+                        outcome.to,
+                        reward,
+                        outcome.p,
+                        ends,
+                        outcome.success,
+                        outcome.failure,
                     )
 
 

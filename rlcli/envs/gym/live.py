@@ -20,7 +20,7 @@ from gymnasium.envs.registration import (
 from rlcli.envs.gym.facts import facts_about, layers
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.spaces import Numbering
-from rlcli.errors import InputError, located, log, unknown
+from rlcli.errors import InputError, located, logger, unknown
 from rlcli.model.mdp import Floats
 from rlcli.model.names import Labels, Names
 from rlcli.options import Flag, Number, Whole, checked
@@ -137,7 +137,7 @@ def _source(name: str, options: Mapping[str, Any]) -> Source:
 def _spec(name: str) -> Any:
     module, _, name = name.rpartition(":")
     if module:
-        log.info(f"Importing the module {module}.")
+        logger.info(f"Importing the module {module}.")
         try:
             import_module(module)
         except Exception as error:

@@ -74,13 +74,13 @@ def _checked_against_step(mdp: MDP, live: LiveEnv) -> MDP:
 
     The result has the successes and failures that the walk was told of.
     """
-    from rlcli.exact.bellman import Flow
+    from rlcli.exact.bellman import Dynamics
     from rlcli.exact.graph import steps_from
 
     pairs = mdp.each_outcome(np.arange(mdp.legal.size).reshape(mdp.legal.shape))
     columns = pairs, mdp.next_state, mdp.reward, mdp.terminated
     keys = list(zip(*(column.tolist() for column in columns), strict=True))
-    in_reach = np.isfinite(steps_from(Flow.of(mdp), mdp.start > 0))[pairs // mdp.n_actions]
+    in_reach = np.isfinite(steps_from(Dynamics.of(mdp), mdp.start > 0))[pairs // mdp.n_actions]
     chances: Counter[Any] = Counter()
     for outcome in np.flatnonzero(in_reach):
         chances[keys[outcome]] += mdp.probability[outcome]

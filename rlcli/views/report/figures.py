@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import matplotlib.style
 
-from rlcli.errors import log
+from rlcli.errors import logger
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run, name_of
 from rlcli.views.report import style
@@ -38,7 +38,7 @@ def pictures(result: Run | Group) -> list[Picture]:
         warnings.filterwarnings("always", "Glyph .* missing")
         drawn = [_render(plate) for plate in _plates(result)]
     if any("missing from" in str(each.message) for each in complaints):
-        log.warning(
+        logger.warning(
             "Some names have letters that no font here can draw, so the PNG files show boxes. The "
             "SVG files and the page keep the names as text."
         )

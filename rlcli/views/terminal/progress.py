@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from rlcli.errors import log
+from rlcli.errors import logger
 
 _QUICK = 0.7  # seconds; work that ends sooner gets no bar
 
@@ -31,8 +31,8 @@ class _Once(logging.Handler):
 
 
 def show_news() -> None:
-    log.handlers, log.propagate = [_Once()], False
-    log.setLevel(logging.INFO)
+    logger.handlers, logger.propagate = [_Once()], False
+    logger.setLevel(logging.INFO)
 
 
 @contextmanager
