@@ -5,13 +5,20 @@ PyYAML speaks YAML 1.1, in which 1e-3 is text, 010 is 8, `no` is false and a rep
 
 import re
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import yaml
 
 from rlcli import limits
 from rlcli.errors import InputError
 from rlcli.formats.files import read_bytes
+
+if TYPE_CHECKING or yaml.__with_libyaml__:
+    from yaml import CSafeDumper as _SafeDumper
+    from yaml import CSafeLoader as _SafeLoader
+else:
+    from yaml import SafeDumper as _SafeDumper
+    from yaml import SafeLoader as _SafeLoader
 
 _TAG = "tag:yaml.org,2002:"
 _BLANKS = {"null": r"~|null|Null|NULL|", "merge": r"<<"}
@@ -28,7 +35,21 @@ class Block(dict[Any, Any]):
     lines: dict[Any, int]
 
 
-class _TextLoader(yaml.CSafeLoader):
+class Written:
+    """A number that remembers how it was typed: as a name, 1.10 is not 1.1, nor 007 7."""
+
+    written: str
+
+
+class WrittenInt(Written, int):
+    pass
+
+
+class WrittenFloat(Written, float):
+    pass
+
+
+class _TextLoader(_SafeLoader):
     """Leaves each scalar as it was written, since a name such as 007 is not the number 7."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
@@ -51,10 +72,18 @@ class _TextLoader(yaml.CSafeLoader):
 
 
 class _Loader(_TextLoader):
-    pass
+    def number(self, node: yaml.ScalarNode) -> float:
+        """A plain number where printing it gives back what was typed, and else a `Written`."""
+        is_whole = node.tag == _TAG + "int"
+        value = int(node.value) if is_whole else self.construct_yaml_float(node)
+        if str(value) == node.value:
+            return value
+        number = WrittenInt(value) if is_whole else WrittenFloat(value)
+        number.written = node.value
+        return number
 
 
-class _Dumper(yaml.CSafeDumper):
+class _Dumper(_SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
@@ -69,9 +98,12 @@ def _resolve(owner: Any, patterns: dict[str, str]) -> None:
 
 _TextLoader.add_constructor(_TAG + "map", _TextLoader.block)
 _resolve(_TextLoader, _BLANKS)
-_Loader.add_constructor(_TAG + "int", lambda _, node: int(node.value))
+_Loader.add_constructor(_TAG + "int", _Loader.number)
+_Loader.add_constructor(_TAG + "float", _Loader.number)
 _resolve(_Loader, _SCALARS)
 _Dumper.add_representer(str, _Dumper.text)
+_Dumper.add_representer(WrittenInt, _Dumper.represent_int)
+_Dumper.add_representer(WrittenFloat, _Dumper.represent_float)
 _resolve(_Dumper, _SCALARS)
 
 
@@ -107,7 +139,7 @@ def _check_size(content: bytes | str) -> None:
     count = 0
     opened: list[tuple[str | None, int]] = []
     size_of: dict[str | None, int] = {}
-    for event in yaml.parse(content, yaml.CSafeLoader):
+    for event in yaml.parse(content, _SafeLoader):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, count))
             size_of[event.anchor] = limits.YAML_VALUES  # An alias to itself would never end.
