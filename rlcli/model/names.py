@@ -1,14 +1,18 @@
 """What states and actions are called, and where they lie on a grid."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from rlcli.errors import InputError, unknown
 
 Label = int | str
+Value = int | float | str  # of one variable of a state
 
 # A move's change of row and column, by the name of its action.
 MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
@@ -20,15 +24,63 @@ KING_MOVES = MOVES | {
 }
 
 
+class Variable(NamedTuple):
+    """One variable of the states: in state `s` it is `values[places[s]]`."""
+
+    name: str
+    values: Sequence[Value]
+    places: NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class _Tuples(Sequence[Label]):
+    """Labels such as (3, worn), kept as a column for each variable."""
+
+    columns: tuple[tuple[Value, ...], ...]
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, number: Any) -> Any:
+        if isinstance(number, slice):
+            return _Tuples(tuple(column[number] for column in self.columns))
+        return _written(column[number] for column in self.columns)
+
+    def __iter__(self) -> Iterator[Label]:
+        return map(_written, zip(*self.columns, strict=True))
+
+
 @dataclass(frozen=True)
 class Labels:
     """Names for 0, 1, 2, ... Several axes name a product, as in (20, 10, 0), unlisted."""
 
     axes: tuple[Sequence[Label], ...]
+    variable_names: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, names: Sequence[Label]) -> "Labels":
         return cls((names if isinstance(names, range) else tuple(names),))
+
+    @classmethod
+    def of_tuples(
+        cls, tuples: Iterable[Sequence[Value]], variable_names: Sequence[str] = ()
+    ) -> "Labels":
+        """Listed states, which each have a value for the same variables."""
+        return cls((_Tuples(tuple(zip(*tuples, strict=True))),), tuple(variable_names))
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """One for each axis of a product or part of a tuple. Plain labels are one variable."""
+        sizes = [len(axis) for axis in self.axes]
+        found: list[tuple[Sequence[Value], NDArray[np.intp]]] = []
+        for axis, along in zip(self.axes, np.indices(sizes).reshape(len(sizes), -1), strict=True):
+            if isinstance(axis, _Tuples):
+                found += [(values, places[along]) for values, places in map(_levels, axis.columns)]
+            else:
+                found.append((axis, along))
+        unnamed = ["state"] if len(found) == 1 else [f"state[{n}]" for n in range(len(found))]
+        names = self.variable_names or unnamed
+        return tuple(Variable(name, *each) for name, each in zip(names, found, strict=True))
 
     def __len__(self) -> int:
         return math.prod(len(axis) for axis in self.axes)
@@ -42,8 +94,8 @@ class Labels:
         parts = []
         for axis in reversed(self.axes):
             number, place = divmod(number, len(axis))
-            parts.append(str(axis[place]))
-        return f"({', '.join(reversed(parts))})"
+            parts.append(axis[place])
+        return _written(reversed(parts))
 
     def get(self, label: object) -> int | None:
         """The number of a label, however its spaces and letter case were typed."""
@@ -73,23 +125,40 @@ class Labels:
         return numbers
 
     def plain(self) -> list[Any]:
-        return [
-            {"from": axis.start, "to": axis.stop, "by": axis.step}
-            if isinstance(axis, range)
-            else list(axis)
-            for axis in self.axes
-        ]
+        return [_plain_axis(axis) for axis in self.axes]
 
     @classmethod
-    def from_plain(cls, axes: list[Any]) -> "Labels":
-        return cls(
-            tuple(
-                range(axis["from"], axis["to"], axis["by"])
-                if isinstance(axis, dict)
-                else tuple(axis)
-                for axis in axes
-            )
-        )
+    def from_plain(cls, axes: list[Any], variable_names: Sequence[str] = ()) -> "Labels":
+        return cls(tuple(map(_saved_axis, axes)), tuple(variable_names))
+
+
+def _written(parts: Iterable[Value]) -> str:
+    return f"({', '.join(map(str, parts))})"
+
+
+def _levels(column: Sequence[Value]) -> tuple[list[Value], NDArray[np.intp]]:
+    """The distinct values, and each entry's place among them. Only numbers are sorted."""
+    values = list(dict.fromkeys(column))
+    if not any(isinstance(value, str) for value in values):
+        values.sort()
+    place = {value: number for number, value in enumerate(values)}
+    return values, np.array([place[value] for value in column], np.intp)
+
+
+def _plain_axis(axis: Sequence[Label]) -> Any:
+    if isinstance(axis, range):
+        return {"from": axis.start, "to": axis.stop, "by": axis.step}
+    if isinstance(axis, _Tuples):
+        return {"columns": [list(column) for column in axis.columns]}
+    return list(axis)
+
+
+def _saved_axis(saved: Any) -> Sequence[Label]:
+    if not isinstance(saved, dict):
+        return tuple(saved)
+    if "columns" in saved:
+        return _Tuples(tuple(map(tuple, saved["columns"])))
+    return range(saved["from"], saved["to"], saved["by"])
 
 
 def _loosely(text: str) -> str:
@@ -164,15 +233,18 @@ class Names:
             "grid": grid
             and {"rows": grid.rows, "exits": list(grid.exits.items()), "wind": grid.wind},
             "captions": self.captions,
+            "state_variables": list(self.states.variable_names),
+            "row_variables": list(self.rows.variable_names),
         }
 
     @classmethod
     def from_plain(cls, saved: dict[str, Any]) -> "Names":
         grid = saved["grid"]
         return cls(
-            Labels.from_plain(saved["states"]),
+            Labels.from_plain(saved["states"], saved.get("state_variables", ())),
             Labels.from_plain(saved["actions"]),
-            saved["observations"] and Labels.from_plain(saved["observations"]),
+            saved["observations"]
+            and Labels.from_plain(saved["observations"], saved.get("row_variables", ())),
             grid and Grid(grid["rows"], dict(grid["exits"]), grid["wind"]),
             saved["captions"],
         )
