@@ -1,16 +1,15 @@
 """`--resume`"""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from rlcli.api import compare, sweep
 from rlcli.api.train import Progress
 from rlcli.errors import InputError, logger
 from rlcli.running import runner
 from rlcli.running.pools import Compute
 from rlcli.running.preparation import JobBuilder
-from rlcli.running.scheduler import open_pool
 from rlcli.store import folders, groups
 
 
@@ -33,22 +32,9 @@ def resume(
             return groups.load_run(folder)
         if manifest["kind"] == "fit":
             raise InputError(f"{folder} is a fit, which cannot be resumed. Fit the log again.")
-        members = [folder / member for member in manifest.get("members", ["."])]
-        open_runs = [
-            open_run for member in members for open_run in runner.reopened(member, builder)
-        ]
-        with (
-            open_pool(compute, [open_run.job for open_run in open_runs]) as pool,
-            runner.resumable(folder, manifest["kind"]),
-        ):
-            runs = runner.fill(open_runs, pool, compute)
-            if manifest["kind"] == "compare":
-                return compare.conclude(folder, manifest)
-            if manifest["kind"] == "sweep":
-                return sweep.conclude(
-                    folder, manifest, list(map(groups.open_run, members)), pool, compute, builder
-                )
-            return runs[0]
+        members = manifest.get("members", ["."])
+        jobs = {each: job for each in members if (job := runner.job_left(folder / each, builder))}
+        return runner.run_jobs(nullcontext(folder), jobs, compute)
 
 
 def _group_of(run: Path) -> Path | None:

@@ -5,21 +5,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from rlcli.analysis import ranking
 from rlcli.api.train import Folder, Progress
 from rlcli.config.grid import Axes, sweep_axes
 from rlcli.config.layers import ConfigSource, Resolved, layer, read_config, resolve
-from rlcli.config.seeds import write_seeds
 from rlcli.errors import InputError, unknown
 from rlcli.running import runner
 from rlcli.running.job import Job
-from rlcli.running.pools import Compute, Pool
+from rlcli.running.pools import Compute
 from rlcli.running.preparation import JobBuilder, scored_alike
-from rlcli.running.scheduler import open_pool
 from rlcli.scoring.metrics import METRICS, NEED_ONE_GAMMA
-from rlcli.store import folders, groups
-from rlcli.store.groups import Group
-from rlcli.store.run import Run
+from rlcli.store import folders
 from rlcli.wording import brief
 
 
@@ -32,7 +27,7 @@ def sweep(
     cluster: str | None = None,
     progress: Progress = None,
     **settings: Any,
-) -> Group:
+) -> Any:
     """Train and rank every cell of the `sweep` grid, then rerun the winner on fresh seeds."""
     compute, target, builder = (
         Compute(workers, cluster, progress),
@@ -59,18 +54,9 @@ def sweep(
     }
     env = _env_title(axes, jobs[0])
     title = f"sweep of {' × '.join(axes)} on {env}"
-    with (
-        open_pool(compute, jobs) as pool,
-        folders.new_folder(target, Path(env).stem, "sweep") as folder,
-        runner.resumable(folder, "sweep"),
-    ):
-        open_runs = [
-            runner.begin(folder / member, job, _label(cell))
-            for member, job, cell in zip(members, jobs, values, strict=True)
-        ]
-        manifest = folders.begin(folder, "sweep", title=title, **folders.strict_json(details))
-        runs = runner.fill(open_runs, pool, compute)
-        return conclude(folder, manifest, runs, pool, compute, builder)
+    group = {"kind": "sweep", "title": title, "labels": list(map(_label, values)), **details}
+    place = folders.new_folder(target, Path(env).stem, "sweep")
+    return runner.run_jobs(place, dict(zip(members, jobs, strict=True)), compute, group)
 
 
 def _planned(
@@ -120,45 +106,3 @@ def _refuse_missing(metric: str, jobs: list[Job]) -> None:
             raise InputError(
                 f"select: these runs have no {metric}. Choose from: {', '.join(job.metrics)}."
             )
-
-
-def conclude(
-    folder: Path,
-    manifest: dict[str, Any],
-    cells: list[Run],
-    pool: Pool,
-    compute: Compute,
-    builder: JobBuilder,
-) -> Group:
-    """Once every cell is finished. The best of many noisy cells looks better than it is, so each
-    winner is trained again on seeds that played no part in choosing it."""
-    fields = ranking.fields(cells, manifest["select"])
-    names = [f"best-{number}" for number in range(1, len(fields) + 1)]
-    if len(fields) == 1:
-        names = ["best"]
-    open_runs = []
-    for name, field in zip(names, fields, strict=True):
-        winner = cells[field[0]]
-        if (folder / name / folders.MANIFEST).exists():
-            open_runs += runner.reopened(folder / name, builder)
-        else:
-            job = _on_fresh_seeds(winner, builder)
-            open_runs.append(runner.begin(folder / name, job, winner.label))
-    runner.fill(open_runs, pool, compute)
-    reruns = [groups.open_run(folder / name) for name in names]
-    manifest = manifest | {"winners": names}
-    summary = {
-        "format": folders.FORMAT,
-        "path": str(folder),
-        **ranking.summarise(manifest, cells, fields, reruns),
-    }
-    summary = folders.strict_json(summary)
-    folders.seal(folder, manifest, summary)
-    return Group(folder, manifest, summary)
-
-
-def _on_fresh_seeds(winner: Run, builder: JobBuilder) -> Job:
-    job = builder.draft(resolve(runner.saved_settings(winner.path, winner.manifest)))
-    first = (int(winner.seeds.max()) + 1) % 2**62  # Wraps round well before the largest seed.
-    fresh = range(first, first + len(winner.seeds))
-    return builder.complete(job.changed(seeds=write_seeds(fresh)))

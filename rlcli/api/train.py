@@ -10,9 +10,7 @@ from rlcli.errors import logger
 from rlcli.running import runner
 from rlcli.running.pools import Compute
 from rlcli.running.preparation import JobBuilder
-from rlcli.running.scheduler import open_pool
 from rlcli.store import folders
-from rlcli.store.run import Run
 
 Folder = str | os.PathLike[str] | None
 Progress = Callable[[float, float], None] | None
@@ -27,7 +25,7 @@ def train(
     cluster: str | None = None,
     progress: Progress = None,
     **settings: Any,
-) -> Run:
+) -> Any:
     """Run every seed of one experiment, and save it.
 
     `source` is a YAML file or a dictionary, and `settings` are config keys that win over it.
@@ -41,9 +39,5 @@ def train(
     runner.check_size([job], target)
     job = builder.complete(job)
     name = Path(runner.env_title(job.config.plain())).stem
-    with (
-        open_pool(compute, [job]) as pool,
-        folders.new_folder(target, name, job.algorithm.name) as folder,
-        runner.resumable(folder, "train"),
-    ):
-        return runner.fill([runner.begin(folder, job)], pool, compute)[0]
+    place = folders.new_folder(target, name, job.algorithm.name)
+    return runner.run_jobs(place, {".": job}, compute)

@@ -26,6 +26,7 @@ _EPISODES = 1000
 _SEEDS = 100
 _LIVE_SEEDS = 10
 EVAL_EPISODES = 100
+_OF_LEARNER = {"algorithm", "alpha", "epsilon", "exploration", "initial_q", "seeds", "episodes"}
 
 
 class JobBuilder:
@@ -97,22 +98,12 @@ class JobBuilder:
     def problems(self, resolved: Resolved) -> tuple[Problem, Problem]:
         """The problem before and after `history`, `horizon` and `shaping`."""
         config = resolved.config
-        bare_key = repr(
-            (
-                config.env,
-                config.bins,
-                config.bounds,
-                config.action_mask,
-                config.starts,
-                config.steps,
-            )
+        # Any setting may shape the problem, unless it is known to be the learner's.
+        of_task = config.model_dump(exclude=_OF_LEARNER | (set() if config.shaping else {"gamma"}))
+        return self._once(
+            repr(of_task),
+            lambda: (bare := problems.bare_problem(resolved), problems.as_seen(bare, resolved)),
         )
-        bare = self._once(bare_key, lambda: problems.bare_problem(resolved))
-        seen_key = (
-            bare,
-            repr((config.history, config.horizon, config.shaping, config.shaping and config.gamma)),
-        )
-        return bare, self._once(seen_key, lambda: problems.as_seen(bare, resolved))
 
     def max_steps(self, config: Config, problem: Problem) -> int:
         return config.max_steps or self._once(

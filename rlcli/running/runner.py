@@ -1,27 +1,30 @@
 """The life of a run folder: begun, filled by the scheduler, summarised and sealed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rlcli import __version__, limits
+from rlcli.analysis import ranking
 from rlcli.analysis.summary import summarise
 from rlcli.config.files import files_from, with_own_copies
 from rlcli.config.layers import layer, resolve
 from rlcli.config.merging import Setting
+from rlcli.config.seeds import write_seeds
 from rlcli.diagnosis.causes import unreachable
 from rlcli.diagnosis.notes import diagnose
 from rlcli.engine.records import EPISODE
 from rlcli.errors import InputError, RunFailed, logger
 from rlcli.plugins.code import UserCode
+from rlcli.running import comparisons
 from rlcli.running.job import Job
 from rlcli.running.pools import Compute, Outage, Pool
 from rlcli.running.preparation import JobBuilder
-from rlcli.running.scheduler import OpenRun, Scheduler
-from rlcli.store import folders
+from rlcli.running.scheduler import OpenRun, Scheduler, open_pool
+from rlcli.store import folders, groups
 from rlcli.store.run import Run, name_of
 from rlcli.store.writer import RunWriter, holds_results
 
@@ -43,7 +46,55 @@ def env_title(settings: dict[str, Any]) -> str:
     return name.rpartition(":")[2] if ".py:" in name else Path(name).name
 
 
-def begin(folder: Path, job: Job, label: str | None = None) -> OpenRun:
+def run_jobs(
+    place: AbstractContextManager[Path],
+    jobs: Mapping[str, Job],
+    compute: Compute,
+    group: dict[str, Any] | None = None,
+    saved: Mapping[str, Run] = {},
+) -> Any:
+    """Train whatever the folder lacks, and seal it. A job goes in the subfolder of its key."""
+    with open_pool(compute, list(jobs.values())) as pool, place as folder, _resumable(folder):
+        for member, run in saved.items():
+            groups.adopt(run, folder / member)
+        labels = dict(zip(group["members"], group["labels"], strict=True)) if group else {}
+        runs = [_opened(folder / member, job, labels.get(member)) for member, job in jobs.items()]
+        if group:
+            folders.begin(folder, **folders.strict_json(group))
+        _train(runs, pool, compute)
+        manifest = folders.read_manifest(folder)
+        if manifest["kind"] == "compare":
+            groups.seal(folder, manifest, comparisons.findings(folder, manifest))
+        elif manifest["kind"] == "sweep":
+            _rerun_winners(folder, manifest, pool, compute)
+        return groups.load_run(folder)
+
+
+def _rerun_winners(folder: Path, manifest: dict[str, Any], pool: Pool, compute: Compute) -> None:
+    """The best of many noisy cells looks better than it is, so it is trained on fresh seeds."""
+    cells, builder = [groups.open_run(folder / each) for each in manifest["members"]], JobBuilder()
+    fields = ranking.fields(cells, manifest["select"])
+    names = [f"best-{number + 1}" for number in range(len(fields))] if fields[1:] else ["best"]
+    runs = []
+    for name, winner in zip(names, (cells[field[0]] for field in fields), strict=True):
+        is_begun = (folder / name / folders.MANIFEST).exists()
+        if job := job_left(folder / name, builder) if is_begun else _fresh(winner, builder):
+            runs.append(_opened(folder / name, job, winner.label))
+    _train(runs, pool, compute)
+    reruns = [groups.open_run(folder / name) for name in names]
+    findings = ranking.summarise(manifest, cells, fields, reruns)
+    groups.seal(folder, manifest | {"winners": names}, findings)
+
+
+def _fresh(winner: Run, builder: JobBuilder) -> Job:
+    job = builder.draft(resolve(saved_settings(winner.path, winner.manifest)))
+    first = (int(winner.seeds.max()) + 1) % 2**62  # Wraps round well before the largest seed.
+    return builder.complete(job.changed(seeds=write_seeds(range(first, first + len(winner.seeds)))))
+
+
+def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
+    if (folder / folders.MANIFEST).exists():
+        return OpenRun(job, RunWriter(folder, folders.read_manifest(folder)))
     settings, inputs = with_own_copies(job.config.plain())
     live = job.problem.live
     code = {"algorithm": job.algorithm.code, "env": live and live.source.code}
@@ -71,37 +122,32 @@ def begin(folder: Path, job: Job, label: str | None = None) -> OpenRun:
     return OpenRun(job, writer)
 
 
-def reopened(folder: Path, builder: JobBuilder) -> list[OpenRun]:
-    """The work that is left in a run folder: none if it is finished."""
+def job_left(folder: Path, builder: JobBuilder) -> Job | None:
+    """The job that would finish a run, or None if it is finished."""
     manifest = folders.read_manifest(folder)
     if manifest["files"] is not None:
-        return []
+        return None
     _refuse_changed_code(folder, manifest)
     if manifest["versions"]["rlcli"] != __version__:
         raise InputError(
             f"{folder} was begun by rlcli {manifest['versions']['rlcli']}, and only that version "
             "can finish it."
         )
-    writer = RunWriter(folder, manifest)
-    writer.check_intact()
+    RunWriter(folder, manifest).check_intact()
     job = builder.draft(resolve(saved_settings(folder, manifest)))
     if job.fingerprint.partition("/")[0] != manifest["fingerprint"].partition("/")[0]:
         raise InputError(
             f"the environment of {folder} has changed since the run began. Start a new run."
         )
-    return [OpenRun(builder.complete(job), writer)]
+    return builder.complete(job)
 
 
-def fill(open_runs: list[OpenRun], pool: Pool, compute: Compute) -> list[Run]:
+def _train(open_runs: list[OpenRun], pool: Pool, compute: Compute) -> None:
     """Train whatever is missing, and seal each run."""
     for message in dict.fromkeys(_foreseen(open_run.job) for open_run in open_runs):
         if message:
             logger.warning(message)
-    sealed: dict[OpenRun, Run] = {}
-    Scheduler(pool, compute, lambda open_run: sealed.update({open_run: _seal(open_run)})).run(
-        open_runs
-    )
-    return [sealed[open_run] for open_run in open_runs]
+    Scheduler(pool, compute, _seal).run(open_runs)
 
 
 def _foreseen(job: Job) -> str | None:
@@ -110,7 +156,7 @@ def _foreseen(job: Job) -> str | None:
     return f"Before training: {note['message']}" if note else None
 
 
-def _seal(open_run: OpenRun) -> Run:
+def _seal(open_run: OpenRun) -> None:
     job, writer = open_run.job, open_run.writer
     run = writer.assemble()
     baselines, facts = (job.yardstick.baselines, job.yardstick.facts) if job.yardstick else ({}, {})
@@ -127,12 +173,12 @@ def _seal(open_run: OpenRun) -> Run:
             run.scores["greedy_success"] = np.nan_to_num(run.scores["greedy_success"])
             writer.add_shared("scores", run.scores)
         baselines = pooled_baselines(run.array("baselines"), job.problem.live, has_goal)
-    return writer.seal(run, summarise(run, baselines, diagnose(run, baselines, facts)))
+    writer.seal(run, summarise(run, baselines, diagnose(run, baselines, facts)))
 
 
 @contextmanager
-def resumable(folder: Path, kind: str) -> Iterator[None]:
-    """Whatever stops the work, say how to go on with it."""
+def _resumable(folder: Path) -> Iterator[None]:
+    """If training stops, add the command that resumes it to the error."""
     is_new = not (folder / folders.MANIFEST).exists()
     try:
         with _blaming_disk(folder):
@@ -144,7 +190,7 @@ def resumable(folder: Path, kind: str) -> Iterator[None]:
         if is_new and would_fail_again and not holds_results(folder):
             folders.abandon(folder)
         else:
-            command = folders.resume_command(folder, kind)
+            command = folders.resume_command(folder, folders.read_manifest(folder)["kind"])
             stop.add_note(f"Finished seeds are kept. Go on with:\n  {command}")
         raise
 

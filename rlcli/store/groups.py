@@ -89,6 +89,11 @@ def featured_runs(result: Run | Group) -> list[Run]:
     return [result] if isinstance(result, Run) else result.featured
 
 
+def seal(folder: Path, manifest: dict[str, Any], findings: dict[str, Any]) -> None:
+    summary = {"format": folders.FORMAT, "path": str(folder), **findings}
+    folders.seal(folder, manifest, folders.strict_json(summary))
+
+
 def adopt(run: Run, folder: Path) -> None:
     """Copy a saved run into a group, which then opens whatever becomes of the original."""
     shutil.copytree(run.path, folder, ignore=shutil.ignore_patterns(".*", "report", "__pycache__"))
