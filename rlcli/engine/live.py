@@ -1,7 +1,6 @@
 """A world that is stepped in Python, for environments that have no model."""
 
 import ctypes
-import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -12,12 +11,11 @@ from rlcli.engine.streams import Stream
 from rlcli.engine.worlds import OUTCOME
 from rlcli.jit import Record, compiled, frozen
 
-# The state, reward, signal, terminated, truncated, success and failure of one step.
-Result = tuple[int, float, float, bool, bool, bool, bool]
+_FIELDS = ["state", "reward", "signal", "terminated", "truncated", "success", "failure"]
+Result = tuple[int, float, float, bool, bool, bool, bool]  # those fields of an OUTCOME
 
 _RESET = -1
 _BAD_MASK = "an action_mask must allow some action, and be the same whenever a state comes up"
-_write_outcome = struct.Struct("ddII????").pack_into
 
 
 class Simulator(Protocol):
@@ -54,7 +52,7 @@ class Bridge:
         self._stop = stop
         self._masks: dict[int, bytes] = {}
         outcome = np.zeros(1, OUTCOME)
-        self._outcome: Any = outcome.view(np.uint8).data
+        self._outcome = outcome[["seen", *_FIELDS]]
         callback = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self._call)
         self.world = LiveWorld(callback, frozen(outcome), Stream.new())
 
@@ -67,14 +65,12 @@ class Bridge:
             return
         try:
             if action == _RESET:
-                state = self._simulator.reset()
-                _write_outcome(self._outcome, 0, 0, 0, state, state, False, False, False, False)
+                result = self._simulator.reset(), 0.0, 0.0, False, False, False, False
             else:
-                state, reward, signal, end, cut, won, lost = self._simulator.step(action)
-                _write_outcome(self._outcome, 0, reward, signal, state, state, end, cut, won, lost)
-            if (mask := self._simulator.mask) is not None and self._masks.get(
-                state
-            ) != mask.tobytes():
+                result = self._simulator.step(action)
+            state, mask = result[0], self._simulator.mask
+            self._outcome[0] = (state, *result)
+            if mask is not None and self._masks.get(state) != mask.tobytes():
                 if state in self._masks or not mask.any():
                     raise ValueError(_BAD_MASK)
                 self._masks[state] = mask.tobytes()
