@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.envs.files.maps import grid_map
-from rlcli.envs.gym.facts import PRESETS
-from rlcli.envs.problem import Problem
+from rlcli.envs.problem import Problem, fading
 from rlcli.errors import InputError, located, unknown
 from rlcli.model.mdp import MDP
 from rlcli.options import as_arguments, checked_options, declared, name_spelling
@@ -48,6 +47,29 @@ _TWINS = {
     "frozenlake": "FrozenLake-v1",
     "taxi": "Taxi-v4",
     "blackjack": "Blackjack-v1",
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "CartPole-v1": {
+        "bins": [1, 5, 12, 7],
+        "bounds": [None, [-1.5, 1.5], [-0.21, 0.21], [-0.9, 0.9]],
+        "alpha": fading(0.2, 0.01, 0.8),
+        # An agent that stops exploring stops seeing the pole fall, and forgets how to catch it.
+        "epsilon": fading(1, 0.4),
+        "episodes": 1000,
+    },
+    "MountainCar-v0": {
+        "bins": [20, 20],
+        "alpha": fading(0.4, 0.02, 0.9),
+        "epsilon": fading(0.1, 0, 0.5),
+        "episodes": 3000,
+    },
+    "Blackjack-v1": {
+        "alpha": {"schedule": "visits", "start": 1, "power": 0.9},
+        "gamma": 1,
+        "epsilon": 0.5,
+        "episodes": 50_000,
+        "eval_episodes": 5000,
+    },
 }
 _MODEL_FILES = {
     ".yaml": "files.yaml_model.yaml_model",

@@ -1,10 +1,8 @@
-"""What Gymnasium's own environments do not say about themselves: names, goals and presets."""
+"""What Gymnasium's own environments do not say about themselves: names and goals."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
-
-from rlcli.envs.problem import fading
 
 # Whether a terminating step is a success and whether it is a failure, from its reward and info.
 Verdict = Callable[[float, dict[str, Any]], tuple[bool, bool]]
@@ -32,30 +30,6 @@ _BY_CLASS = {
     "CartPoleEnv": Facts(("left", "right"), lambda *_: (False, True)),
     "MountainCarEnv": Facts(("left", "coast", "right"), lambda *_: (True, False), True),
     "AcrobotEnv": Facts((), lambda *_: (True, False), True),
-}
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "CartPole-v1": {
-        "bins": [1, 5, 12, 7],
-        "bounds": [None, [-1.5, 1.5], [-0.21, 0.21], [-0.9, 0.9]],
-        "alpha": fading(0.2, 0.01, 0.8),
-        # An agent that stops exploring stops seeing the pole fall, and forgets how to catch it.
-        "epsilon": fading(1, 0.4),
-        "episodes": 1000,
-    },
-    "MountainCar-v0": {
-        "bins": [20, 20],
-        "alpha": fading(0.4, 0.02, 0.9),
-        "epsilon": fading(0.1, 0, 0.5),
-        "episodes": 3000,
-    },
-    "Blackjack-v1": {
-        "alpha": {"schedule": "visits", "start": 1, "power": 0.9},
-        "gamma": 1,
-        "epsilon": 0.5,
-        "episodes": 50_000,
-        "eval_episodes": 5000,
-    },
 }
 
 
