@@ -1,18 +1,18 @@
 """Changes to a task: other starts, a history, a horizon, shaped rewards."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rlcli import limits
 from rlcli.envs.problem import Problem
+from rlcli.envs.rules import History, Shaping, tick
 from rlcli.errors import InputError, located
-from rlcli.model.mdp import MDP, Floats, Ints, start_from
-from rlcli.model.names import Labels, Names
-
-_BEFORE_START = "-"
+from rlcli.model.mdp import MDP, Floats, Ints, observing, start_from
+from rlcli.model.names import Labels
 
 
 def with_starts(problem: Problem, train: Any, evaluate: Any, holdout: float | None) -> Problem:
@@ -51,90 +51,75 @@ def _held_out(mdp: MDP, share: float) -> tuple[Floats, Floats]:
     return weights * ~held / weights[~held].sum(), weights * held / weights[held].sum()
 
 
+def _changed(problem: Problem, change: Callable[[MDP], MDP], **live: Any) -> Problem:
+    """Change a model's arrays now, or give a live environment the rules to apply as it steps."""
+    if (mdp := problem.mdp) is None:
+        return replace(problem, live=problem.live and replace(problem.live, **live))
+    earlier = mdp.earlier and (mdp.earlier[0], change(mdp.earlier[1]))
+    return replace(problem, mdp=replace(change(mdp), earlier=earlier))
+
+
 def with_history(problem: Problem, length: int) -> Problem:
+    rows = problem.names.rows
+    history, pasts = History(len(rows), length), (("-", *rows),) * (length - 1)
     if problem.live:
-        names = problem.names
-        past = (_BEFORE_START, *names.states)
-        rows = Labels((past,) * (length - 1) + names.states.axes)
-        limits.at_most(limits.STATES, len(past) ** (length - 1) * len(names.states), "histories")
-        return replace(
-            problem,
-            live=replace(problem.live, history=length, names=replace(names, observations=rows)),
-        )
-    assert problem.mdp is not None
-    return replace(problem, mdp=_remembering(problem.mdp, length))
+        limits.at_most(limits.STATES, (len(rows) + 1) ** (length - 1) * len(rows), "histories")
+    labels = Labels(pasts + (rows.axes if problem.live else (tuple(rows),)))
+    names = replace(problem.names, observations=labels)
+    return _changed(problem, partial(_remembering, history, labels), history=history, names=names)
 
 
-def _remembering(mdp: MDP, length: int) -> MDP:
+def _remembering(history: History, labels: Labels, mdp: MDP) -> MDP:
     """States become (what was seen before, the state), for those that can happen."""
     if mdp.earlier:
         raise InputError("an environment that changes cannot have one.")
     row_of, target, ends = mdp.row_of.tolist(), mdp.next_state.tolist(), mdp.terminated.tolist()
     first = mdp.first[:: mdp.n_actions].tolist()
-    starts = np.flatnonzero(
-        mdp.start + (0 if mdp.train_start is None else mdp.train_start)
-    ).tolist()
-    found = [((-1,) * (length - 1), state) for state in starts]
+    starts = np.flatnonzero(mdp.start + (0 if mdp.train_start is None else mdp.train_start))
+    found = [(0, state) for state in starts.tolist()]
     number_of = {each: number for number, each in enumerate(found)}
     next_state = []
     for number, (past, state) in enumerate(found):
         if number % 2**14 == 0:
             limits.at_most(limits.HISTORIES, len(found), "histories or more")
-        later = (*past[1:], row_of[state])
+        later = history.after(past, row_of[state])
         for outcome in range(first[state], first[state + 1]):
             after = (later, target[outcome])
-            if ends[outcome] and target[outcome] == state:
-                after = (past, state)
-            elif ends[outcome]:  # Nothing is done from here, so any history will do.
-                after = ((-1,) * (length - 1), target[outcome])
+            if ends[outcome]:  # Nothing is done from here, so any history will do.
+                after = (past, state) if target[outcome] == state else (0, target[outcome])
             if after not in number_of:
                 number_of[after] = len(found)
                 found.append(after)
             next_state.append(number_of[after])
 
-    labels = [*mdp.names.rows, _BEFORE_START]
-    seen = [
-        f"({', '.join(str(labels[row]) for row in (*past, row_of[state]))})"
-        for past, state in found
-    ]
-    rows = {label: row for row, label in enumerate(dict.fromkeys(seen))}
+    seen = [labels[past * history.rows + row_of[state]] for past, state in found]
     copied = _copies(mdp, np.array([state for _, state in found]), len(starts))
-    return replace(
-        copied,
-        names=replace(mdp.names, observations=Labels.of(list(rows))),
-        next_state=np.array(next_state, np.int32),
-        observed=np.array([rows[label] for label in seen], np.int32),
-    )
+    return observing(replace(copied, next_state=np.array(next_state, np.int32)), seen)
 
 
 def with_horizon(problem: Problem, steps: int) -> Problem:
     """The agent sees the steps left, and the last one terminates."""
-    names = problem.names
-    limits.at_most(limits.STATES, steps * len(names.rows), "states with the steps left")
-    names = replace(names, observations=Labels((range(steps, 0, -1), *names.rows.axes)))
-    if problem.live:
-        return replace(problem, live=replace(problem.live, horizon=steps, names=names), limit=steps)
-    assert problem.mdp is not None
-    return replace(problem, mdp=_timed(problem.mdp, steps, names), limit=steps)
+    rows = problem.names.rows
+    limits.at_most(limits.STATES, steps * len(rows), "states with the steps left")
+    names = replace(problem.names, observations=Labels((range(steps, 0, -1), *rows.axes)))
 
+    def timed(mdp: MDP) -> MDP:
+        size = mdp.n_states
+        limits.check_model(steps * size, mdp.n_actions, steps * len(mdp.reward))
+        copied = _copies(mdp, np.tile(np.arange(size), steps), size)
+        time = np.repeat(np.arange(steps), len(mdp.reward))
+        later, is_last = tick(time, steps)
+        # An ending keeps its time, so one that has no state of its own stays so.
+        next_state = np.where(copied.terminated, time, later) * size + copied.next_state
+        return replace(
+            copied,
+            names=names,
+            next_state=next_state.astype(np.int32),
+            terminated=copied.terminated | is_last,
+            observed=(np.arange(steps)[:, None] * len(rows) + mdp.row_of).astype(np.int32).ravel(),
+        )
 
-def _timed(mdp: MDP, steps: int, names: Names) -> MDP:
-    size = mdp.n_states
-    limits.check_model(steps * size, mdp.n_actions, steps * len(mdp.reward))
-    timed = _copies(mdp, np.tile(np.arange(size), steps), size)
-    time = np.repeat(np.arange(steps), len(mdp.reward))
-    # An ending keeps its time, so one that has no state of its own stays so.
-    next_time = np.where(timed.terminated, time, (time + 1) % steps)
-    return replace(
-        timed,
-        names=names,
-        next_state=(next_time * size + timed.next_state).astype(np.int32),
-        terminated=timed.terminated | (time == steps - 1),
-        observed=(np.arange(steps)[:, None] * len(mdp.names.rows) + mdp.row_of)
-        .astype(np.int32)
-        .ravel(),
-        earlier=mdp.earlier and (mdp.earlier[0], _timed(mdp.earlier[1], steps, names)),
-    )
+    return replace(_changed(problem, timed, horizon=steps, names=names), limit=steps)
 
 
 def _copies(mdp: MDP, originals: Ints, may_start: int) -> MDP:
@@ -160,40 +145,26 @@ def with_shaping(
     potentials: Mapping[Any, float],
     gamma: float,
 ) -> Problem:
-    """Add a bonus for some actions, and γΦ(s′) − Φ(s) with Φ 0 on termination."""
     names = problem.names
-    bonus, potential = (
-        np.zeros((len(names.states), len(names.actions))),
-        np.zeros(len(names.states)),
-    )
+    bonus = np.zeros((len(names.states), len(names.actions)))
+    shaping = Shaping(bonus, np.zeros(len(bonus)), gamma)
     with located("bonus"):
         for state, by_action in bonuses.items():
             for action, extra in by_action.items():
                 bonus[names.state(state), names.action(action)] = extra
     with located("potential"):
         for state, value in potentials.items():
-            potential[names.state(state)] = value
-    if problem.live:
-        return replace(
-            problem, live=replace(problem.live, bonus=bonus, potential=potential, gamma=gamma)
-        )
+            shaping.potential[names.state(state)] = value
 
     def shaped(mdp: MDP) -> MDP:
-        origin = slice(None) if mdp.origin is None else mdp.origin
-        later = np.where(mdp.terminated, 0.0, gamma * potential[origin][mdp.next_state])
-        extra = mdp.each_outcome(bonus[origin] - potential[origin, None]) + later
-        return replace(
-            mdp, bonus=extra, earlier=mdp.earlier and (mdp.earlier[0], shaped(mdp.earlier[1]))
-        )
+        named = np.arange(mdp.n_states) if mdp.origin is None else mdp.origin
+        pairs = named[mdp.sources()], mdp.each_outcome(np.arange(mdp.n_actions))
+        return replace(mdp, bonus=shaping.extra(*pairs, named[mdp.next_state], mdp.terminated))
 
-    assert problem.mdp is not None
-    return replace(problem, mdp=shaped(problem.mdp))
+    return _changed(problem, shaped, shaping=shaping)
 
 
 def following(problem: Problem, policy: Floats) -> Problem:
     """Put a policy [row, action] in charge, which leaves the agent one action: to follow it."""
-    if problem.live:
-        names = replace(problem.names, actions=Labels.of(["policy"]))
-        return replace(problem, live=replace(problem.live, policy=policy, names=names))
-    assert problem.mdp is not None
-    return replace(problem, mdp=problem.mdp.under(policy[problem.mdp.row_of]))
+    names = replace(problem.names, actions=Labels.of(["policy"]))
+    return _changed(problem, lambda mdp: mdp.under(policy[mdp.row_of]), policy=policy, names=names)

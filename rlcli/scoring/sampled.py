@@ -90,7 +90,7 @@ class Sampler:
             "greedy_success": (ends == GOAL).mean() if self._gym.marks_success else np.nan,
             "unfinished": (ends == LIMIT).mean(),
         }
-        return scores | ({} if self._live.bonus is None else {"shaped_return": shaped.mean()})
+        return scores | ({} if self._live.shaping is None else {"shaped_return": shaped.mean()})
 
     def _episode(
         self, simulator: Simulator, actor: Actor, keep: bool = False

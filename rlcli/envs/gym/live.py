@@ -20,6 +20,7 @@ from gymnasium.envs.registration import (
 from rlcli.envs.gym.facts import facts_about, layers
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.spaces import Numbering
+from rlcli.envs.rules import History, Shaping
 from rlcli.errors import InputError, located, logger, unknown
 from rlcli.model.mdp import Floats
 from rlcli.model.names import Labels, Names
@@ -78,12 +79,9 @@ class LiveEnv:
     limit: int | None
     has_goal: bool
     reason: str = "it has no table of transitions"
-    # Changes to the task, as `transforms` makes them to a model.
-    history: int = 1
+    history: History | None = None
     horizon: int | None = None
-    bonus: Floats | None = None  # [state, action]
-    potential: Floats | None = None
-    gamma: float = 1.0
+    shaping: Shaping | None = None
     policy: Floats | None = None  # [row, action]: it acts, and the agent only watches
 
     @classmethod

@@ -10,6 +10,7 @@ from rlcli.engine.live import Result, Simulator
 from rlcli.envs.gym.facts import facts_about
 from rlcli.envs.gym.global_random import seed_globals
 from rlcli.envs.gym.live import LiveEnv
+from rlcli.envs.rules import tick
 from rlcli.model.mdp import Flags
 
 _STEP_RETURNS = "step() must return (observation, reward, terminated, truncated, info)"
@@ -75,8 +76,7 @@ class Reshaped:
     def __init__(self, inner: GymSimulator, live: LiveEnv, seed: int) -> None:
         self._inner, self._live = inner, live
         self._rng = np.random.default_rng(seed)
-        self._states = len(live.names.states)
-        self._pasts: int = (self._states + 1) ** (live.history - 1)
+        self._rows_a_step = len(live.names.rows) // (live.horizon or 1)
         self._past = self._time = self._row = 0
 
     @property
@@ -85,7 +85,8 @@ class Reshaped:
 
     def reset(self) -> int:
         self._past = self._time = 0
-        return self._see(self._inner.reset())
+        self._row = self._inner.reset()
+        return self._row
 
     def step(self, action: int) -> Result:
         live, before = self._live, self._inner.state
@@ -97,27 +98,25 @@ class Reshaped:
                     f"the policy has no legal action in state {live.names.rows[self._row]}"
                 )
             action = int(np.searchsorted(chances, self._rng.random() * chances[-1], "right"))
-        state, reward, signal, terminated, truncated, success, failure = self._inner.step(action)
-        self._time += 1
-        terminated |= self._time == live.horizon
-        if live.bonus is not None and live.potential is not None:
-            later = 0.0 if terminated else live.gamma * live.potential[state]
-            signal += live.bonus[before, action] + later - live.potential[before]
-        self._past = (self._past * (self._states + 1) + before + 1) % self._pasts
-        return self._see(state), reward, signal, terminated, truncated, success, failure
-
-    def _see(self, state: int) -> int:
-        time = self._time % self._live.horizon if self._live.horizon else 0
-        self._row = (time * self._pasts + self._past) * self._states + state
-        return self._row
+        state, reward, signal, terminated, *marks = self._inner.step(action)
+        self._row = state
+        if live.history:
+            self._past = live.history.after(self._past, before)
+            self._row += self._past * live.history.rows
+        if live.horizon:
+            self._time, is_last = tick(self._time, live.horizon)
+            self._row += self._time * self._rows_a_step
+            terminated |= is_last
+        if live.shaping:
+            signal += live.shaping.extra(before, action, state, terminated)
+        return self._row, reward, signal, terminated, marks[0], marks[1], marks[2]
 
 
 def simulate(live: LiveEnv, inner: GymSimulator, seed: int) -> Simulator:
     """Start a fresh stream of episodes from Gymnasium's `reset(seed=seed)`."""
     inner.seed(seed)
-    changes: tuple[Any, ...] = live.horizon, live.bonus, live.policy
-    unchanged = live.history == 1 and all(change is None for change in changes)
-    return inner if unchanged else Reshaped(inner, live, seed + 1)
+    changed = live.history or live.horizon or live.shaping or live.policy is not None
+    return Reshaped(inner, live, seed + 1) if changed else inner
 
 
 def reset_seed(seed: int, purpose: int) -> int:
