@@ -1,7 +1,7 @@
 """Everything that rlcli has to know about Numba, kept out of the algorithms' way."""
 
 from rlcli.jit.kernels import Kernel, compiling_is_off, kernel
-from rlcli.jit.memory import Record, frozen, index, pack, record, record_type, stop_requested
+from rlcli.jit.memory import Record, frozen, index, pack, plain, record, record_type, stop_requested
 from rlcli.jit.methods import compiled, inline
 from rlcli.jit.threads import in_background, interruptible, on_all_cores, usable_cores
 
@@ -18,6 +18,7 @@ __all__ = [
     "kernel",
     "on_all_cores",
     "pack",
+    "plain",
     "record",
     "record_type",
     "stop_requested",

@@ -15,6 +15,8 @@ Tree = TypeVar("Tree")
 # The one type of states and actions. Unsigned, it is never tested for counting from the end; with
 # 64 bits, Numba would make a float of its sum with an int.
 index = cast(Callable[[Any], int], np.uint32)
+# What users' code gets in its place: an integer that can be subtracted.
+plain = cast(Callable[[Any], int], np.int64)
 
 _CACHE_LINE = 64
 
