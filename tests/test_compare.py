@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 import rlcli
+from rlcli.analysis.statistics import difference
 
 
 def gap(summary, metric):
@@ -21,11 +22,13 @@ def test_sarsa_wins_while_learning_and_q_learning_when_greedy(cli):
 
     group = rlcli.load_run()
     q, sarsa = (run.scores["final_return"] for run in group.runs)
-    difference, expected = gap(group.summary, "final_return"), stats.ttest_rel(q, sarsa)
-    assert (difference["a"], difference["b"]) == ("qlearning", "sarsa")
-    assert difference["mean"] == pytest.approx(-50.22 + 29.31, abs=4 * 1.35)
-    assert difference["p"] == pytest.approx(expected.pvalue)
-    assert difference["ci95"] == pytest.approx(list(expected.confidence_interval()))
+    found, expected = gap(group.summary, "final_return"), stats.ttest_rel(q, sarsa)
+    assert (found["a"], found["b"]) == ("qlearning", "sarsa")
+    assert found["mean"] == pytest.approx(-50.22 + 29.31, abs=4 * 1.35)
+    # SARSA's long tail is on the low side, so that of q − sarsa is on the high side.
+    assert expected.pvalue <= found["p"] < 0.001
+    assert found["ci95"][0] == pytest.approx(expected.confidence_interval().low)
+    assert found["ci95"][1] > expected.confidence_interval().high
 
 
 def test_an_algorithm_borrows_the_settings_of_a_config_or_run_beside_it(write):
@@ -56,7 +59,7 @@ def test_saved_runs_with_other_seeds_use_welchs_test_and_outlive_their_originals
     assert "Welch" in outcome.stderr
     shutil.rmtree("runs")
     assert gap(rlcli.load_run("both").summary, "final_return")["p"] == pytest.approx(
-        expected.pvalue
+        expected.pvalue, abs=0.03
     )
     assert len(cli("show-path", "both", "--json").json["runs"]) == 2
 
@@ -86,7 +89,8 @@ def test_unequal_budgets_are_pointed_out_and_values_at_another_gamma_left_out():
 def test_three_runs_get_holms_correction():
     group = rlcli.compare([{"alpha": alpha} for alpha in (0.3, 0.4, 0.5)], env="cliff", seeds=30)
     a, b, c = (run.scores["final_return"] for run in group.runs)
-    smallest = min(stats.ttest_rel(*pair).pvalue for pair in ((a, b), (a, c), (b, c)))
+    seeds = group.runs[0].seeds
+    smallest = min(difference(x, seeds, y, seeds)["p"] for x, y in ((a, b), (a, c), (b, c)))
     reported = [
         each["p"] for each in group.summary["differences"] if each["metric"] == "final_return"
     ]

@@ -1,8 +1,13 @@
-"""Intervals and tests across seeds."""
+"""Intervals and tests across seeds.
+
+Returns are often skewed: a few seeds fall off the cliff. Student's t then misses too often on the
+side of the long tail. Hall (1992) transforms t so that its skew is gone, and each end of an
+interval here is the further of the two. A test is passed only if both forms of t pass it.
+"""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -12,68 +17,107 @@ SIGNIFICANCE = 0.05
 FEW_SEEDS = 30
 
 
-def describe(all_values: Floats) -> dict[str, Any]:
-    """Mean, sample variance and Student's t interval. NaN marks a seed that has no such value."""
-    values = np.sort(all_values[~np.isnan(all_values)]).astype(float)
-    count = len(values)
-    stats: dict[str, Any] = dict.fromkeys(
-        ("mean", "variance", "std", "ci95", "min", "median", "max")
+class Description(TypedDict):
+    """One metric over the `n` seeds that have it. What they cannot give is None."""
+
+    mean: float | None
+    variance: float | None
+    std: float | None
+    ci95: list[float] | None
+    min: float | None
+    median: float | None
+    max: float | None
+    n: int
+    all_agree: bool
+    skewed: bool
+
+
+class Difference(TypedDict):
+    """One run's mean minus another's. A constant difference has no interval and no test."""
+
+    mean: float
+    ci95: list[float] | None
+    p: float | None
+    paired: bool
+    constant: bool
+
+
+class _Estimate(NamedTuple):
+    """A mean, or one for each column, and how it would vary from one set of seeds to the next."""
+
+    mean: Any
+    error: Any
+    skewness: Any
+    freedom: Any
+
+
+def describe(values: Floats, low: float = -math.inf, high: float = math.inf) -> Description:
+    """NaN marks a seed that has no such value. No value can lie outside `low` to `high`."""
+    known = np.sort(values[~np.isnan(values)]).astype(float)
+    count = len(known)
+    stats = Description(
+        mean=None,
+        variance=None,
+        std=None,
+        ci95=None,
+        min=None,
+        median=None,
+        max=None,
+        n=count,
+        all_agree=False,
+        skewed=False,
     )
-    stats |= {"n": count, "all_agree": False, "skewed": False}
     if not count:
         return stats
     with np.errstate(all="ignore"):
-        median = (values[(count - 1) // 2] + values[count // 2]) / 2
-        stats |= {"mean": values.mean(), "min": values[0], "median": median, "max": values[-1]}
+        stats["mean"], stats["min"], stats["max"] = map(float, (known.mean(), known[0], known[-1]))
+        stats["median"] = float(known[(count - 1) // 2] + known[count // 2]) / 2
         if count == 1:
             return stats
-        if _constant(values):
-            return stats | {"mean": median, "variance": 0.0, "std": 0.0, "all_agree": True}
-        deviations = values - stats["mean"]
-        variance = (deviations**2).sum() / (count - 1)
-        skewness = (deviations**3).mean() / (deviations**2).mean() ** 1.5
-        interval = _interval(stats["mean"], math.sqrt(variance / count), count - 1)
-    return stats | {
-        "variance": variance,
-        "std": math.sqrt(variance),
-        "ci95": interval,
-        "skewed": bool(abs(skewness) > 1),
-    }
+        if _constant(known):
+            stats.update({"mean": stats["median"], "variance": 0.0, "std": 0.0, "all_agree": True})
+            return stats
+        estimate = _estimate(known)
+        stats["variance"], stats["std"] = float(known.var(ddof=1)), float(known.std(ddof=1))
+        stats["ci95"] = [float(end) for end in _interval(estimate, low, high)]
+        stats["skewed"] = bool(abs(estimate.skewness) * math.sqrt(count) > 1)
+    return stats
 
 
-def difference(a: Floats, a_seeds: Ints, b: Floats, b_seeds: Ints) -> dict[str, Any] | None:
-    """a minus b: paired by seed if the seeds are the same, and otherwise by Welch's test."""
+def band(by_seed: Floats, low: float = -math.inf, high: float = math.inf) -> tuple[Floats, Floats]:
+    """Both ends of the interval at each point of a [seed, point] array. NaN under two seeds."""
+    with np.errstate(all="ignore"):
+        return _interval(_estimate(by_seed), low, high)
+
+
+def difference(
+    a: Floats, a_seeds: Ints, b: Floats, b_seeds: Ints, width: float = math.inf
+) -> Difference | None:
+    """a minus b: paired by seed if the seeds are the same, and otherwise by Welch's test.
+
+    `width` is that of the metric's range, which no difference can exceed.
+    """
     paired = np.array_equal(np.sort(a_seeds), np.sort(b_seeds))
+    a, b = a.astype(float), b.astype(float)
     with np.errstate(all="ignore"):
         # Either way, the difference is the sum of these samples' means.
         samples = [a[np.argsort(a_seeds)] - b[np.argsort(b_seeds)]] if paired else [a, -b]
-        samples = [sample[~np.isnan(sample)].astype(float) for sample in samples]
+        samples = [sample[~np.isnan(sample)] for sample in samples]
         if not all(len(sample) for sample in samples):
             return None
         mean = sum(float(sample.mean()) for sample in samples)
-        result = {"mean": mean, "ci95": None, "p": None, "paired": paired, "constant": False}
+        gap = Difference(mean=mean, ci95=None, p=None, paired=paired, constant=False)
         if min(map(len, samples)) == 1:
-            return result
+            return gap
         scale = max(float(np.nanmax(np.abs(a))), float(np.nanmax(np.abs(b))))
         if all(_constant(sample, scale) for sample in samples):
-            return result | {"constant": True, "mean": 0.0 if abs(mean) <= 1e-12 * scale else mean}
-        error, freedom = _error_and_freedom(samples)
-    if not (math.isfinite(mean) and 0 < error < math.inf):
-        return result
-    from scipy.special import stdtr
-
-    return result | {
-        "ci95": _interval(mean, error, freedom),
-        "p": 2 * float(stdtr(freedom, -abs(mean) / error)),
-    }
-
-
-def _error_and_freedom(samples: list[Floats]) -> tuple[float, float]:
-    """The standard error of a sum of the samples' means, and Welch's degrees of freedom."""
-    variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
-    shares = variances / variances.sum()
-    terms = [share**2 / (len(sample) - 1) for share, sample in zip(shares, samples, strict=True)]
-    return math.sqrt(variances.sum()), 1 / sum(terms)
+            gap.update({"constant": True, "mean": 0.0 if abs(mean) <= 1e-12 * scale else mean})
+            return gap
+        estimate = _sum([_estimate(sample) for sample in samples])
+        if math.isfinite(mean) and 0 < estimate.error < math.inf:
+            gap["ci95"] = [float(end) for end in _interval(estimate, -width, width)]
+            gap["p"] = _p_value(estimate)
+    return gap
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -86,7 +130,7 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return adjusted
 
 
-def is_clear(gap: dict[str, Any]) -> bool:
+def is_clear(gap: Mapping[str, Any]) -> bool:
     if gap["constant"]:
         return bool(gap["mean"] != 0)
     return gap["p"] is not None and bool(gap["p"] < SIGNIFICANCE)
@@ -98,9 +142,54 @@ def t_quantile(freedom: Any) -> Any:
     return stdtrit(freedom, 1 - SIGNIFICANCE / 2)
 
 
-def _interval(mean: float, error: float, freedom: float) -> list[float]:
-    half = float(t_quantile(freedom)) * error
-    return [mean - half, mean + half]
+def _estimate(values: Floats) -> _Estimate:
+    count = (~np.isnan(values)).sum(axis=0)
+    mean = np.nansum(values, axis=0, dtype=float) / count
+    spread = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / count)
+    # Where all seeds agree, each term is NaN, and so the sum is 0.
+    skewness = np.nansum(((values - mean) / spread) ** 3, axis=0) / count
+    freedom = np.where(count > 1, count - 1, np.nan)
+    return _Estimate(mean, spread / np.sqrt(freedom), skewness / np.sqrt(count), freedom)
+
+
+def _sum(parts: list[_Estimate]) -> _Estimate:
+    """Of independent means. Their cumulants add, and the degrees of freedom are Welch's."""
+    means, errors, skewnesses, freedoms = np.array(parts, dtype=float).T
+    error = np.sqrt((errors**2).sum())
+    shares = errors / error
+    return _Estimate(
+        means.sum(), error, (skewnesses * shares**3).sum(), 1 / (shares**4 / freedoms).sum()
+    )
+
+
+def _interval(estimate: _Estimate, low: float, high: float) -> tuple[Floats, Floats]:
+    mean, error, skewness, freedom = estimate
+    t = t_quantile(freedom)
+    lower = mean - error * np.maximum(t, _hall_inverse(t, skewness))
+    upper = mean - error * np.minimum(-t, _hall_inverse(-t, skewness))
+    # Rounding can put a mean a hair outside its range, and the interval must still hold it.
+    return np.maximum(lower, np.minimum(low, mean)), np.minimum(upper, np.maximum(high, mean))
+
+
+def _p_value(estimate: _Estimate) -> float:
+    """The significance at which the interval would just reach 0."""
+    from scipy.special import stdtr
+
+    t = estimate.mean / estimate.error
+    weaker = min(abs(t), np.sign(t) * _hall(t, estimate.skewness))
+    return min(1.0, 2 * float(stdtr(estimate.freedom, -weaker)))
+
+
+def _hall(t: Any, skewness: Any) -> Any:
+    """Hall's transformation, for a mean whose own skewness is this. It never falls as t rises."""
+    return t + skewness * t**2 / 3 + skewness**2 * t**3 / 27 + skewness / 6
+
+
+def _hall_inverse(transformed: Any, skewness: Any) -> Any:
+    shifted = transformed - skewness / 6
+    root = np.cbrt(1 + skewness * shifted)
+    # This is 3 (root - 1) / skewness, in a form that holds at a skewness of 0 too.
+    return 3 * shifted / (root**2 + root + 1)
 
 
 def _constant(values: Floats, scale: float | None = None) -> bool:
