@@ -19,15 +19,28 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
+def _not_in_thousands(value: Any) -> Any:
+    """10.000 is ten to YAML, and ten thousand to much of the world."""
+    written = getattr(value, "written", value)
+    if isinstance(written, str) and DOTTED_THOUSANDS.fullmatch(written.strip()):
+        digits = written.strip().replace(".", "")
+        raise ValueError(
+            f"should be written without a point: for {written}, did you mean {digits}?"
+        )
+    return value
+
+
+DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 NOT_A_FLAG = BeforeValidator(_not_a_flag)
+_NOT_IN_THOUSANDS = BeforeValidator(_not_in_thousands)
 
 Flag = StrictBool
 Number = Annotated[float, Field(allow_inf_nan=False), NOT_A_FLAG]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), NOT_A_FLAG]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False), NOT_A_FLAG]
 Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), NOT_A_FLAG]
-Whole = Annotated[int, NOT_A_FLAG]
-Count = Annotated[int, Field(ge=1), NOT_A_FLAG]
+Whole = Annotated[int, NOT_A_FLAG, _NOT_IN_THOUSANDS]
+Count = Annotated[int, Field(ge=1), NOT_A_FLAG, _NOT_IN_THOUSANDS]
 
 _SYMBOLS = {"λ": "lambda", "lam": "lambda", "lambda_": "lambda", "κ": "kappa", "θ": "threshold"}
 _NUMBER_WITH_COMMA = re.compile(r"-?[\d.]+(,[\d.]+)+")
@@ -36,6 +49,12 @@ _NUMBER_WITH_COMMA = re.compile(r"-?[\d.]+(,[\d.]+)+")
 def key_spelling(key: object) -> str:
     """`Max Steps` and `max-steps` are both `max_steps`."""
     return re.sub(r"[\s-]+", "_", str(key).strip().lower())
+
+
+def option_spelling(key: object) -> str:
+    """As `key_spelling`, and `λ` is `lambda`."""
+    spelt = key_spelling(key)
+    return _SYMBOLS.get(spelt, spelt)
 
 
 def name_spelling(name: str) -> str:
@@ -56,10 +75,10 @@ def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 def checked_options(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The given options, spelt and typed as `function` declares them."""
     parameters = declared(function)
-    by_spelling = {key_spelling(name): name for name in parameters}
+    by_spelling = {option_spelling(name): name for name in parameters}
     options = {}
     for key, value in given.items():
-        name = by_spelling.get(_SYMBOLS.get(key, key_spelling(key)))
+        name = key if key in parameters else by_spelling.get(option_spelling(key))
         if name is None:
             raise unknown("option", key, parameters)
         if name in options:
@@ -68,7 +87,7 @@ def checked_options(function: Callable[..., Any], given: Mapping[str, Any]) -> d
         if kind is inspect.Parameter.empty:
             kind = Any if default is None else type(default)
         with located(name):
-            options[name] = checked(kind, value)
+            options[name] = checked(Whole if kind is int else kind, value)
     return options
 
 

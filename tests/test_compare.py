@@ -81,7 +81,7 @@ def test_greedy_scores_use_the_largest_step_limit(saved):
 
 
 def test_unequal_budgets_are_pointed_out_and_values_at_another_gamma_left_out():
-    summary = rlcli.compare({"env": "cliff", "episodes": 50}, {"gamma": 0.9}).summary
+    summary = rlcli.compare({"env": "cliff"}, {"episodes": 50, "gamma": 0.9}).summary
     assert [note["kind"] for note in summary["notes"]] == ["unequal_budgets", "unequal_gamma"]
     assert "value_gap" not in {each["metric"] for each in summary["differences"]}
 

@@ -114,4 +114,4 @@ def test_a_winner_at_the_optimum_is_not_said_to_be_on_the_edge():
 
 def test_a_budget_on_the_command_line_wins_over_the_other_kind_of_budget():
     grid = {"episodes": [10, 20], "alpha": [0.1, 0.2]}
-    assert list(rlcli.sweep(env="inspect", sweep=grid, steps=50).summary["grid"]) == ["alpha"]
+    assert list(rlcli.sweep({"sweep": grid}, env="inspect", steps=50).summary["grid"]) == ["alpha"]

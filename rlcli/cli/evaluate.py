@@ -5,6 +5,7 @@ import typer
 import rlcli
 from rlcli.cli import options
 from rlcli.cli.outcome import print_json, working
+from rlcli.errors import InputError
 
 
 @options.with_settings("env", "gamma", "max_steps")
@@ -33,8 +34,11 @@ def evaluate(
     from rlcli.views.terminal.console import say
     from rlcli.views.terminal.results import show_evaluation
 
-    settings |= {"starts": {"eval": start}} if start else {}
-    settings |= {} if episodes is None else options.parsed([("eval_episodes", episodes)])
+    more = {} if episodes is None else options.parsed([("eval_episodes", episodes)])
+    more |= {"starts": {"eval": start}} if start else {}
+    if twice := more.keys() & settings.keys():
+        raise InputError(f"{min(twice)} is given twice: by an option, and by --set.")
+    settings |= more
     with working():
         result = rlcli.evaluate(policy or rlcli.load_run(), reset_seeds=reset_seeds, **settings)
     evaluations = result if isinstance(result, list) else [result]

@@ -16,6 +16,7 @@ from rlcli.cli import (
     fit,
     init,
     listing,
+    parsing,
     report,
     show_path,
     solve,
@@ -27,6 +28,7 @@ from rlcli.cli.outcome import guarded
 
 app = typer.Typer(
     name="rlcli",
+    cls=parsing.Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -47,7 +49,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "init": init.init,
 }
 for name, command in COMMANDS.items():
-    app.command(name)(guarded(command))
+    app.command(name, cls=parsing.Command)(guarded(command))
 
 
 def _print_version(asked: bool) -> None:

@@ -102,9 +102,13 @@ def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
     from rlcli.config.spelling import as_seeds, proper_key
     from rlcli.formats.yaml_files import parse_yaml
 
-    settings = {}
+    settings: dict[str, Any] = {}
+    seen: dict[str, str] = {}
     for written, value in typed:
         key = proper_key(written)
+        if key in seen:
+            raise InputError(f"{key} is given twice: {seen[key]} and {written}={value}.")
+        seen[key] = f"{written}={value}"
         # A file's name is taken as it is, whatever YAML would make of its characters.
         is_name = key in ("env", "algorithm", "policy") and not value.lstrip().startswith("{")
         with located(f"{written}={value[:40]}"):

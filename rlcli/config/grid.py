@@ -5,8 +5,9 @@ from typing import Any
 
 from rlcli import limits
 from rlcli.config.layers import RIVALS, layer
-from rlcli.config.merging import Setting
+from rlcli.config.merging import LENGTHS, Setting
 from rlcli.errors import InputError, located
+from rlcli.options import option_spelling
 
 Axes = dict[str, list[Setting]]
 
@@ -21,12 +22,35 @@ def sweep_axes(from_file: list[Setting], overrides: list[Setting]) -> Axes:
                 axes = kept | _axes_in(setting)
     overridden = {setting.key for setting in overrides}
     overridden |= {RIVALS[key] for key in overridden & set(RIVALS)}
+    for key in overridden & set(axes):
+        if any(setting.head == "sweep" and key in _axes_in(setting) for setting in overrides):
+            raise InputError(f"{key} is both set and swept. Leave one of them out.")
     wholes_first = sorted(axes, key=lambda key: "." in key)
     axes = {key: axes[key] for key in wholes_first if key not in overridden}
     if not axes:
         raise InputError("there is no grid to try. Add one such as `sweep: {alpha: [0.1, 0.5]}`.")
+    for part in [*overrides, *(axis[0] for axis in axes.values())]:
+        if undone := next((key for key in axes if _undoes(part, axes[key])), None):
+            raise InputError(
+                f"{part.key} would replace what the sweep's {undone} gives each cell. Leave one "
+                "of them out."
+            )
     limits.at_most(limits.SWEEP_CELLS, math.prod(map(len, axes.values())), "sweep cells")
     return axes
+
+
+def _undoes(part: Setting, axis: list[Setting]) -> bool:
+    """Then cells would be trained with other values than their labels say."""
+    swept = axis[0]
+    if not part.part or part.head != swept.head or part is swept:
+        return False
+    if swept.part:
+        both = {part.part, swept.part}
+        are_lengths = both <= LENGTHS and part.head in ("alpha", "epsilon")
+        return are_lengths or len(set(map(option_spelling, both))) == 1
+    blocks = [each.value for each in axis if isinstance(each.value, dict)]
+    keys = {option_spelling(key) for block in blocks for key in block}
+    return part.part == "name" or option_spelling(part.part) in keys
 
 
 def _axes_in(sweep: Setting) -> Axes:

@@ -13,13 +13,14 @@ from pydantic_core import ErrorDetails
 
 from rlcli import limits
 from rlcli.config.merging import Setting, merged
+from rlcli.config.numbers import as_meant
 from rlcli.config.schedules import SCHEDULES
 from rlcli.config.schema import DEFAULT_EPSILON, Config
 from rlcli.config.spelling import as_seeds, proper_key
 from rlcli.envs.registry import preset_for
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.yaml_files import Block, read_yaml
-from rlcli.options import explain
+from rlcli.options import explain, option_spelling
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -51,7 +52,7 @@ def layer(values: Mapping[Any, Any], file: Path | None = None) -> list[Setting]:
             key = proper_key(written)
             _refuse_clash(key, settings)
             value = as_seeds(written, _as_data(value, key))
-        settings[key] = Setting(key, value, place, folder)
+        settings[_identity(key)] = Setting(key, value, place, folder)
     # Parts go after wholes, so that `env.slip` may be written before `env`.
     return sorted(settings.values(), key=lambda setting: setting.key.count("."))
 
@@ -79,9 +80,15 @@ def _as_key(name: Any, key: str) -> Any:
     return str(tuple(data)) if isinstance(data, list) else data  # such as a cell, (2, 3)
 
 
+def _identity(key: str) -> str:
+    """`env.Slip` and `env.slip` are one option."""
+    head, _, part = key.partition(".")
+    return f"{head}.{option_spelling(part)}" if part and head in ("env", "algorithm") else key
+
+
 def _refuse_clash(key: str, earlier: dict[str, Setting]) -> None:
-    if key in earlier:
-        other, cause = earlier[key], f"'{key}' is given twice"
+    if _identity(key) in earlier:
+        other, cause = earlier[_identity(key)], f"'{key}' is given twice"
     elif RIVALS.get(key) in earlier:
         other, cause = earlier[RIVALS[key]], "give episodes or steps, not both"
     else:
@@ -93,6 +100,9 @@ def _refuse_clash(key: str, earlier: dict[str, Setting]) -> None:
 def read_config(source: ConfigSource) -> list[Setting]:
     if source is None or isinstance(source, Mapping):
         return layer(source or {})
+    if not isinstance(source, str | os.PathLike):
+        kind = type(source).__name__
+        raise InputError(f"a config is a dictionary or the path of a YAML file, not a {kind}.")
     path = Path(source)
     if path.is_dir():
         path /= "config.yaml"
@@ -124,7 +134,7 @@ def resolve(settings: Iterable[Setting]) -> Resolved:
     suggested = preset.pop("options", {})
     if "horizon" in given and given["horizon"].value:
         preset.pop("max_steps", None)  # It must not cut the task short.
-    values = merged([*layer({"epsilon": DEFAULT_EPSILON} | preset), *settings])
+    values = as_meant(merged(settings, layer({"epsilon": DEFAULT_EPSILON} | preset)))
     try:
         return Resolved(Config(**values), given, suggested)
     except ValidationError as error:

@@ -1,6 +1,6 @@
 """The many ways in which people write a key, brought to one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -34,18 +34,30 @@ def proper_key(written: object) -> str:
     """`LR` is `alpha`, and `Environment.slip` is `env.slip`."""
     head, dot, rest = str(written).partition(".")
     spelt = key_spelling(head)
+    if dot and "" in rest.split("."):
+        raise InputError(f"'{written}' has a dot with no key after it.")
     if spelt in _KEYS:
-        return _KEYS[spelt] + dot + rest
+        return _KEYS[spelt] + dot + _proper_part(_KEYS[spelt], rest)
     words = set(spelt.split("_"))
     if words & _DECAY_WORDS and words & {"alpha", "lr", "learning"}:
         raise InputError(_AMBIGUOUS_DECAY.format(written=written, key="alpha"))
     about_epsilon = words & {"epsilon", "eps", "exploration", "ε"}
     if "decay" in words or (words & _DECAY_WORDS and about_epsilon):
         raise InputError(_AMBIGUOUS_DECAY.format(written=written, key="epsilon"))
-    if not get_close_matches(spelt, _KEYS):
+    if not get_close_matches(spelt, _KEYS, cutoff=0.7):
         advice = f"An option of the environment or algorithm is env.{head} or algorithm.{head}."
         raise InputError(f"unknown key '{head}'. {advice}")
     raise unknown("key", head, _KEYS)
+
+
+def _proper_part(head: str, part: str) -> str:
+    """Users' own words keep their spelling: the names of options, states and actions."""
+    if head in ("env", "algorithm", "sweep"):
+        return _as_option(part)
+    if head == "shaping":
+        first, dot, rest = part.partition(".")
+        return key_spelling(first) + dot + rest
+    return key_spelling(part)
 
 
 def as_seeds(written: object, value: Any) -> Any:
@@ -66,10 +78,7 @@ def as_choice(value: Any, what: str) -> dict[str, Any]:
                 f"give the name of an {what}, or a mapping with `name` and its options."
             )
         return {"name": str(value).strip()}
-    choice = {}
-    for key, option in value.items():
-        spelt = key_spelling(key)
-        choice[spelt if spelt in ("name", "map") else str(key)] = option
+    choice = respelt(value, _as_option)
     if what == "environment" and "name" not in choice and "map" in choice:
         return {"name": "grid"} | choice
     if not isinstance(choice.get("name"), str):
@@ -77,11 +86,22 @@ def as_choice(value: Any, what: str) -> dict[str, Any]:
     return choice
 
 
+def _as_option(key: object) -> str:
+    spelt = key_spelling(key)
+    return spelt if spelt in ("name", "map") else str(key)
+
+
+def respelt(block: Mapping[Any, Any], spelling: Callable[[Any], Any]) -> dict[Any, Any]:
+    spelt: dict[Any, Any] = {}
+    for key, value in block.items():
+        if spelling(key) in spelt:
+            raise InputError(f"'{spelling(key)}' is given twice, in two spellings.")
+        spelt[spelling(key)] = value
+    return spelt
+
+
 def lower_case(block: Any) -> Any:
     """A schedule or the like, with its keys and words in our spelling."""
     if isinstance(block, dict):
-        spelt = {key_spelling(key): lower_case(value) for key, value in block.items()}
-        if len(spelt) < len(block):
-            raise InputError("a key is given twice, in two spellings.")
-        return spelt
+        return {key: lower_case(value) for key, value in respelt(block, key_spelling).items()}
     return block.strip().lower() if isinstance(block, str) else block

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rlcli.agents.registry import find_algorithm
 from rlcli.config.layers import layer, read_config, resolve
 from rlcli.config.merging import Setting
-from rlcli.config.spelling import is_key
-from rlcli.errors import InputError
+from rlcli.config.schema import options_of
+from rlcli.config.spelling import as_choice, is_key, proper_key
+from rlcli.errors import InputError, located
 from rlcli.formats.yaml_files import parse_yaml
+from rlcli.options import checked, key_spelling, option_spelling
 from rlcli.running import runner
 from rlcli.running.job import Job
 from rlcli.running.preparation import JobBuilder
@@ -34,11 +37,14 @@ class Contender:
 class _Given:
     source: str
     settings: list[Setting]
+    is_config: bool  # as a file or a run is; a name or braces only say what differs from one
     run: Run | None = None
 
-    @property
-    def beyond_algorithm(self) -> list[Setting]:
-        return [each for each in self.settings if each.head != "algorithm"]
+    def of(self, head: str) -> list[Setting]:
+        return [each for each in self.settings if each.head == head]
+
+    def names(self, head: str) -> bool:
+        return any(each.is_naming for each in self.of(head))
 
 
 def contenders(items: list[Item], overrides: list[Setting], builder: JobBuilder) -> list[Contender]:
@@ -49,28 +55,54 @@ def contenders(items: list[Item], overrides: list[Setting], builder: JobBuilder)
     if overrides and all(each.run for each in given):
         advice = "To train them anew, give their config.yaml files."
         raise InputError(f"{overrides[0].key} cannot change saved runs. {advice}")
-
-    is_bare = any(not each.beyond_algorithm for each in given)
-    if is_bare and any(each.key in ("algorithm", "algorithm.name") for each in overrides):
+    has_names = any(each.names("algorithm") for each in given if not each.is_config)
+    if has_names and any(each.head == "algorithm" and each.is_naming for each in overrides):
         raise InputError(
             "the algorithms to compare are the arguments, so leave out --set algorithm."
         )
-
-    # A bare algorithm borrows everything from the first config or run. A config borrows only an
-    # environment and seeds, and only if it has none. (Later settings win, hence `reversed`.)
-    first = next((each.beyond_algorithm for each in given if each.beyond_algorithm), [])
-    common = [s for each in reversed(given) for s in each.settings if s.head in ("env", "seeds")]
 
     def contender(each: _Given) -> Contender:
         if run := each.run:
             fingerprint = run.manifest["fingerprint"]
             return Contender(each.source, run, run.algorithm, run.settings, fingerprint)
-        borrowed = common if each.beyond_algorithm else [*common, *first]
-        job = builder.draft(resolve([*borrowed, *each.settings, *overrides]))
+        job = builder.draft(resolve(_layers(each, given, overrides)))
         settings = job.config.plain()
         return Contender(each.source, job, job.algorithm.name, settings, job.fingerprint)
 
     return list(map(contender, given))
+
+
+def _layers(own: _Given, field: list[_Given], overrides: list[Setting]) -> list[Setting]:
+    """All that an item is trained with. Later settings win."""
+    configs = [each for each in field if each.is_config]
+    seeds = next((each.of("seeds") for each in configs if each.of("seeds")), [])
+    env = next((each.of("env") for each in [*configs, *field] if each.names("env")), [])
+    is_placed = own.names("env") or any(each.key == "env" for each in overrides)
+    borrowed = seeds if is_placed else [*env, *seeds]
+    if own.is_config:
+        return [*borrowed, *own.settings, *overrides]
+
+    replaced = {head for head in ("env", "algorithm") if own.names(head)}
+    borrowed += [
+        each for first in configs[:1] for each in first.settings if each.head not in replaced
+    ]
+    # `--set algorithm.n=2` goes on top of the item's own name, and under its own options.
+    names, rest = _names_and_rest(own.settings)
+    options = [each for each in overrides if each.part and each.head in ("env", "algorithm")]
+    return [*borrowed, *overrides, *names, *options, *rest]
+
+
+def _names_and_rest(settings: list[Setting]) -> tuple[list[Setting], list[Setting]]:
+    names, rest = [], []
+    for setting in settings:
+        if setting.key in ("env", "algorithm"):
+            with located(setting.key):
+                choice = as_choice(setting.value, setting.key.replace("env", "environment"))
+            names += layer({setting.key: choice["name"]})
+            rest += layer({f"{setting.key}.{k}": v for k, v in options_of(choice).items()})
+        else:
+            rest.append(setting)
+    return names, rest
 
 
 def _read(item: Item) -> Iterator[_Given]:
@@ -79,21 +111,43 @@ def _read(item: Item) -> Iterator[_Given]:
             if run.manifest["kind"] == "fit":
                 advice = "Score it with `rlcli evaluate RUN --env ENV`."
                 raise InputError(f"{item.path} was fitted to a log, not trained. {advice}")
-            yield _Given(run.path.name, runner.saved_settings(run.path, run.manifest), run)
+            yield _Given(run.path.name, runner.saved_settings(run.path, run.manifest), True, run)
     elif isinstance(item, Mapping):
-        settings = dict(item)
-        if "name" in item:  # An algorithm with its options, and perhaps settings of its own.
-            settings = {key: value for key, value in item.items() if is_key(key)}
-            settings["algorithm"] = {key: item[key] for key in item if not is_key(key)}
-        yield _Given(item.get("name", ""), layer(settings))
+        given = _in_braces(item)
+        # A dictionary that could be trained by itself is a config, as it is for `train`.
+        yield replace(given, is_config=not given.source and given.names("env"))
+    elif not isinstance(item, str | os.PathLike):
+        kind = type(item).__name__
+        raise InputError(f"what is compared is an algorithm, a config or a run, not a {kind}.")
     elif (text := os.fspath(item)).lstrip().startswith("{"):
-        yield from _read(parse_yaml(text))
+        with located(text[:60]):
+            braces = _in_braces(checked(dict[Any, Any], parse_yaml(text)))
+        yield braces
     elif (path := Path(text)).suffix.lower() in (".yaml", ".yml") or path.is_file():
-        yield _Given(path.stem, read_config(path))
+        yield _Given(path.stem, read_config(path), is_config=True)
     elif ".py:" not in text and (len(path.parts) > 1 or _holds_results(path)):
         yield from _read(groups.load_run(path))
     else:
-        yield _Given(path.name, layer({"algorithm": text}))
+        yield _Given(path.name, layer({"algorithm": text}), is_config=False)
+
+
+def _in_braces(written: Mapping[Any, Any]) -> _Given:
+    """Settings, and with `name` an algorithm whose options stand among them."""
+    if "name" not in map(key_spelling, written):
+        return _Given("", layer(written), is_config=False)
+    settings = {key: value for key, value in written.items() if is_key(key)}
+    choice = as_choice({key: written[key] for key in written if key not in settings}, "algorithm")
+    name = choice["name"]
+    options = set(map(option_spelling, find_algorithm(name).defaults())) if settings else set()
+    for key in settings:
+        if proper_key(key) == "algorithm":
+            raise InputError(f"name and {key} both say which algorithm. Leave one of them out.")
+        if option_spelling(key) in options:
+            raise InputError(
+                f"{key} is both a setting and an option of {name}. For the option write "
+                f"algorithm.{key}, and for the setting write `algorithm:` in place of `name:`."
+            )
+    return _Given(name, layer({"algorithm": choice} | settings), is_config=False)
 
 
 def _holds_results(folder: Path) -> bool:
