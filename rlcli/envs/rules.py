@@ -11,7 +11,7 @@ class History(NamedTuple):
     rows: int
     length: int
 
-    def after(self, past: int, row: int) -> int:
+    def after(self, past: int, row: int) -> Any:
         return (past * (self.rows + 1) + row + 1) % (self.rows + 1) ** (self.length - 1)
 
 
