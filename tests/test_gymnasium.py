@@ -65,14 +65,14 @@ class Endless(Steps):
         return 5, 1, False, False, {"is_success": False}
 
 
-class OldReset(Steps):
-    def reset(self, seed=None):
-        return 5
+class NoReset(Steps):
+    def reset(self):
+        self.at = 5
 
 
-class OldStep(Steps):
+class ShortStep(Steps):
     def step(self, action):
-        return 5, 0, False, {}
+        return 5, 0, False
 
 
 class Stray(Steps):
@@ -142,14 +142,14 @@ def test_an_observation_gets_the_state_that_bears_its_name(space, bins, observat
 @pytest.mark.parametrize(
     ("space", "words"),
     [
-        (spaces.Text(5), "Text space"),
-        (spaces.MultiBinary(20_000), "too large"),
+        (spaces.Tuple([spaces.Text(5), spaces.Box(0, 1)]), "Text space"),
+        (spaces.Tuple([spaces.MultiBinary(20_000), spaces.Box(0, 1)]), "too large"),
         (spaces.Box(0, 255, (9, 9), np.uint8), "too large"),
     ],
 )
-def test_a_space_that_no_table_can_hold_is_refused(space, words):
+def test_cells_that_no_table_can_hold_are_refused(space, words):
     with pytest.raises(rlcli.InputError, match=words):
-        Numbering().of(space)
+        Numbering([3]).of(space)
 
 
 def test_a_live_run_honours_spaces_that_start_above_0_and_action_masks():
@@ -282,17 +282,15 @@ def test_the_cartpole_preset_balances_the_pole():
         ("envs.py:Steps --set env.loud=1", "true or false"),
         ("envs.py:Steps --set env.size=2.5", "whole number"),
         ("envs.py:Broken", "envs.py, line 74: OSError: no licence"),
-        ("envs.py:OldReset", "(observation, info)"),
-        ("envs.py:nothing", "not a gymnasium.Env"),
+        ("envs.py:NoReset", "envs.py, line 58: reset() must return (observation, info)"),
+        ("envs.py:ShortStep", "envs.py, line 63: step() must return (observation, reward,"),
+        ("envs.py:nothing", "no reset() and step()"),
     ],
 )
 def test_an_environment_that_cannot_run_is_refused_with_the_fix(refused, arguments, words):
     assert words in refused("train", "--env", *arguments.split())
 
 
-@pytest.mark.parametrize(
-    ("name", "words"), [("OldStep", "terminated, truncated"), ("Stray", "observed 5.5")]
-)
-def test_a_step_that_breaks_the_rules_fails_the_run(name, words):
-    with pytest.raises(rlcli.RunFailed, match=words):
-        updates(name, 3)
+def test_an_observation_outside_the_space_fails_the_run():
+    with pytest.raises(rlcli.RunFailed, match=r"observed 5\.5"):
+        updates("Stray", 3)

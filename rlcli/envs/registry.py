@@ -150,6 +150,8 @@ def _from_gymnasium(
 ) -> Problem:
     import gymnasium
 
+    from rlcli.envs.gym.arguments import as_saved
+    from rlcli.envs.gym.calls import closed_after
     from rlcli.envs.gym.live import LiveEnv
     from rlcli.envs.gym.spaces import Numbering
     from rlcli.envs.gym.tables import model_or_live
@@ -160,8 +162,8 @@ def _from_gymnasium(
     except LookupError:
         ours = name.rpartition(":")[2]
         raise unknown("environment", ours, (*BUILT_IN, *gymnasium.registry)) from None
-    with env, located(name):
-        return model_or_live(live, env)
+    with closed_after(env), located(name):
+        return replace(model_or_live(live, env), decided=as_saved(options))
 
 
 def gymnasium_twin(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

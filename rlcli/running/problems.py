@@ -2,19 +2,19 @@
 
 import hashlib
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from rlcli.config.layers import Resolved
 from rlcli.config.schema import Config, options_of
 from rlcli.envs import transforms
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import load_problem
-from rlcli.exact.bellman import Dynamics
+from rlcli.errors import located, logger
+from rlcli.running.caps import USUAL_MAX_STEPS as USUAL_MAX_STEPS
+from rlcli.running.caps import default_max_steps as default_max_steps
 
-USUAL_MAX_STEPS = 200
-_CROSSINGS = 5
+if TYPE_CHECKING:
+    from rlcli.envs.gym.live import LiveEnv
 
 
 def bare_problem(resolved: Resolved) -> Problem:
@@ -23,6 +23,8 @@ def bare_problem(resolved: Resolved) -> Problem:
     live = {"bins": config.bins, "bounds": config.bounds, "action_mask": config.action_mask}
     with resolved.blame("env"):
         problem = load_problem(config.env["name"], options_of(config.env), **live)
+        if problem.live:
+            problem = replace(problem, live=_tried(problem.live, config))
     if (
         problem.mdp
         and problem.mdp.earlier
@@ -36,6 +38,26 @@ def bare_problem(resolved: Resolved) -> Problem:
                 problem, config.starts.train, config.starts.eval, config.starts.holdout
             )
     return problem
+
+
+def _tried(live: "LiveEnv", config: Config) -> "LiveEnv":
+    from rlcli.envs.gym import trial_play
+
+    name = config.env["name"]
+    with located(name):
+        live = trial_play.with_states_listed(live)
+        repeats = trial_play.repeats(live)
+    if not repeats:
+        logger.warning(
+            f"{name} did not play the same twice from one seed, so its results will not repeat. "
+            "Look for a clock, state kept in a global, or a generator that no seed reaches."
+        )
+    if live.kept_limit and max(config.max_steps or 0, config.eval_max_steps or 0) > live.kept_limit:
+        logger.warning(
+            f"max_steps cannot lift the TimeLimit of {live.kept_limit:,} in {name}, since a "
+            "wrapper around it may read it. Change it where it is made."
+        )
+    return live
 
 
 def as_seen(problem: Problem, resolved: Resolved) -> Problem:
@@ -58,16 +80,6 @@ def shaped(problem: Problem, resolved: Resolved) -> Problem:
         return transforms.with_shaping(
             problem, config.shaping.bonus, config.shaping.potential, config.gamma
         )
-
-
-def default_max_steps(problem: Problem) -> int:
-    mdp = problem.mdp
-    if problem.limit or mdp is None or mdp.n_states <= USUAL_MAX_STEPS // 2:
-        return problem.limit or USUAL_MAX_STEPS
-    from rlcli.exact.graph import steps_from
-
-    steps = steps_from(Dynamics.of(mdp), mdp.start > 0)
-    return max(USUAL_MAX_STEPS, _CROSSINGS * int(steps[np.isfinite(steps)].max()))
 
 
 def fingerprint(bare: Problem, config: Config) -> str:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.engine.live import Simulator
-from rlcli.engine.streams import EVALUATION
+from rlcli.engine.streams import EVALUATION, WORLD
+from rlcli.envs.gym.generators import seed_environment
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.live import LiveEnv
-from rlcli.envs.gym.simulators import GymSimulator, reset_seed, simulate
+from rlcli.envs.gym.simulators import GymSimulator, as_task, reset_seed, simulate
 from rlcli.errors import InputError
 from rlcli.model.mdp import Flags, Ints
 from rlcli.model.names import Names
@@ -57,8 +58,15 @@ class Sampler:
 
     @borrowed_globals()
     def score(self, actor: Actor, seed: int, episodes: int) -> dict[str, float]:
-        """On randomness that training never used. `path` is then the first episode's."""
-        simulator = simulate(self._live, self._gym, reset_seed(seed, EVALUATION))
+        """On the problem that the seed trained on, with randomness that training never used.
+
+        `reset(seed=...)` may draw a new problem, so it gets training's seed, and only then are the
+        generators seeded anew. `path` is then the first episode's.
+        """
+        simulate(self._live, self._gym, reset_seed(seed, WORLD)).reset()
+        fresh = reset_seed(seed, EVALUATION)
+        seed_environment(self._gym.env, fresh, own_too=True)
+        simulator = as_task(self._live, self._gym, fresh)
         return self._means(
             self._episode(simulator, actor, number == 0) for number in range(episodes)
         )
@@ -98,7 +106,7 @@ class Sampler:
         row = simulator.reset()
         states = [self._gym.state]
         actions: list[int] = []
-        earned, shaped, end = 0.0, 0.0, LIMIT
+        earned, shaped = 0.0, 0.0
         for _ in range(self._max_steps):
             action = actor(row, simulator.mask)
             row, reward, signal, terminated, truncated, success, failure = simulator.step(action)
@@ -107,8 +115,8 @@ class Sampler:
                 states.append(self._gym.state)
                 actions.append(action)
             if terminated or truncated:
-                end = LIMIT if not terminated else GOAL if success else FAILURE if failure else END
                 break
+        end = GOAL if success else LIMIT if not terminated else FAILURE if failure else END
         if keep:
             steps = min(len(actions), _LONGEST_PATH)
             self.path = new_paths(1, self.path["actions"].shape[1])

@@ -1,16 +1,24 @@
-"""What Gymnasium's own environments do not say about themselves: names and goals."""
+"""What well-known environments do not say about themselves: their actions' names and goals."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-# Whether a terminating step is a success and whether it is a failure, from its reward and info.
-Verdict = Callable[[float, dict[str, Any]], tuple[bool, bool]]
+from rlcli.envs.gym.wrappers import innermost, is_bare
+
+# Whether a terminating step is a success and whether it is a failure, from the environment that
+# took it, and its observation, reward and info.
+Verdict = Callable[[Any, Any, float, Mapping[str, Any]], tuple[bool, bool]]
 
 
-def _by_info(reward: float, info: dict[str, Any]) -> tuple[bool, bool]:
+def _by_info(env: Any, seen: Any, reward: float, info: Mapping[str, Any]) -> tuple[bool, bool]:
     success = info.get("is_success")
     return bool(success), success is not None and not success
+
+
+def _by_cell(env: Any, seen: Any, *_: Any) -> tuple[bool, bool]:
+    is_goal = bool(innermost(env).desc.flat[seen] == b"G")
+    return is_goal, not is_goal
 
 
 @dataclass(frozen=True)
@@ -21,33 +29,27 @@ class Facts:
 
 
 _BY_CLASS = {
-    "FrozenLakeEnv": Facts(("left", "down", "right", "up"), lambda r, _: (r > 0, r <= 0), True),
+    "FrozenLakeEnv": Facts(("left", "down", "right", "up"), _by_cell, True),
     "CliffWalkingEnv": Facts(("up", "right", "down", "left"), lambda *_: (True, False), True),
     "TaxiEnv": Facts(
         ("south", "north", "east", "west", "pickup", "dropoff"), lambda *_: (True, False), True
     ),
-    "BlackjackEnv": Facts(("stick", "hit"), lambda r, _: (r > 0, r < 0), True),
+    "BlackjackEnv": Facts(("stick", "hit"), lambda _env, _seen, r, _info: (r > 0, r < 0), True),
     "CartPoleEnv": Facts(("left", "right"), lambda *_: (False, True)),
     "MountainCarEnv": Facts(("left", "coast", "right"), lambda *_: (True, False), True),
     "AcrobotEnv": Facts((), lambda *_: (True, False), True),
 }
+_MINIGRID = Facts(
+    ("turn-left", "turn-right", "forward", "pickup", "drop", "toggle", "done"),
+    lambda _env, _seen, r, _info: (r > 0, r <= 0),
+    True,
+)
 
 
 def facts_about(env: Any) -> Facts:
     """A subclass or a wrapper may mean something else by its actions and endings."""
-    cls = type(env.unwrapped)
-    own = cls.__module__.startswith("gymnasium.") and is_bare(env)
-    return _BY_CLASS.get(cls.__name__, Facts()) if own else Facts()
-
-
-def is_bare(env: Any) -> bool:
-    """Whether no wrapper can change what a step does."""
-    harmless = ("OrderEnforcing", "PassiveEnvChecker", "TimeLimit")
-    return all(type(wrapper).__name__ in harmless for wrapper in layers(env))
-
-
-def layers(env: Any) -> Iterator[Any]:
-    """The wrappers around an environment, from the outermost in."""
-    while env is not env.unwrapped:
-        yield env
-        env = env.env
+    cls = type(innermost(env))
+    library = cls.__module__.partition(".")[0] if is_bare(env) else None
+    if library == "minigrid":
+        return _MINIGRID
+    return _BY_CLASS.get(cls.__name__, Facts()) if library == "gymnasium" else Facts()

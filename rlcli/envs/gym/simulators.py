@@ -1,28 +1,29 @@
 """Stepping a live environment in numbered states and actions."""
 
 import math
-import reprlib
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from rlcli.engine.live import Result, Simulator
+from rlcli.envs.gym.calls import Info, close, five_values, resetter
 from rlcli.envs.gym.facts import facts_about
-from rlcli.envs.gym.global_random import seed_globals
+from rlcli.envs.gym.generators import seed_environment
 from rlcli.envs.gym.live import LiveEnv
+from rlcli.envs.gym.spaces import space_of
 from rlcli.envs.rules import tick
 from rlcli.model.mdp import Flags
-
-_STEP_RETURNS = "step() must return (observation, reward, terminated, truncated, info)"
+from rlcli.model.names import Label
 
 
 class GymSimulator:
     """The environment itself. Everything that it returns is checked."""
 
     def __init__(self, live: LiveEnv) -> None:
-        self._source = live.source
         self.env, _ = live.source.make()
-        self._encode = live.numbering.of(self.env.observation_space)[1]
+        self.met: dict[Label, int] = {}  # the states so far, where they have no numbers yet
+        self._reset = resetter(self.env, live.source.options)
+        self._encode = live.numbering.of(space_of(self.env), self.met)[1]
         self._first_action = int(self.env.action_space.start)
         self._verdict = facts_about(self.env).verdict
         self._masked, self._actions = live.action_mask, int(self.env.action_space.n)
@@ -31,39 +32,52 @@ class GymSimulator:
         self.mask: Flags | None = None
         self.marks_success = live.has_goal
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        close(self.env)
+
     def seed(self, seed: int) -> None:
         """Seed the next reset only: seeding each would replay one episode."""
         self._seed = seed
 
     def reset(self) -> int:
-        if self._seed is not None:
-            seed_globals(self._seed)
-        observation, info = self._source.reset(self.env, self._seed)
-        self._seed = None
+        seed, self._seed = self._seed, None
+        if seed is not None:
+            seed_environment(self.env, seed)
+        observation, info = self._reset(seed)
         if self._masked:
             self.mask = self._mask_in(info)
         self.state = self._encode(observation)
         return self.state
 
     def step(self, action: int) -> Result:
-        result = self.env.step(action + self._first_action)
-        try:
-            observation, reward, terminated, truncated, info = result
-            reward = float(reward)
-        except (TypeError, ValueError):
-            raise ValueError(f"{_STEP_RETURNS}, not {reprlib.repr(result)}") from None
+        """A success that does not terminate counts if the episode is cut there."""
+        observation, reward, terminated, truncated, info = five_values(
+            self.env.step(action + self._first_action), self.env
+        )
         if not math.isfinite(reward):
             raise ValueError(f"it paid a reward of {reward}")
-        self.state = state = self._encode(observation)
+        try:
+            self.state = self._encode(observation)
+        except (ValueError, TypeError, LookupError):
+            if not (terminated or truncated):
+                raise
+            terminated = True  # What ends an episode outside the space has no value to learn.
         if self._masked:
             self.mask = None if terminated else self._mask_in(info)
+        success = failure = False
         if "is_success" in info:
-            self.marks_success = True
-        if not terminated:
-            return state, reward, reward, False, truncated, False, False
-        return state, reward, reward, True, truncated, *self._verdict(reward, info)
+            self.marks_success, success = True, bool(info["is_success"])
+        if terminated:
+            success, failure = self._verdict(self.env, observation, reward, info)
+        return self.state, reward, reward, terminated, truncated, success, failure
 
-    def _mask_in(self, info: dict[str, Any]) -> Flags:
+    def _mask_in(self, info: Info) -> Flags:
         mask = np.asarray(info.get("action_mask", ()), bool)
         if mask.shape != (self._actions,):
             raise ValueError(f'info["action_mask"] must hold {self._actions} flags, one an action')
@@ -115,6 +129,10 @@ class Reshaped:
 def simulate(live: LiveEnv, inner: GymSimulator, seed: int) -> Simulator:
     """Start a fresh stream of episodes from Gymnasium's `reset(seed=seed)`."""
     inner.seed(seed)
+    return as_task(live, inner, seed)
+
+
+def as_task(live: LiveEnv, inner: GymSimulator, seed: int) -> Simulator:
     changed = live.history or live.horizon or live.shaping or live.policy is not None
     return Reshaped(inner, live, seed + 1) if changed else inner
 

@@ -1,35 +1,115 @@
 """Numbering the observations of a Gymnasium space."""
 
+import hashlib
 import math
-import operator
+import zlib
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from rlcli import limits
 from rlcli.errors import InputError
-from rlcli.model.names import Labels
+from rlcli.model.names import Label, Labels
 
 Bounds = Sequence[tuple[float, float] | None]
 Encoder = Callable[[Any], int]
 
+WRAP = "In a file of your own, wrap the environment so that it observes a few numbers."
 _NO_BOUND = 1e30  # Some environments write the largest float32 for "none".
-_WRAP = "In a file of your own, wrap the environment so that it observes a few numbers."
+_LONGEST_WRITTEN = 16  # numbers of an array, in a label
+_WHOLE = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
+
+
+def space_of(env: Any) -> Any:
+    """None for a class that declares no space of Gymnasium's."""
+    space = getattr(env, "observation_space", None)
+    return space if isinstance(space, spaces.Space) else None
+
+
+def label(seen: Any) -> Label:
+    """A name that equal observations share, in any process. A large array gives a checksum."""
+    if isinstance(seen, np.ndarray) and seen.size > _LONGEST_WRITTEN:
+        plain = seen.astype(str if seen.dtype.kind in "OUS" else float)
+        return "#" + hashlib.blake2b(plain.tobytes(), digest_size=6).hexdigest()
+    if isinstance(seen, np.ndarray | np.generic):
+        return label(seen.tolist())
+    if isinstance(seen, Mapping):
+        return _listed(sorted(f"{key}={label(part)}" for key, part in seen.items()))
+    if isinstance(seen, set | frozenset):
+        return _listed(sorted(str(label(part)) for part in seen))
+    if isinstance(seen, tuple | list):
+        return _listed([str(label(part)) for part in seen])
+    if isinstance(seen, int) or (isinstance(seen, float) and seen.is_integer()):
+        return int(seen)
+    if isinstance(seen, str | float | Enum | None):
+        return str(seen)
+    raise ValueError(f"it observed a {type(seen).__name__}, and not numbers or text")
+
+
+def _listed(parts: list[str]) -> str:
+    return f"({', '.join(parts)})"
 
 
 @dataclass(frozen=True)
 class Numbering:
-    """How observations become states: `bins` and `bounds` are for the numbers of any Box."""
+    """How observations become states: `bins` and `bounds` are for the numbers of any Box.
+
+    A space with too many points to number, such as MiniGrid's, is open. Its states are the
+    observations that were `met` in play, and any other goes by its checksum to a `spare` state.
+    """
 
     bins: Sequence[int] | None = None  # one count for each number, or one for them all
     bounds: Bounds | None = None
+    met: Sequence[Label] = ()
+    spare: int = 0
 
-    def of(self, space: Any) -> tuple[Labels, Encoder]:
-        measured = sum(math.prod(leaf.shape) for leaf in _leaves(space) if self._is_cut(leaf))
+    def is_open(self, space: Any) -> bool:
+        leaves = [leaf for _, leaf in _leaves(space)]
+        if self.bins is not None or any(map(_is_measured, leaves)):
+            return False
+        if not all(isinstance(leaf, _WHOLE) for leaf in leaves):
+            return True
+        digits = sum(math.log10(high - low) for leaf in leaves for low, high in _ranges(leaf))
+        return digits > math.log10(limits.STATES)
+
+    def of(self, space: Any, met: dict[Label, int] | None = None) -> tuple[Labels, Encoder]:
+        """In an open space whose states are not listed yet, the encoder adds each to `met`."""
+        cut = self._cut(space)
+        cuts = self._cuts(space, sum(math.prod(leaf.shape) for leaf in cut))
+        if self.is_open(space):
+            return self._of_open({} if met is None else met)
+        _check_size([bins for bins, _ in cuts])
+        axes: list[range] = []
+        encode = _encoder(space, axes, cut, cuts)
+        _check_size([len(axis) for axis in axes])
+        return Labels(tuple(axes), _variable_names(space)), encode
+
+    def pinned(self, space: Any) -> Self:
+        """With the bounds of this space written out, so that another gets the same cells."""
+        own = [
+            (float(low), float(high)) if low < high and max(-low, high) <= _NO_BOUND else None
+            for leaf in self._cut(space)
+            for low, high in zip(leaf.low.flat, leaf.high.flat, strict=True)
+        ]
+        given = self.bounds or own
+        return replace(self, bounds=[one or other for one, other in zip(given, own, strict=True)])
+
+    def _cut(self, space: Any) -> list[Any]:
+        """The Boxes of floats. Those of integers too if there is no other, or `bins` lists them."""
+        boxes = [leaf for _, leaf in _leaves(space) if isinstance(leaf, spaces.Box)]
+        measured = list(filter(_is_measured, boxes))
+        if self.bins is None:
+            return measured
+        lists_all = sum(box.low.size for box in boxes) in (len(self.bins), len(self.bounds or ()))
+        return boxes if lists_all or not measured else measured
+
+    def _cuts(self, space: Any, measured: int) -> list[tuple[int, Any]]:
+        """The bins and bounds of each number that is cut."""
         if self.bins is not None and not measured:
             raise InputError(f"bins: the observation is {space}, which has no Box to cut.")
         if self.bounds and not measured:
@@ -49,67 +129,94 @@ class Numbering:
                 raise InputError(
                     f"{key}: give {measured}, one for each number observed, not {len(given)}."
                 )
-        _check_size(bins)
-        axes: list[range] = []
-        encode = self._encoder(space, axes, list(zip(bins, bounds, strict=True)))
-        _check_size([len(axis) for axis in axes])
-        return Labels(tuple(axes)), encode
+        return list(zip(bins, bounds, strict=True))
 
-    def _is_cut(self, space: Any) -> bool:
-        return isinstance(space, spaces.Box) and (self.bins is not None or space.dtype.kind == "f")
+    def _of_open(self, met: dict[Label, int]) -> tuple[Labels, Encoder]:
+        if not self.met:
+            return Labels.of(()), lambda observation: met.setdefault(label(observation), len(met))
+        numbers = {name: number for number, name in enumerate(self.met)}
 
-    def _encoder(self, space: Any, axes: list[range], cuts: list[Any]) -> Encoder:
-        """Adds the space's axes to `axes`, and uses up its entries of `cuts`."""
-        if isinstance(space, spaces.Discrete):
-            axes.append(range(int(space.start), int(space.start + space.n)))
-            return _whole(axes[-1])
-        if isinstance(space, spaces.Tuple | spaces.Dict):
-            keys: Any = list(space.keys()) if isinstance(space, spaces.Dict) else range(len(space))
-            parts = []
-            for key in keys:
-                before = len(axes)
-                encode = self._encoder(space[key], axes, cuts)
-                parts.append((key, encode, math.prod(map(len, axes[before:]))))
-            return _product(parts)
-        if self._is_cut(space):
-            edges = [
-                _edges(cuts.pop(0), low, high)
-                for low, high in zip(space.low.flat, space.high.flat, strict=True)
-            ]
-            axes += [range(len(each) + 1) for each in edges]
-            return _cells(edges)
-        own = [range(int(low), int(high)) for low, high in zip(*_whole_ranges(space), strict=True)]
-        axes += own
-        flat = _product([(place, _whole(axis), len(axis)) for place, axis in enumerate(own)])
-        return lambda observation: flat(np.ravel(observation).tolist())
+        def encode(observation: Any) -> int:
+            if (name := label(observation)) in numbers:
+                return numbers[name]
+            return len(numbers) + zlib.crc32(str(name).encode()) % self.spare
+
+        others = (f"other {number + 1} of {self.spare}" for number in range(self.spare))
+        return Labels.of([*self.met, *others]), encode
+
+
+def _encoder(space: Any, axes: list[range], cut: list[Any], cuts: list[Any]) -> Encoder:
+    """Adds the space's axes to `axes`, and uses up its entries of `cuts`."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = []
+        for key in _keys(space):
+            before = len(axes)
+            encode = _encoder(space[key], axes, cut, cuts)
+            parts.append((key, encode, math.prod(map(len, axes[before:]))))
+        return _product(parts)
+    if any(space is box for box in cut):
+        edges = [
+            _edges(cuts.pop(0), low, high)
+            for low, high in zip(space.low.flat, space.high.flat, strict=True)
+        ]
+        axes += [range(len(each) + 1) for each in edges]
+        return _cells(edges)
+    _check_size([high - low for low, high in _ranges(space)])
+    own = [range(low, high) for low, high in _ranges(space)]
+    axes += own
+    if isinstance(space, spaces.Discrete):
+        return _whole(own[0])
+    flat = _product([(place, _whole(axis), len(axis)) for place, axis in enumerate(own)])
+    return lambda observation: flat(np.ravel(observation).tolist())
 
 
 def _check_size(sizes: list[int]) -> None:
     if sum(map(math.log10, sizes)) > 18:  # The count for an image is too long even to print.
-        raise InputError(f"its observations are too large for a table. {_WRAP}")
+        raise InputError(f"its observations are too large for a table. {WRAP}")
     limits.at_most(limits.STATES, math.prod(sizes), "states")
 
 
-def _leaves(space: Any) -> list[Any]:
+def _is_measured(space: Any) -> bool:
+    return isinstance(space, spaces.Box) and space.dtype.kind == "f"
+
+
+def _keys(space: Any) -> Any:
+    return list(space.keys()) if isinstance(space, spaces.Dict) else range(len(space))
+
+
+def _leaves(space: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """The parts that hold no others, each with its name, such as `agent.cell`."""
     if not isinstance(space, spaces.Tuple | spaces.Dict):
-        return [space]
-    parts = space.values() if isinstance(space, spaces.Dict) else space
-    return [leaf for part in parts for leaf in _leaves(part)]
+        yield name, space
+        return
+    for key in _keys(space):
+        part = f"{name}.{key}".lstrip(".") if isinstance(space, spaces.Dict) else f"{name}[{key}]"
+        yield from _leaves(space[key], part)
 
 
-def _whole_ranges(space: Any) -> tuple[list[int], list[int]]:
-    if isinstance(space, spaces.MultiDiscrete):
-        return space.start.ravel().tolist(), (space.start + space.nvec).ravel().tolist()
-    if isinstance(space, spaces.MultiBinary):
-        return [0] * math.prod(space.shape), [2] * math.prod(space.shape)
-    if isinstance(space, spaces.Box):
-        lows, highs = space.low.ravel().tolist(), [high + 1 for high in space.high.ravel().tolist()]
-        if len(lows) > 64 or max(map(operator.sub, highs, lows)) > limits.STATES:
-            raise InputError(f"the observation is {space}, too large for a table. {_WRAP}")
-        return lows, highs
-    raise InputError(
-        f"a table cannot hold observations from a {type(space).__name__} space. {_WRAP}"
+def _variable_names(space: Any) -> tuple[str, ...]:
+    if not isinstance(space, spaces.Dict):
+        return ()
+    sizes = [(name, math.prod(leaf.shape)) for name, leaf in _leaves(space)]
+    return tuple(
+        name if size == 1 else f"{name}[{place}]" for name, size in sizes for place in range(size)
     )
+
+
+def _ranges(space: Any) -> list[tuple[int, int]]:
+    """For each whole number of a space, its lowest value and one more than its highest."""
+    if isinstance(space, spaces.Discrete):
+        return [(int(space.start), int(space.start + space.n))]
+    if isinstance(space, spaces.MultiBinary):
+        return [(0, 2)] * math.prod(space.shape)
+    if isinstance(space, spaces.MultiDiscrete):
+        lows, highs = space.start, space.start + space.nvec - 1
+    elif isinstance(space, spaces.Box):
+        lows, highs = space.low, space.high
+    else:
+        kind = type(space).__name__
+        raise InputError(f"a table cannot hold a {kind} space beside numbers in bins. {WRAP}")
+    return [(int(low), int(high) + 1) for low, high in zip(lows.flat, highs.flat, strict=True)]
 
 
 def _whole(axis: range) -> Encoder:
