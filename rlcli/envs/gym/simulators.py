@@ -49,6 +49,10 @@ class GymSimulator:
         seed, self._seed = self._seed, None
         if seed is not None:
             seed_environment(self.env, seed)
+        return self.begin(seed)
+
+    def begin(self, seed: int | None) -> int:
+        """The environment's own `reset`, with no help in seeding."""
         observation, info = self._reset(seed)
         if self._masked:
             self.mask = self._mask_in(info)

@@ -86,6 +86,8 @@ class Source:
 
 def _spec(name: str) -> Any:
     module, _, name = name.rpartition(":")
+    if not module and name.startswith(("MiniGrid-", "BabyAI-")) and name not in gymnasium.registry:
+        module = "minigrid"
     if module:
         logger.info(f"Importing the module {module}.")
         try:
