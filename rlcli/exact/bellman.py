@@ -32,6 +32,21 @@ class Dynamics(NamedTuple):
             frozen(np.where(mdp.legal | ~mdp.acting[:, None], mdp.expected(paid), -np.inf)),
         )
 
+    @property
+    def n_pairs(self) -> int:
+        """How many pairs are legal, and so how many backups a sweep makes."""
+        return int(np.count_nonzero(self.first[1:] > self.first[:-1]))
+
+    @property
+    def n_acting(self) -> int:
+        """How many states have actions."""
+        return int(np.count_nonzero(np.diff(self.first[:: self.reward.shape[1]])))
+
+    @property
+    def largest_reward(self) -> float:
+        """In size."""
+        return float(np.abs(self.reward).max(initial=0, where=self.reward > -np.inf))
+
     def paying(self, reward: Floats) -> "Dynamics":
         return self._replace(reward=frozen(np.where(self.reward > -np.inf, reward, -np.inf)))
 

@@ -9,7 +9,7 @@ from rlcli.exact.bellman import Dynamics, pairs_of
 from rlcli.jit import interruptible
 from rlcli.model.mdp import Flags, Floats, Ints
 
-_ROUNDING = 1e-13
+ROUNDING = 1e-13  # A smaller chance of ending cannot be told from none.
 
 
 def matrix(dynamics: Dynamics) -> Any:
@@ -26,7 +26,7 @@ def mean_next(dynamics: Dynamics, per_state: Any) -> Floats:
 
 
 def may_end(dynamics: Dynamics) -> Flags:
-    return mean_next(dynamics, np.ones(len(dynamics.reward))) < 1 - _ROUNDING
+    return mean_next(dynamics, np.ones(len(dynamics.reward))) < 1 - ROUNDING
 
 
 def only(dynamics: Dynamics, policy: Ints) -> Flags:
@@ -45,7 +45,8 @@ def links(dynamics: Dynamics, allowed: Flags) -> Any:
     )
 
 
-def _distances(graph: Any, sources: Flags) -> Floats:
+def distances(graph: Any, sources: Flags) -> Floats:
+    """The fewest links from any of the sources to each state."""
     if not sources.any():
         return np.full(len(sources), np.inf)
     search = {"indices": np.flatnonzero(sources), "min_only": True, "unweighted": True}
@@ -54,14 +55,14 @@ def _distances(graph: Any, sources: Flags) -> Floats:
 
 def steps_from(dynamics: Dynamics, starts: Flags, allowed: Flags | None = None) -> Floats:
     """The fewest steps in which each state can be reached."""
-    return _distances(
+    return distances(
         links(dynamics, dynamics.reward > -np.inf if allowed is None else allowed), starts
     )
 
 
 def steps_to_end(dynamics: Dynamics, allowed: Flags) -> Floats:
     """The fewest steps before one that may end the episode."""
-    return _distances(links(dynamics, allowed).T, (allowed & may_end(dynamics)).sum(axis=1) > 0)
+    return distances(links(dynamics, allowed).T, (allowed & may_end(dynamics)).sum(axis=1) > 0)
 
 
 def sure_to_end(dynamics: Dynamics, allowed: Flags) -> tuple[Flags, Floats]:
@@ -85,9 +86,8 @@ def ending_policy(dynamics: Dynamics, allowed: Flags) -> Ints:
     return np.where(advances.any(axis=1), left.argmin(axis=1), -1)
 
 
-def closed_cycles(dynamics: Dynamics, policy: Ints, endless: Flags) -> Flags:
-    """Of the states from which a policy cannot end, those that it keeps coming back to."""
-    graph = links(dynamics, only(dynamics, policy)).tocoo()
+def recurrent_classes(graph: Any) -> Ints:
+    """A number for each set of states that lead to each other and nowhere else; -1 elsewhere."""
     _, component = csgraph.connected_components(graph, connection="strong")
-    leaky = component[graph.row[component[graph.row] != component[graph.col]]]
-    return endless & ~np.isin(component, leaky)
+    source, target = (component[states] for states in graph.nonzero())
+    return np.where(np.isin(component, source[source != target]), -1, component)

@@ -19,6 +19,7 @@ _ALIGNED = 0.999  # the squared cosine between two changes
 
 class Round(NamedTuple):
     residual: float  # the largest change that a Bellman backup made, or would make
+    backups: int  # expected updates of one (state, action); solving a linear system counts none
     changed: int | None = None  # states whose action changed, in policy iteration
 
 
@@ -47,7 +48,7 @@ class _Trend:
 
 @dataclass
 class Iteration:
-    """Values on their way to the optimum. Each method goes on until `bound` is small enough."""
+    """Values on their way to the optimum. No value is further from it than `bound`."""
 
     dynamics: Dynamics
     gamma: float
@@ -56,6 +57,7 @@ class Iteration:
     policy: Ints = field(default_factory=lambda: np.zeros(0, int))
     rounds: list[Round] = field(default_factory=list)
     bound: float = np.inf
+    series_added: float = 0.0  # to every value at the end, in place of further sweeps
 
     def sweep_until_close(self, modified: bool, in_place: bool, most_rounds: int) -> bool:
         """Value iteration; if `modified`, with cheaper sweeps of the policy between rounds."""
@@ -67,13 +69,17 @@ class Iteration:
             only the spread of the changes is in doubt (MacQueen's bounds)."""
             return max(-low, high) if in_place else (high - low) / 2
 
+        pairs, acting = self.dynamics.n_pairs, self.dynamics.n_acting
+        backups = pairs
         while len(self.rounds) < most_rounds:
             low, high = sweeper.improve()
             self.values, self.policy = sweeper.values, sweeper.policy
-            self.rounds.append(Round(max(-low, high)))
+            self.rounds.append(Round(max(-low, high), backups))
+            backups = pairs
             if self._close_enough(doubt(low, high), factor=self.gamma):
                 if not in_place:
-                    self.values += (low + high) / 2 * self.gamma / (1 - self.gamma)
+                    self.series_added = (low + high) / 2 * self.gamma / (1 - self.gamma)
+                    self.values += self.series_added
                 return True
             if trend:
                 trend.leap(sweeper.values)
@@ -81,37 +87,45 @@ class Iteration:
             enough = doubt(low, high) * min(0.1, doubt(low, high) / self.rounds[0].residual)
             enough = max(enough, self.tolerance * (1 - self.gamma) / 2)
             for changes in islice(sweeper.evaluations(), _EVALUATIONS[in_place] if modified else 0):
+                backups += acting
                 if doubt(*changes) <= enough:
                     break
         return False
 
-    def improve_until_close(self, vet: Callable[[Ints, Ints], Ints]) -> None:
-        """Policy iteration. `vet(old, new)` may put old actions back."""
+    def improve_until_stable(self, vet: Callable[[Ints, Ints], Ints]) -> None:
+        """Policy iteration, until no action changes. `vet(old, new)` may put old actions back."""
         from rlcli.exact.linear import policy_values
 
-        states = np.arange(len(self.values))
+        states, pairs = np.arange(len(self.values)), self.dynamics.n_pairs
+        margin, changed = 0.0, 0  # by which an action must be better, to be taken up
         while True:
             values = policy_values(self.dynamics, self.policy, self.gamma)
-            # Each round raises the values, unless rounding error is all that is left to chase.
-            improved_before = bool(self.rounds and self.rounds[-1].changed)
-            stuck = improved_before and values.sum() <= self.values.sum()
+            if changed and not (values - self.values).sum() > 0:
+                margin *= 16  # A true improvement raises the values, so that one was rounding.
             self.values = values
+            margin = max(margin, 16 * self._rounding(), self._negligible)
             q, best, greedy = action_values(self.dynamics, values, self.gamma)
-            better = best > q[states, self.policy] + 16 * self._rounding()
+            better = best > q[states, self.policy] + margin
             policy = vet(self.policy, np.where(better, greedy, self.policy))
             changed = int((policy != self.policy).sum())
-            self.rounds.append(Round(float(np.abs(best - values).max()), changed))
-            if self._close_enough(self.rounds[-1].residual, factor=1.0) or stuck or not changed:
-                return
+            self.rounds.append(Round(float(np.abs(best - values).max()), pairs, changed))
             self.policy = policy
+            if not changed:
+                self._close_enough(self.rounds[-1].residual, factor=1.0)
+                return
 
     def _close_enough(self, residual: float, factor: float) -> bool:
         """Whether the error is within the tolerance, or as small as floating point allows."""
         rounding = self._rounding()
         if self.gamma == 1:
-            return residual <= max(1e-6 * self.tolerance, 8 * rounding)
+            return residual <= max(self._negligible, 8 * rounding)
         self.bound = (factor * residual + rounding) / (1 - self.gamma)
         return self.bound <= self.tolerance or residual <= rounding
+
+    @property
+    def _negligible(self) -> float:
+        """At γ 1 a residual bounds nothing, so it has to be far below the tolerance."""
+        return 1e-6 * self.tolerance if self.gamma == 1 else 0.0
 
     def _rounding(self) -> float:
         return 2 * _EPSILON * float(max(self.values.max(), -self.values.min()))

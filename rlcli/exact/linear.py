@@ -1,10 +1,10 @@
-"""A policy's values from one sparse linear system."""
+"""Sparse linear systems, and a policy's values from one."""
 
-import warnings
+from typing import Any
 
 import numpy as np
 from scipy.sparse import eye_array
-from scipy.sparse.linalg import bicgstab, spsolve
+from scipy.sparse.linalg import bicgstab, splu
 
 from rlcli.exact import graph
 from rlcli.exact.bellman import Dynamics, pairs_of
@@ -14,6 +14,40 @@ from rlcli.model.mdp import Floats, Ints
 _SMALL = 1000
 
 
+class LinearSystem:
+    """A x = b, for one b after another."""
+
+    def __init__(self, matrix: Any) -> None:
+        self._matrix = matrix.tocsr()
+        self._factors: Any = None
+
+    def solve(self, b: Floats) -> Floats:
+        """All NaN if the matrix is singular."""
+        return interruptible(lambda: self._solve(b)) if b.any() else np.zeros(len(b))
+
+    def _solve(self, b: Floats) -> Floats:
+        if self._factors is None:
+            # Elimination fills in a large, well-mixed model, and that is where iteration is quick.
+            if len(b) > _SMALL and (x := self._iterate(b)) is not None:
+                return x
+            try:
+                self._factors = splu(self._matrix.tocsc())
+            except RuntimeError:
+                return np.full(len(b), np.nan)
+        return np.asarray(self._factors.solve(b))
+
+    @np.errstate(all="ignore")
+    def _iterate(self, b: Floats) -> Floats | None:
+        """Goes on for as long as every hundred iterations gain three digits."""
+        x, residual = np.zeros(len(b)), b
+        while (size := np.abs(residual).max()) > 1e-14 * np.abs(x).max():
+            x += size * bicgstab(self._matrix, residual / size, rtol=1e-14, maxiter=100)[0]
+            residual = b - self._matrix @ x
+            if not np.abs(residual).max() < 1e-3 * size:
+                return x if np.abs(residual).max() <= 1e-13 * np.abs(x).max() else None
+        return x
+
+
 def policy_values(
     dynamics: Dynamics, policy: Ints, gamma: float, states: Ints | None = None
 ) -> Floats:
@@ -21,18 +55,7 @@ def policy_values(
     states = np.arange(len(policy)) if states is None else states
     pairs = pairs_of(dynamics, policy)[states]
     system = eye_array(len(states)) - gamma * graph.matrix(dynamics)[pairs][:, states]
-    reward = dynamics.reward.ravel()[pairs]
-
-    def solve() -> Floats:
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            # Elimination fills in a large, well-mixed model, and that is where iteration is quick.
-            if len(states) > _SMALL:
-                values, _ = bicgstab(system, reward, rtol=1e-14, maxiter=100)
-                if np.abs(system @ values - reward).max() <= 1e-13 * np.abs(values).max():
-                    return np.asarray(values)
-            return np.atleast_1d(spsolve(system.tocsc(), reward))
-
-    return interruptible(solve)
+    return LinearSystem(system).solve(dynamics.reward.ravel()[pairs])
 
 
 def start_value(dynamics: Dynamics, policy: Ints, gamma: float, start: Floats) -> float:

@@ -29,6 +29,22 @@ class Optimum:
     rounds: list[Round]
     error_bound: float | None
     ends: Flags | None = None  # at γ 1, the states from which the policy is sure to end
+    gain: Floats | None = None  # under the average objective, where `values` holds the bias
+    series_added: float = 0.0  # to every value after the last round, in place of further rounds
+
+    @property
+    def backups(self) -> int:
+        """How many times the value of one (state, action) was worked out from its outcomes."""
+        return sum(each.backups for each in self.rounds)
+
+    @property
+    def regret(self) -> Floats:
+        """[state, action]: what taking the action once gives away.
+
+        It is inf where the action is illegal, or the loss goes on for ever.
+        """
+        top = np.nan_to_num(self.q.max(axis=1, keepdims=True), neginf=0.0)
+        return np.where(self.best, 0.0, top - self.q)
 
 
 def optimum(
@@ -39,8 +55,7 @@ def optimum(
     dynamics: Dynamics | None = None,
 ) -> Optimum:
     dynamics = dynamics or Dynamics.of(mdp)
-    if np.abs(dynamics.reward).max(initial=0, where=dynamics.reward > -np.inf) > _LARGEST_REWARD:
-        raise NoFiniteValue(f"rewards above {_LARGEST_REWARD:g} would overflow. Scale them down.")
+    refuse_overflow(dynamics)
     if gamma == 1:
         return _undiscounted(mdp, dynamics, method, tolerance)
     in_place = bool(mdp.terminated.any())
@@ -51,19 +66,29 @@ def optimum(
         run.policy = np.where(mdp.legal, mdp.legal.sum(axis=0), 0).argmax(axis=1)
     used = _sweep(run, method, in_place)
     if "policy" in used:
-        run.improve_until_close(lambda old, new: new)
+        run.improve_until_stable(lambda old, new: new)
     values = np.where(mdp.acting, run.values, 0.0)
     q, top, policy = action_values(dynamics, values, gamma)
     best = _near_best(q, top, 2 * run.bound)
-    return Optimum(values, q, policy, best, " then ".join(used), run.rounds, run.bound)
+    methods = " then ".join(used)
+    return Optimum(
+        values, q, policy, best, methods, run.rounds, run.bound, series_added=run.series_added
+    )
 
 
 def within(dynamics: Dynamics, gamma: float, steps: int) -> Optimum:
     """The optimum with `steps` steps left, which is also what that many synchronous sweeps give."""
     later, residuals = look_ahead(dynamics, gamma, steps - 1)
     q, values, policy = action_values(dynamics, later, gamma)
-    rounds = [Round(residual) for residual in (*residuals, float(np.abs(values - later).max()))]
+    residuals.append(float(np.abs(values - later).max()))
+    pairs = dynamics.n_pairs
+    rounds = [Round(residual, pairs) for residual in residuals]
     return Optimum(values, q, policy, _near_best(q, values, 0), "backward", rounds, 0.0)
+
+
+def refuse_overflow(dynamics: Dynamics) -> None:
+    if dynamics.largest_reward > _LARGEST_REWARD:
+        raise NoFiniteValue(f"rewards above {_LARGEST_REWARD:g} would overflow. Scale them down.")
 
 
 def _sweep(run: Iteration, method: Method, in_place: bool) -> list[str]:
@@ -90,7 +115,7 @@ def _undiscounted(mdp: MDP, dynamics: Dynamics, method: Method, tolerance: float
         used = _sweep(run, method, in_place=True)
         if "policy" in used:
             run.policy = undiscounted.made_to_end(resting, run.policy)
-            run.improve_until_close(undiscounted.cycle_guard(resting, mdp.describe))
+            run.improve_until_stable(undiscounted.cycle_guard(resting, mdp.describe))
         return run, used
 
     may_rest = undiscounted.free_forever(dynamics)

@@ -51,11 +51,13 @@ def cycle_guard(dynamics: Dynamics, describe: Callable[[int], str]) -> Callable[
     """For policy iteration: an improvement that never ends has found a cycle that pays."""
 
     def vet(old: Ints, new: Ints) -> Ints:
-        endless = np.isinf(graph.steps_to_end(dynamics, graph.only(dynamics, new)))
+        taken = graph.only(dynamics, new)
+        endless = np.isinf(graph.steps_to_end(dynamics, taken))
         if not endless.any():
             return new
         pays = dynamics.reward.ravel()[pairs_of(dynamics, new)] > 0
-        if (paying := graph.closed_cycles(dynamics, new, endless) & pays).any():
+        recurs = graph.recurrent_classes(graph.links(dynamics, taken)) >= 0
+        if (paying := endless & recurs & pays).any():
             raise NoFiniteValue(
                 f"at gamma 1 there is no optimum: a cycle through state "
                 f"'{describe(int(paying.argmax()))}' pays for ever. Use a gamma below 1, or a "
