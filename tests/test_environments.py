@@ -1,3 +1,4 @@
+import json
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -5,9 +6,11 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
 import rlcli
-from rlcli.envs.registry import BUILT_IN, built_in, load_problem
+from rlcli.envs.registry import BUILT_IN, built_in, gymnasium_twin, load_problem
+from rlcli.model.names import Names
 
 TABLES = [
     ("FrozenLake-v1", {}),
@@ -44,7 +47,8 @@ def assert_drawn_from(mdp, steps):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_built_in_keeps_the_contract(name):
     mdp = load_problem(name, {}).mdp
-    assert built_in(name).__doc__
+    for part in ("States", "Actions", "Rewards", "Ends", "Source"):
+        assert f"{part}: " in built_in(name).__doc__
     assert mdp.total(mdp.probability)[mdp.legal] == pytest.approx(1)
     assert (mdp.probability > 0).all()
     assert np.isfinite(mdp.reward).all()
@@ -118,6 +122,35 @@ def test_a_random_lake_is_the_same_each_time_and_is_saved_with_the_run():
         load_problem("frozenlake", {"map_name": None, "map_seed": n}).names.grid for n in (0, 1)
     ]
     assert maps[0] != maps[1]
+
+
+def test_a_random_lake_of_a_given_size_is_gymnasiums_and_trains_again_from_its_folder(refused):
+    options = {"size": 5, "frozen": 0.9, "map_seed": 3}
+    rows = generate_random_map(5, 0.9, seed=3)
+    assert gymnasium_twin("frozenlake", options) == ("FrozenLake-v1", {"desc": rows})
+    run = rlcli.train(env={"name": "frozenlake"} | options, episodes=5, seeds=1)
+    again = rlcli.solve(run.path / "config.yaml").mdp.names.grid.rows
+    assert [row.replace(".", "F") for row in again] == rows
+    assert "not both" in refused("solve", run.path, "--set", "env.size=6")
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "variables"),
+    [
+        ("blackjack", "(13, 2, 1)", {"total": 13, "dealer": 2, "usable_ace": 1}),
+        ("car-rental", "(3, 20)", {"first_site": 3, "second_site": 20}),
+        ("gambler", 51, {"capital": 51}),
+        ("taxi", 328, {"row": 3, "column": 1, "passenger": "at yellow", "destination": "red"}),
+        ("access-control", "(4, 8)", {"free_servers": 4, "pay": 8}),
+    ],
+)
+def test_states_have_named_variables_that_can_be_saved(name, label, variables):
+    names = Names.from_plain(json.loads(json.dumps(load_problem(name, {}).names.plain())))
+    for labels in (names.rows, names.states):
+        number = labels.get(label)
+        found = {each.name: each.values[each.places[number]] for each in labels.variables}
+        assert found.items() >= variables.items()
+        assert {len(each.places) for each in labels.variables} == {len(labels)}
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -56,6 +56,7 @@ class Labels:
 
     axes: tuple[Sequence[Label], ...]
     variable_names: tuple[str, ...] = field(default=(), compare=False)
+    parts: "Labels | None" = field(default=None, compare=False)  # see `made_of`
 
     @classmethod
     def of(cls, names: Sequence[Label]) -> "Labels":
@@ -68,9 +69,15 @@ class Labels:
         """Listed states, which each have a value for the same variables."""
         return cls((_Tuples(tuple(zip(*tuples, strict=True))),), tuple(variable_names))
 
+    def made_of(self, parts: "Labels") -> "Labels":
+        """These labels, with the variables of others for the same states. Taxi's are numbers."""
+        return replace(self, parts=parts, variable_names=parts.variable_names)
+
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """One for each axis of a product or part of a tuple. Plain labels are one variable."""
+        if self.parts:
+            return self.parts.variables
         sizes = [len(axis) for axis in self.axes]
         found: list[tuple[Sequence[Value], NDArray[np.intp]]] = []
         for axis, along in zip(self.axes, np.indices(sizes).reshape(len(sizes), -1), strict=True):
@@ -128,8 +135,11 @@ class Labels:
         return [_plain_axis(axis) for axis in self.axes]
 
     @classmethod
-    def from_plain(cls, axes: list[Any], variable_names: Sequence[str] = ()) -> "Labels":
-        return cls(tuple(map(_saved_axis, axes)), tuple(variable_names))
+    def from_plain(
+        cls, axes: list[Any], variable_names: Sequence[str] = (), parts: list[Any] | None = None
+    ) -> "Labels":
+        labels = cls(tuple(map(_saved_axis, axes)), tuple(variable_names))
+        return labels.made_of(cls.from_plain(parts, variable_names)) if parts else labels
 
 
 def _written(parts: Iterable[Value]) -> str:
@@ -235,16 +245,22 @@ class Names:
             "captions": self.captions,
             "state_variables": list(self.states.variable_names),
             "row_variables": list(self.rows.variable_names),
+            "state_parts": self.states.parts and self.states.parts.plain(),
+            "row_parts": self.rows.parts and self.rows.parts.plain(),
         }
 
     @classmethod
     def from_plain(cls, saved: dict[str, Any]) -> "Names":
         grid = saved["grid"]
         return cls(
-            Labels.from_plain(saved["states"], saved.get("state_variables", ())),
+            Labels.from_plain(
+                saved["states"], saved.get("state_variables", ()), saved.get("state_parts")
+            ),
             Labels.from_plain(saved["actions"]),
             saved["observations"]
-            and Labels.from_plain(saved["observations"], saved.get("row_variables", ())),
+            and Labels.from_plain(
+                saved["observations"], saved.get("row_variables", ()), saved.get("row_parts")
+            ),
             grid and Grid(grid["rows"], dict(grid["exits"]), grid["wind"]),
             saved["captions"],
         )

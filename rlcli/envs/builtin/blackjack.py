@@ -1,16 +1,19 @@
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
 from rlcli.envs.problem import preset
 from rlcli.model.mdp import MDP, Transition, from_transitions, observing
+from rlcli.model.names import Labels
 
 Hand = tuple[int, bool]  # the total, and whether an ace counts as 11 in it
 
 _CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 _NATURAL = 0  # in place of the dealer's total, for an ace and a ten
 _BUST = 22
+_VARIABLES = ("total", "dealer", "usable_ace")
 
 
 @preset(
@@ -23,8 +26,12 @@ _BUST = 22
 def blackjack() -> MDP:
     """Stick or hit, by the rules of Gymnasium's Blackjack-v1.
 
-    The state is (total, dealer's card, usable ace). A two-card 21 has its own rule, so it is a
-    state of its own in the model; the agent sees it as any other soft 21, as in Gymnasium.
+    States: (total, dealer's card, usable ace), from a fresh deal. A two-card 21, a natural, has its
+        own rule and so its own states. The agent sees it as any other soft 21, as in Gymnasium.
+    Actions: stick, hit. The deck is endless, and the dealer sticks on 17 or more.
+    Rewards: 1 for a win, 0 for a draw, -1 for a loss. A natural beats all but the dealer's own.
+    Ends: on sticking, or going over 21.
+    Source: Sutton and Barto, Example 5.1.
     """
     hands = [(total, False) for total in range(4, 22)] + [(total, True) for total in range(12, 22)]
     states = {_name(hand, shown): (hand, shown) for hand, shown in product(sorted(hands), _CARDS)}
@@ -40,7 +47,15 @@ def blackjack() -> MDP:
         state = _name(hand, shown) + (" natural" if hand[0] == 21 else "")
         start[state] += _CARDS[one] * _CARDS[two] * _CARDS[shown]
     mdp = from_transitions(transitions, start)
-    return observing(mdp, [str(state).removesuffix(" natural") for state in mdp.names.states])
+    mdp = observing(mdp, [str(state).removesuffix(" natural") for state in mdp.names.states])
+    seen = [(total, shown, int(ace)) for (total, ace), shown in states.values()]
+    whole = [(*each, 0) for each in seen] + [(21, shown, 1, 1) for shown in _CARDS]
+    names = replace(
+        mdp.names,
+        states=mdp.names.states.made_of(Labels.of_tuples(whole, (*_VARIABLES, "natural"))),
+        observations=mdp.names.rows.made_of(Labels.of_tuples(seen, _VARIABLES)),
+    )
+    return replace(mdp, names=names)
 
 
 def _name(hand: Hand, shown: int) -> str:

@@ -19,8 +19,12 @@ _MOVES = range(-5, 6)
 def car_rental() -> MDP:
     """Move cars between two rental sites overnight.
 
-    The state is the cars at each site, and the action the cars moved from the first to the second,
-    at 2 each. A rental earns 10. An outcome pays the mean income of the days that lead to it.
+    States: (cars at the first site, cars at the second), 0 to 20 each. Any may be the start.
+    Actions: -5 to 5, the cars to move from the first site to the second, of those there are. The
+        next day's requests are Poisson with means 3 and 4, and its returns with means 3 and 2.
+    Rewards: 10 a rental, less 2 a car moved. An outcome pays the mean of the days that lead to it.
+    Ends: never.
+    Source: Sutton and Barto, Example 4.2.
     """
     chance_1, rented_1 = _day(requests=3, returns=3)
     chance_2, rented_2 = _day(requests=4, returns=2)
@@ -33,7 +37,7 @@ def car_rental() -> MDP:
     rented = rented_1[morning_1, :, None] + rented_2[morning_2, None, :]
     states = len(_CARS) ** 2
     return from_arrays(
-        Names(Labels((_CARS, _CARS)), Labels.of(_MOVES)),
+        Names(Labels((_CARS, _CARS), ("first_site", "second_site")), Labels.of(_MOVES)),
         np.full(states, 1 / states),
         np.repeat(pairs, states),
         probability=(chance_1[morning_1, :, None] * chance_2[morning_2, None, :]).ravel(),

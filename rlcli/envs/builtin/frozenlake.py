@@ -21,22 +21,37 @@ def frozenlake(
     map: Any = None,
     desc: Any = None,
     map_seed: Annotated[Whole, Field(ge=0)] = 0,
+    size: Annotated[Whole, Field(ge=2, le=1000)] | None = None,
+    frozen: Annotated[Probability, Field(ge=0.7)] | None = None,
 ) -> Problem:
     """Cross slippery ice without falling in a hole.
 
-    These are the rules and options of Gymnasium's FrozenLake-v1, whose name for `map` is `desc`.
-    With no map and a null `map_name`, an 8×8 map is drawn from `map_seed`.
+    States: the cells of the map, from S.
+    Actions: left, down, right, up. On slippery ice a move goes as meant with chance `success_rate`,
+        and otherwise to one side.
+    Rewards: `reward_schedule` gives those of the goal, a hole and ice.
+    Ends: at the goal, or in a hole. On a lake of up to 64 cells, episodes are cut at 100 steps.
+    Source: Gymnasium's FrozenLake-v1, with its options. Its name for `map` is `desc`.
+
+    With a `size`, or a null `map_name` for 8×8, Gymnasium's `generate_random_map` draws the map
+    from `map_seed`. Each cell is ice with chance `frozen` (0.8), and there is always a way across.
     """
     if map is not None and desc is not None:
         raise InputError("give map or desc, not both.")
     own = desc if map is None else map
+    if (size or frozen) and (own is not None or map_name == "8x8"):
+        raise InputError("size and frozen are for a random lake. Give them or a map, not both.")
     decided = {}
     if own is None:
         from gymnasium.envs.toy_text.frozen_lake import MAPS, generate_random_map
 
-        rows = MAPS[map_name] if map_name else generate_random_map(seed=map_seed)
-        decided = {} if map_name else {"desc": rows}
-    grid = read_map(rows if own is None else own)
+        if size or frozen or not map_name:
+            own = generate_random_map(size or 8, frozen or 0.8, map_seed)
+            # A run saves the map in place of the options that drew it.
+            decided = {"desc": own} | ({"size": None, "frozen": None} if size or frozen else {})
+        else:
+            own = MAPS[map_name]
+    grid = read_map(own)
     if grid.exits or any("#" in row or "C" in row for row in grid.rows):
         raise InputError(
             "a lake has only S, F, H and G. For other cells use `env: {map: ...}` alone."

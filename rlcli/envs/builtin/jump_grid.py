@@ -11,8 +11,11 @@ from rlcli.model.mdp import MDP
 def jump_grid() -> MDP:
     """An endless 5×5 grid with two cells that pay and jump.
 
-    Any action in (0, 1) pays 10 and lands on (4, 1); in (0, 3) it pays 5 and lands on (2, 3).
-    Bumping the edge costs 1.
+    States: the 25 cells. Any may be the start.
+    Actions: up, right, down, left. Any action in (0, 1) lands on (4, 1), and in (0, 3) on (2, 3).
+    Rewards: 10 for the jump from (0, 1), 5 for that from (0, 3), and -1 for bumping the edge.
+    Ends: never.
+    Source: Sutton and Barto, Example 3.5.
     """
     mdp = grid_map(["SSSSS"] * 5)
     source = mdp.sources()

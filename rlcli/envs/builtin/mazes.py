@@ -21,20 +21,43 @@ _CHANGING = {
 
 @preset(algorithm="dyna-q", alpha=0.1, gamma=0.95, epsilon=0.1, episodes=50, max_steps=20_000)
 def dyna_maze() -> MDP:
-    """A small maze in which planning pays off."""
+    """A small maze in which planning pays off.
+
+    States: the cells of a 6×9 maze, from its left side.
+    Actions: up, right, down, left.
+    Rewards: 1 for reaching the goal.
+    Ends: at the goal, in the top right corner.
+    Source: Sutton and Barto, Example 8.1.
+    """
     rows = [".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."]
     return grid_model(Grid(rows), _RULES)
 
 
 @preset(**_CHANGING, steps=3000)
 def blocking_maze(change_at: Count = 1000) -> MDP:
-    """The short way is walled up after 1,000 steps."""
+    """The short way is walled up after 1,000 steps.
+
+    States: the cells of a 6×9 grid with a wall across it. After `change_at` training steps the gap
+        moves from its right end to its left.
+    Actions: up, right, down, left.
+    Rewards: 1 for reaching the goal.
+    Ends: at the goal, in the top right corner.
+    Source: Sutton and Barto, Example 8.2.
+    """
     return _changing("########.", ".########", change_at)
 
 
 @preset(**_CHANGING, steps=6000)
 def shortcut_maze(change_at: Count = 3000) -> MDP:
-    """A shortcut opens after 3,000 steps."""
+    """A shortcut opens after 3,000 steps.
+
+    States: the cells of a 6×9 grid with a wall across it, open at the left. After `change_at`
+        training steps it opens at the right too.
+    Actions: up, right, down, left.
+    Rewards: 1 for reaching the goal.
+    Ends: at the goal, in the top right corner.
+    Source: Sutton and Barto, Example 8.3.
+    """
     return _changing(".########", ".#######.", change_at)
 
 
