@@ -6,8 +6,6 @@ chapter 10). It works whether or not the model is periodic, and whether or not t
 the start.
 """
 
-from typing import Literal
-
 import numpy as np
 
 from rlcli.errors import NoFiniteValue
@@ -15,7 +13,7 @@ from rlcli.exact import graph
 from rlcli.exact.bellman import Dynamics, Sweeper
 from rlcli.exact.chain import Chain
 from rlcli.exact.iteration import Round
-from rlcli.exact.solver import TOLERANCE, Optimum, refuse_overflow
+from rlcli.exact.solver import TOLERANCE, Method, Optimum, refuse_overflow
 from rlcli.model.mdp import MDP, Floats, Ints
 
 _PATIENCE = 1000  # rounds of value iteration
@@ -25,19 +23,20 @@ _LARGEST_BIAS = 1e11  # times the largest reward; beyond it, single rewards are 
 
 def average_optimum(
     mdp: MDP,
-    method: Literal["auto", "value", "policy"] = "auto",
+    method: Method = "auto",
     tolerance: float = TOLERANCE,
     dynamics: Dynamics | None = None,
 ) -> Optimum:
     """Its `values` are the bias, and its `error_bound` is that of the gain.
 
-    Q is the bias after taking an action, and -inf for one that lowers the gain.
+    Q is the bias after taking an action, and -inf for one that lowers the gain. Any method
+    but "policy" begins with value iteration.
     """
     dynamics = dynamics or Dynamics.of(mdp)
     refuse_overflow(dynamics)
     policy: Ints = dynamics.reward.argmax(axis=1)
     rounds: list[Round] = []
-    if method != "policy":
+    if method != "policy" and mdp.n_actions > 1:
         policy, rounds = _value_iteration(dynamics, tolerance)
     used = "value then policy" if rounds else "policy"
 

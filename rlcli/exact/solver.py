@@ -115,7 +115,7 @@ def _undiscounted(mdp: MDP, dynamics: Dynamics, method: Method, tolerance: float
         used = _sweep(run, method, in_place=True)
         if "policy" in used:
             run.policy = undiscounted.made_to_end(resting, run.policy)
-            run.improve_until_stable(undiscounted.cycle_guard(resting, mdp.describe))
+            run.improve_until_stable(undiscounted.cycle_guard(resting, mdp))
         return run, used
 
     may_rest = undiscounted.free_forever(dynamics)
@@ -123,10 +123,9 @@ def _undiscounted(mdp: MDP, dynamics: Dynamics, method: Method, tolerance: float
     if trapped.any():
         iterate(undiscounted.with_resting(dynamics, may_rest | trapped))  # Raises if a trap pays.
     if (lost := trapped & (mdp.start > 0)).any():
-        raise NoFiniteValue(
-            f"at gamma 1 there is no optimum: from state '{mdp.describe(int(lost.argmax()))}' no "
-            "policy is sure to end, and going on is not free. Use a gamma below 1, or a horizon."
-        )
+        ending = "no policy is sure to end" if mdp.n_actions > 1 else "the policy may never end"
+        cause = f"from state '{mdp.describe(int(lost.argmax()))}' {ending}"
+        raise undiscounted.no_value(mdp, f"{cause}, and going on is not free")
     run, used = iterate(resting)
     residual = run.rounds[-1].residual
     q, top, _ = action_values(resting, run.values, 1.0)

@@ -12,7 +12,15 @@ from rlcli.errors import NoFiniteValue
 from rlcli.exact import graph
 from rlcli.exact.bellman import Dynamics, pairs_of
 from rlcli.jit import frozen
-from rlcli.model.mdp import Flags, Floats, Ints
+from rlcli.model.mdp import MDP, Flags, Floats, Ints
+
+
+def no_value(mdp: MDP, cause: str) -> NoFiniteValue:
+    """A model with one action is the chain of a given policy, where nothing is optimised."""
+    missing = "optimum" if mdp.n_actions > 1 else "finite value"
+    return NoFiniteValue(
+        f"at gamma 1 there is no {missing}: {cause}. Use a gamma below 1, or a horizon."
+    )
 
 
 def with_resting(dynamics: Dynamics, may_rest: Flags) -> Dynamics:
@@ -47,7 +55,7 @@ def without_traps(dynamics: Dynamics) -> tuple[Dynamics, Flags]:
     return dynamics._replace(reward=frozen(reward)), trapped
 
 
-def cycle_guard(dynamics: Dynamics, describe: Callable[[int], str]) -> Callable[[Ints, Ints], Ints]:
+def cycle_guard(dynamics: Dynamics, mdp: MDP) -> Callable[[Ints, Ints], Ints]:
     """For policy iteration: an improvement that never ends has found a cycle that pays."""
 
     def vet(old: Ints, new: Ints) -> Ints:
@@ -58,11 +66,8 @@ def cycle_guard(dynamics: Dynamics, describe: Callable[[int], str]) -> Callable[
         pays = dynamics.reward.ravel()[pairs_of(dynamics, new)] > 0
         recurs = graph.recurrent_classes(graph.links(dynamics, taken)) >= 0
         if (paying := endless & recurs & pays).any():
-            raise NoFiniteValue(
-                f"at gamma 1 there is no optimum: a cycle through state "
-                f"'{describe(int(paying.argmax()))}' pays for ever. Use a gamma below 1, or a "
-                "horizon."
-            )
+            state = mdp.describe(int(paying.argmax()))
+            raise no_value(mdp, f"a cycle through state '{state}' pays for ever")
         return np.where(endless, old, new)  # Only rounding made that cycle look better.
 
     return vet

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rlcli.api.solve import Solution
+from rlcli.model.mdp import Floats
 from rlcli.model.names import Grid
 from rlcli.views.sheets import Sheet
 from rlcli.views.terminal import grids
@@ -21,13 +22,19 @@ _MOST_ROUNDS = 7
 _MOST_TIES = 4
 _FEW_ACTIONS = 4  # With no more than these, Q is listed without being asked for.
 _GAP = 2
+_NOISE = 1e-9
 
 
 def show_solution(solution: Solution, with_q: bool) -> None:
     is_optimal = not solution.follows_policy and "sweeps" not in solution.settings
     what = "Optimal values" if is_optimal else "Values"
     heading(f"{what} of {solution.title}", settings_parts(solution.settings))
-    say(f"\nValue of the start: {number(round(solution.start_value, 9), 7)}", "bold")
+    say()
+    if solution.gain is not None:
+        place = " from the start" if solution.gain_varies else ""
+        say(f"Gain{place}: {_headline(solution, solution.gain)} a step", "bold")
+    value = "Value" if solution.gain is None else "Bias"
+    say(f"{value} of the start: {_headline(solution, solution.start_value)}", "bold")
     grid = solution.mdp.names.grid
     if grid:
         _draw(solution, grid)
@@ -36,13 +43,26 @@ def show_solution(solution: Solution, with_q: bool) -> None:
     _show_rounds(solution)
 
 
+def _headline(solution: Solution, value: float) -> str:
+    noise = _NOISE if solution.error_bound is None else min(solution.error_bound, _NOISE)
+    return number(value if abs(value) > noise * solution.mdp.reward_scale else 0, 7)
+
+
+def _by_state(solution: Solution) -> dict[str, Floats]:
+    """What there is to show of each state, by its heading."""
+    if solution.gains is None:
+        return {"value": solution.values}
+    return ({"gain": solution.gains} if solution.gain_varies else {}) | {"bias": solution.values}
+
+
 def _draw(solution: Solution, grid: Grid) -> None:
     start = int(solution.mdp.start.argmax())
-    say("\nValues", "bold")
-    show(*grids.draw(grid, grids.value_cells(grid, solution.values.tolist()), start))
+    for name, values in _by_state(solution).items():
+        say("\n" + ("Values" if name == "value" else name.capitalize()), "bold")
+        show(*grids.draw(grid, grids.value_cells(grid, values.tolist()), start))
     if not solution.follows_policy:
         arrows = grids.policy_cells(grid, lambda state: _choices(solution, state), [start])
-        say("\nBest actions (several where they tie)", "bold")
+        say("\nBest actions (several where they tie, or are too close to tell apart)", "bold")
         show(*grids.draw(grid, arrows, start))
 
 
@@ -56,7 +76,11 @@ def _list_states(solution: Solution, with_q: bool) -> None:
     acting = np.flatnonzero(mdp.acting)
     states = acting[:MOST_LISTED].tolist()
     labels = ["state", *(mdp.names.describe(state) for state in states)]
-    tables = [[labels, ["value", *(number(solution.values[state], 6) for state in states)]]]
+    numbers = [
+        [name, *(number(values[state], 6) for state in states)]
+        for name, values in _by_state(solution).items()
+    ]
+    tables = [[labels, *numbers]]
     if not solution.follows_policy:
         tables[0].append(["best action", *(_in_words(solution, state) for state in states)])
     if with_q and not solution.follows_policy:
@@ -70,7 +94,7 @@ def _list_states(solution: Solution, with_q: bool) -> None:
             tables += _side_by_side(labels, q_columns)
     for columns in tables:
         header, *rows = map(list, zip(*columns, strict=True))
-        left = (0, 2) if columns is tables[0] else (0,)
+        left = (0, 1 + len(numbers)) if columns is tables[0] else (0,)
         say()
         listing(Sheet(header, rows, left), len(acting), "states")
 
@@ -103,9 +127,15 @@ def _fits(columns: list[list[str]]) -> bool:
 
 def _show_rounds(solution: Solution) -> None:
     rounds = solution.optimum.rounds
-    method = ", then ".join(_METHODS[name] for name in solution.optimum.method.split(" then "))
+    methods = solution.optimum.method.split(" then ")
+    exact = sum(each.changed is not None for each in rounds)  # Only policy iteration counts those.
+    counts = [len(rounds) - exact, exact] if len(methods) > 1 else [len(rounds)]
+    stages = ", then ".join(
+        f"{counted(count, 'round')} of {_METHODS[name]}"
+        for count, name in zip(counts, methods, strict=True)
+    )
     took = f"{solution.seconds:.3f} s" if solution.seconds >= 0.001 else "under 0.001 s"
-    say(f"\n{counted(len(rounds), 'round')} of {method}, in {took}", "bold")
+    say(f"\n{stages}, in {took}", "bold")
     picked = np.unique(np.linspace(0, len(rounds) - 1, _MOST_ROUNDS).round().astype(int)).tolist()
     rows = [["residual", *(number(rounds[n].residual, 2) for n in picked)]]
     if rounds[-1].changed is not None:
