@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+import rlcli
 from rlcli.exact.average import average_optimum
 from rlcli.exact.chain import Chain, gain_from
 from rlcli.model.mdp import Transition, from_transitions
@@ -86,3 +87,44 @@ def test_circling_for_nothing_has_a_total_reward_and_circling_at_a_cost_has_none
     ]
     total = Chain.of(from_transitions(rows, "start")).total_reward
     np.testing.assert_allclose(total, [5 - 5e-9, 0, 0, np.nan, np.nan], atol=1e-12)
+
+
+def test_access_control_has_its_known_gains_and_policy(cli, write):
+    found = cli("solve", "--env", "access-control", "--objective", "average", "--json").json
+    assert found["gain"] == pytest.approx(2.747642, abs=1e-6)
+    assert found["error_bound"] < 1e-9
+    states = list(product(range(11), (1, 2, 4, 8)))
+    needs_free = {1: 11, 2: 4, 4: 1, 8: 1}
+    assert found["policy"] == [
+        "accept" if free >= needs_free[pay] else "reject" for free, pay in states
+    ]
+    rows = [f'"{state}",{"accept" if state[0] else "reject"}' for state in states]
+    everyone = write("everyone.csv", "\n".join(["state,action", *rows]))
+    solution = rlcli.solve(env="access-control", objective="average", policy=everyone)
+    assert solution.gain == pytest.approx(2.181413, abs=1e-6)
+
+
+def test_a_gain_that_depends_on_the_state_is_listed_by_state(cli, write):
+    write(
+        "m.yaml",
+        "transitions:\n  day: {go: {reward: 3, to: night}, quit: {reward: 50, to: idle}}\n"
+        "  night: {go: {to: day}}\n  idle: {go: {reward: 1, to: idle}}",
+    )
+    said = cli("solve", "--env", "m.yaml", "--objective", "average").said
+    assert "Gain from the start: 1.500000 a step" in said
+    assert "state gain bias" in said
+    solution = rlcli.solve(env="m.yaml", objective="average")
+    assert solution.gains == pytest.approx([1.5, 1.5, 1])
+    assert solution.values == pytest.approx([0.75, -0.75, 0])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("solve --horizon 5", "no horizon"),
+        ("solve --method modified", "auto, value or policy"),
+        ("train", "average objective"),
+    ],
+)
+def test_what_cannot_take_the_average_objective_refuses_it(refused, arguments, words):
+    assert words in refused(*arguments.split(), "--env", "forest", "--set", "objective=average")

@@ -89,6 +89,21 @@ def test_a_cycle_that_pays_at_gamma_1_is_refused_by_name(refused, write, method)
     assert "'mint'" in refused("solve", "--env", "m.yaml", "--gamma", 1, "--method", method)
 
 
+def test_policy_iteration_goes_on_until_no_action_changes():
+    solution = rlcli.solve(env=LAKE | {"map_name": "8x8"}, gamma=0.3, method="policy")
+    *earlier, last = solution.summary["changed"]
+    assert last == 0
+    assert min(earlier) > 0
+
+
+@pytest.mark.parametrize("right", [0.5, 2 - 2**0.5, 0.9])
+def test_the_short_corridor_has_its_closed_form(right):
+    mdp = rlcli.solve(env="short-corridor").mdp
+    assert len(set(mdp.row_of[mdp.acting])) == 1
+    chain = mdp.under(np.tile([1 - right, right], (mdp.n_states, 1)))
+    assert optimum(chain, 1).values[0] == pytest.approx(-2 * (2 - right) / (right * (1 - right)))
+
+
 def test_sweeps_are_synchronous_and_their_bound_is_honest():
     # One sweep gives the best rewards, 0, 1 and 4. Waiting then adds 0.9 * 0.9 of the next age's.
     solution = rlcli.solve(env="forest", gamma=0.9, sweeps=2)

@@ -192,7 +192,7 @@ def solve(
     ):
         with located(name):
             checked(kind, value)
-    resolved = resolve([*read_config(source), *layer(settings)])
+    resolved = resolve([*read_config(source), *layer(settings)], takes_average=True)
     if resolved.config.objective == "average":
         resolved = _for_the_long_run(resolved, method, sweeps)
     config = resolved.config
@@ -229,6 +229,8 @@ def _for_the_long_run(resolved: Resolved, method: Method, sweeps: int | None) ->
         )
     if method == "modified":
         raise InputError("the average objective takes --method auto, value or policy.")
+    if "gamma" in resolved.given:
+        logger.warning("gamma has no effect here, since the average objective does not discount.")
     return replace(resolved, config=config.model_copy(update={"gamma": 1.0, "horizon": None}))
 
 

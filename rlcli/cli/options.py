@@ -33,6 +33,7 @@ _SETTINGS = {
     "algorithm": ("NAME", "A built-in, or ./file.py:Class."),
     "alpha": ("X", "Step size."),
     "gamma": ("X", "Discount."),
+    "objective": ("NAME", "discounted, or average for the reward a step."),
     "epsilon": ("X", "Chance of a random action."),
     "episodes": ("N", "Episodes for each seed."),
     "steps": ("N", "Steps for each seed, in place of episodes."),

@@ -7,7 +7,7 @@ from rlcli.cli import options
 from rlcli.cli.outcome import print_json, working
 
 
-@options.with_settings("env", "gamma", "horizon", "policy")
+@options.with_settings("env", "gamma", "objective", "horizon", "policy")
 def solve(
     config: options.Config = None,
     *,

@@ -121,8 +121,8 @@ def read_config(source: ConfigSource) -> list[Setting]:
     raise InputError(f"{path}: a config is lines of `key: value`, such as `env: cliff`.")
 
 
-def resolve(settings: Iterable[Setting]) -> Resolved:
-    """Later settings win."""
+def resolve(settings: Iterable[Setting], takes_average: bool = False) -> Resolved:
+    """Later settings win. Only a caller that `takes_average` may get that objective."""
     settings = list(settings)
     given = {setting.head: setting for setting in settings}
     if "env" not in given:
@@ -136,9 +136,13 @@ def resolve(settings: Iterable[Setting]) -> Resolved:
         preset.pop("max_steps", None)  # It must not cut the task short.
     values = as_meant(merged(settings, layer({"epsilon": DEFAULT_EPSILON} | preset)))
     try:
-        return Resolved(Config(**values), given, suggested)
+        resolved = Resolved(Config(**values), given, suggested)
     except ValidationError as error:
         raise _in_plain_words(error.errors()[0], given) from None
+    if resolved.config.objective == "average" and not takes_average:
+        with resolved.blame("objective", named=True):
+            raise InputError("only `rlcli solve` takes the average objective. Leave it out here.")
+    return resolved
 
 
 def _in_plain_words(problem: ErrorDetails, given: dict[str, Setting]) -> InputError:

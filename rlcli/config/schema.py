@@ -94,6 +94,9 @@ class Config(Strict):
         0.1, description="The step size: a number or a schedule."
     )
     gamma: Probability = Field(0.99, description="The discount.")
+    objective: Literal["discounted", "average"] | None = Field(
+        None, description="What to maximise: the discounted return, or the average reward a step."
+    )
     epsilon: Annotated[Schedule, AfterValidator(_at_most_one)] = Field(
         cast(Any, DEFAULT_EPSILON),
         validate_default=True,

@@ -33,6 +33,8 @@ BUILT_IN = {
     "shortcut-maze": "mazes.shortcut_maze",
     "forest": "chains.forest",
     "riverswim": "chains.riverswim",
+    "access-control": "access_control.access_control",
+    "short-corridor": "chains.short_corridor",
 }
 # Gymnasium ids that are a built-in with these options and this limit. Tests hold them to `step`.
 _GYMNASIUM_IDS: dict[str, tuple[str, dict[str, Any], int | None]] = {
@@ -179,9 +181,10 @@ def gymnasium_twin(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str
         raise InputError(
             f"this needs a Gymnasium environment, and {name} as set here is rlcli's own."
         )
-    if base == "frozenlake" and ({"map", "desc"} & set(given) or given.get("map_name", "") is None):
+    of_the_map = {"map", "desc", "size", "frozen"} & set(given)
+    if base == "frozenlake" and (of_the_map or given.get("map_name", "") is None):
         grid = load_problem(name, options).names.grid
         assert grid is not None
         given["desc"] = [row.replace(".", "F") for row in grid.rows]
-    ours = ("map", "map_seed", "action_mask")
+    ours = ("map", "map_seed", "size", "frozen", "action_mask")
     return twin, {key: value for key, value in (implied | given).items() if key not in ours}
