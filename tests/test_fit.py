@@ -175,6 +175,12 @@ def test_at_gamma_1_a_clone_that_circles_has_no_value(cli):
     assert "never ends" in cli("fit", log, "--gamma", 1, "--method", "clone").said
 
 
+def test_at_gamma_1_every_method_answers_where_only_waiting_is_free():
+    log = log_of("a,wait,0,a", "a,work,-1,a", "a,work,-1,a", columns="s,a,r,sp")
+    chosen = [run["policy"]["a"] for run in fitted(log, gamma=1, method="all")["runs"]]
+    assert chosen == ["wait", "wait", "wait", "work"]
+
+
 def test_at_gamma_1_a_rewarding_cycle_is_refused(refused):
     assert "'mill'" in refused("fit", log_of("mill,turn,1,mill,0", "mill,go,0,x,1"), "--gamma", 1)
 

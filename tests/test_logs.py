@@ -2,13 +2,16 @@
 
 import gzip
 import warnings
+from itertools import pairwise
 from pathlib import Path
 from tempfile import mkdtemp
 
 import gymnasium
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from file_forms import rewritten
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -42,6 +45,13 @@ FORMS = {
     "yes and 0": PLAIN.replace("true", "Yes").replace("false", "0"),
     "a note over two lines": with_notes('"one,\ntwo"', "", '5" nail'),
     "an extra column called r": with_notes(7, 8, 9).replace("note", "r"),
+    "quotes after spaces": "".join(
+        ", ".join(f'"{cell}"' for cell in line.split(",")) + "\n" for line in PLAIN.splitlines()
+    ),
+    "a line break in a heading": with_notes(1, 2, 3).replace("note", '"night\nnote"'),
+    "a line break in our heading": PLAIN.replace("next_state", '"next\nstate"'),
+    "a very long note": with_notes("x" * 3_000_000, "", ""),
+    "no next state after an ending": PLAIN.replace("out", ""),
     "a typeset minus": PLAIN.replace("-", "−"),
 }
 
@@ -79,6 +89,8 @@ def test_a_log_may_be_parquet():
         ({"reward": [1.0, None]}, "row 2, column 'reward': the cell is empty"),
         ({"reward": [1.0, float("nan")]}, "row 2, column 'reward': 'nan' is not a finite"),
         ({"next_state": [None, 3]}, "row 1, column 'next_state': the cell is empty"),
+        ({"next_state": [20, float("nan")]}, "row 2, column 'next_state': it is NaN"),
+        ({"next_state": [20, 1e17]}, "too large for a float to hold exactly"),
         ({"State": [[1], [2]]}, "column 'state': each cell must hold one label"),
     ],
 )
@@ -103,6 +115,16 @@ FAULTS = [
     (with_notes('"oops', "", ""), "line 2: a quote"),
     (with_notes('"oops', "", '"again'), "line 2: a quote"),
     (HEADER + "1,go,0,2.0,0\n2,go,1,3.0,1\n", "line 2, column 'next_state': '2.0' is written '2'"),
+    (HEADER + "1,go,0,NA,0\n1,go,1,2,1\n", "line 2, column 'next_state': 'NA' marks a missing"),
+    ("s,a,r,propensity\na,go,1,0.5\na,go,1,0", "line 3, column 'propensity': '0' is not the"),
+    ("s,a,r,propensity\na,go,1,50", "line 2, column 'propensity': '50' is not the"),
+    ("episode,step,s,a,r\n1,2,a,go,1\n1,1,a,go,1\n1,2,b,go,1", "line 4, column 'step': line 2 has"),
+    ("step,s,a,r\n1,a,go,1\n0,a,go,1\n1,b,go,1", "--column episode=HEADING"),
+    ("episode,step,s,a,r\n1,2024-01-02,a,go,1\n1,3/1/24,a,go,1", "line 3, column 'step': write"),
+    ("t,s,a,r\n31.01.2024,a,go,1\n01.02.2024,a,go,1", "line 2, column 't': write times"),
+    ("t,s,a,r\n31 Jan 2024,a,go,1", "line 2, column 't': write times"),
+    ("s,a,r\n" + "".join(f"37.{n},go,1\n" for n in range(30)), "column 's': 30 rows are in 30"),
+    ("who,did,got\na,go,1", "has who, did, got. Say which heading holds it with --column state="),
     (HEADER, "has a header but no rows"),
     (HEADER + ",,,,\n", "has a header but no rows"),
     ("\n", "is empty"),
@@ -148,6 +170,147 @@ def test_interleaved_episodes_each_start_once(write):
     assert summary["values"]["policy"]["estimated"] == pytest.approx(1 + 0.5 * 4)
 
 
+def start_value(log, **options):
+    return rlcli.fit(log, gamma=1, **options).summary["values"]["policy"]["estimated"]
+
+
+def notes(log, **options):
+    return {note["kind"]: note["message"] for note in fitted(log, **options)["notes"]}
+
+
+def test_whole_numbers_are_one_state_as_integers_and_as_floats():
+    big = 10_000_000_000
+    log = write_parquet(State=[big + 1, big + 2], next_state=[big + 2.0, None])
+    assert fitted(log)["q"] == {str(big + 1): {"go": 3}, str(big + 2): {"go": 4}}
+
+
+def test_a_folder_of_parquet_parts_is_read_in_the_order_of_their_numbers(write):
+    write("parts/_SUCCESS", "")
+    for number, state, reward in [(2, "a", 1), (10, "b", 4.5)]:
+        part = {"state": [state], "action": ["go"], "reward": [reward], "done": [state == "b"]}
+        pyarrow.parquet.write_table(pa.table(part), f"parts/part-{number}.parquet")
+    assert start_value("parts") == 5.5
+
+
+def test_unused_columns_are_named_and_is_truncated_is_not_one(cli, write):
+    log = write("log.csv", "s,a,r,sp,done,is_truncated,ward,\ns,stay,1,s,1,1,east,7\n")
+    outcome = cli("fit", log, "--gamma", 0.5, "--json")
+    assert "2 columns are not used: ward, number 8." in outcome.said
+    assert outcome.json["coverage"]["unused_columns"] == ["ward", "number 8"]
+    assert outcome.json["q"]["s"]["stay"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("late", "early"),
+    [(2, 1), (10, 9), ("2024-01-10", "2024-01-09"), ("2024-01-01 09:00Z", "2024-01-01 10:00+02")],
+)
+def test_a_step_or_a_time_orders_the_rows(write, late, early):
+    rows = f"1,{late},b,go,1,end,1\n1,{early},a,go,-10,b,0\n"
+    assert start_value(write("log.csv", "episode,step," + HEADER + rows)) == -9
+
+
+def test_a_label_that_is_used_again_after_an_ending_is_a_new_episode(write):
+    rows = "1,a,go,1,end,1\n2,b,go,100,end,1\n1,b,go,100,end,1\n"
+    log = write("log.csv", "episode," + HEADER + rows)
+    assert start_value(log) == pytest.approx(67)
+    assert "in 1 row" in notes(log)["restarts"]
+
+
+def test_where_the_order_of_the_rows_decides_the_starts_a_note_says_so(write):
+    rows = ["a,go,-10,b,0\n", "b,go,1,end,1\n"]
+    assert "starts_unknown" not in notes(write("log.csv", HEADER + "".join(rows)))
+    assert "starts_unknown" in notes(write("log.csv", HEADER + "".join(rows[::-1])))
+    labelled = "episode," + HEADER + "".join("1," + row for row in rows[::-1])
+    assert "starts_unknown" in notes(write("log.csv", labelled))
+
+
+WARD = """patient,day,severity,elderly,treatment,outcome
+p1,2,1,yes,rest,10
+p2,1,10,no,drug,-2
+p1,1,2,yes,drug,-1
+p2,2,1,yes,rest,10
+"""
+WARD_COLUMNS = {
+    "episode": "patient",
+    "step": "day",
+    "state": "severity,elderly",
+    "action": "treatment",
+    "reward": "outcome",
+}
+WARD_Q = {"(2, yes)": {"drug": 4}, "(10, no)": {"drug": 3}, "(1, yes)": {"rest": 10}}
+
+
+def test_a_database_export_is_read_through_a_mapping_of_its_columns(cli, write):
+    options = [f"--column={name}={heading}" for name, heading in WARD_COLUMNS.items()]
+    outcome = cli("fit", write("ward.csv", WARD), *options, "--gamma", 0.5, "--out", "run")
+    assert "each episode's last row, which has no next state: 2 rows" in outcome.said
+    run = rlcli.load_run("run")
+    assert run.summary["q"] == WARD_Q
+    severity, elderly = run.names.states.variables
+    assert (severity.name, list(severity.values), elderly.name) == (
+        "severity",
+        [1, 2, 10],
+        "elderly",
+    )
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        ("state=severty", "'severty', and the header has no columns of that name"),
+        ("stat=severity", "Did you mean 'state'?"),
+        ("state", "write NAME=HEADING"),
+        ("reward=day,outcome", "reward is one column"),
+    ],
+)
+def test_a_bad_mapping_is_refused(write, refused, option, words):
+    assert words in refused("fit", write("ward.csv", WARD), "--column", option)
+
+
+def test_a_log_may_be_a_data_frame(write):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.read_csv(write("ward.csv", WARD)).set_index("patient")
+    frame["day"] = pandas.to_datetime(frame["day"], unit="D")
+    assert fitted(frame, columns=WARD_COLUMNS)["q"] == WARD_Q
+    mixed = {"s": [1, 2], "a": [(0, 1)] * 2, "r": [1, 4], "sp": [2, "end"]}
+    assert fitted(pandas.DataFrame(mixed))["q"] == {"1": {"(0, 1)": 3}, "2": {"(0, 1)": 4}}
+
+
+@pytest.mark.parametrize("log", [[], None, 7, {}, {"state": 1}])
+def test_what_is_neither_a_path_nor_a_table_is_refused(log):
+    with pytest.raises(rlcli.InputError, match="DataFrame"):
+        rlcli.fit(log)
+
+
+def test_a_row_with_no_next_state_is_counted_and_does_not_pass_for_an_ending(write):
+    """Two of four tries end, so a try is worth 1 / (1/2). Without the cut row it would be 1.5."""
+    log = write("log.csv", "episode,s,a,r,done\n1,a,go,1,0\n1,a,go,1,1\n2,a,go,1,1\n3,a,go,1,0\n")
+    assert start_value(log) == pytest.approx(2)
+    assert "no next state and no ending in 1 row" in notes(log)["without_next_state"]
+
+
+def random_log(rng):
+    rows = []
+    for episode in range(rng.choice([3, 25])):
+        states = rng.choice(["a", "b", "c"], rng.integers(2, 6)).tolist()
+        for step, (state, after) in enumerate(pairwise(states)):
+            action, reward = str(rng.choice(["go", "no"])), rng.integers(-3, 3) * 625.5
+            rows.append((episode, step, state, action, reward, after, step == len(states) - 2))
+    return rows
+
+
+def test_a_log_gives_one_result_in_any_order_of_rows_and_columns_and_any_locale(write):
+    rng, header = np.random.default_rng(0), ["episode", "step", *HEADER.strip().split(",")]
+    for _ in range(12):
+        rows = random_log(rng)
+        plain = "\n".join(",".join(map(str, row)) for row in [header, *rows])
+        method = str(rng.choice(["model", "replay"]))
+        expected = fitted(write("log.csv", plain), method=method)
+        found = fitted(write("log.csv", rewritten(header, rows, rng)), method=method)
+        for key in ("policy", "q", "values", "coverage"):
+            assert found[key] == expected[key]
+
+
 def collect_with_minari(env_id, episodes, monkeypatch, **options):
     """Random play, written by Minari itself. Gives the folder and the steps that Gymnasium took."""
     import minari
@@ -183,6 +346,27 @@ def test_minari_tuples_are_named_as_a_live_environment_names_them(monkeypatch, c
     run = rlcli.fit(folder, method="clone")
     assert set(run.summary["policy"]) == {str(state) for state, _, _ in steps}
     assert cli("evaluate", run.path, "--env", "blackjack").status == 0
+
+
+class Cell(gymnasium.Env):
+    """One step from row 0, column 1. The keys are not in the order of the alphabet."""
+
+    observation_space = gymnasium.spaces.Dict(
+        row=gymnasium.spaces.Discrete(2), col=gymnasium.spaces.Discrete(2)
+    )
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return {"row": 0, "col": 1}, {}
+
+    def step(self, action):
+        return {"row": 1, "col": 1}, float(action), True, False, {}
+
+
+def test_minari_dictionaries_keep_the_order_of_their_space(monkeypatch):
+    spec = gymnasium.envs.registration.EnvSpec("Cell-v0", f"{__name__}:Cell")
+    folder, _ = collect_with_minari(spec, 6, monkeypatch)
+    assert fitted(folder)["policy"] == {"(0, 1)": "1"}
 
 
 def test_a_minari_data_set_of_continuous_observations_is_refused(monkeypatch, refused):

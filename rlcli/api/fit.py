@@ -1,9 +1,7 @@
 """`rlcli fit`"""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from rlcli import limits
@@ -13,11 +11,12 @@ from rlcli.config.layers import Resolved, layer, resolve
 from rlcli.config.schema import Config, options_of
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located, logger, unknown
+from rlcli.formats.headers import Columns
 from rlcli.jit import in_background
 from rlcli.model.mdp import Floats
 from rlcli.offline import methods
-from rlcli.offline.dataset import read_dataset
 from rlcli.offline.methods import EmpiricalModel
+from rlcli.offline.reading import read_dataset
 from rlcli.offline.replay import replay
 from rlcli.options import Count, NonNegative, checked
 from rlcli.running import problems
@@ -38,10 +37,11 @@ _MOST_PENALTY = 1e6
 
 
 def fit(
-    log: str | os.PathLike[str],
+    log: Any,
     /,
     *,
     method: str | Sequence[str] = "model",
+    columns: Columns | None = None,
     sweeps: int = 20,
     penalty: float = 2.0,
     out: Folder = None,
@@ -49,6 +49,7 @@ def fit(
 ) -> Run | Group:
     """Learn a policy from logged transitions alone. Several methods give a Group of runs.
 
+    `log` is a path or a DataFrame, and `columns` says which of its headings hold what.
     With `env`, the true values are found too. `alpha`, `algorithm` and `sweeps` are for replay,
     and `penalty` is for pessimistic.
     """
@@ -58,13 +59,13 @@ def fit(
     recipe = _Recipe.checked(config, sweeps, penalty)
     problem = _problem_with_model(resolved) if has_env else None
 
-    empirical = EmpiricalModel.of(read_dataset(Path(log)), config.gamma)
+    empirical = EmpiricalModel.of(read_dataset(log, columns), config.gamma)
     true_model = TrueModel.of(problem.mdp, empirical.dataset) if problem and problem.mdp else None
     valuation = Valuation(empirical, true_model)
     baselines = in_background(valuation.baselines)
     fits = []
     for name in names:
-        with located(log):
+        with located(empirical.dataset.path):
             q, details = recipe.apply(name, empirical)
         values = valuation.of_policy(q, is_optimal=name == "model")
         fits.append(Fit(name, details, q, {"policy": values, **baselines.result()}))
@@ -124,7 +125,7 @@ class _Recipe:
 
 
 def _method_names(given: str | Sequence[str]) -> list[str]:
-    written = given if isinstance(given, str) else ",".join(given)
+    written = ",".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
     names = [name.strip().lower() for name in written.split(",")]
     for name in names:
         if name not in (*METHODS, "all"):

@@ -5,6 +5,7 @@ import typer
 
 import rlcli
 from rlcli.cli import options
+from rlcli.cli.columns import Column, chosen_columns
 from rlcli.cli.outcome import present, working
 
 
@@ -19,6 +20,7 @@ def fit(
         list[str] | None,
         typer.Option(help="model (default), pessimistic, replay, clone or all. May be repeated."),
     ] = None,
+    column: Column = None,
     sweeps: Annotated[int, typer.Option(metavar="K", help="Passes over the log, for replay.")] = 20,
     penalty: Annotated[float, typer.Option(help="How much pessimistic doubts a thin count.")] = 2.0,
     out: options.Out = None,
@@ -27,6 +29,12 @@ def fit(
     """Learn a policy from logged transitions alone."""
     with working():
         result = rlcli.fit(
-            log, method=method or "model", sweeps=sweeps, penalty=penalty, out=out, **settings
+            log,
+            method=method or "model",
+            columns=chosen_columns(column),
+            sweeps=sweeps,
+            penalty=penalty,
+            out=out,
+            **settings,
         )
     present(result, as_json, then="show-path")

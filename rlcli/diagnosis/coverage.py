@@ -18,6 +18,29 @@ _MESSAGES = {
         "them, add a column 'terminated'."
     ),
 }
+_ROW_MESSAGES = {
+    "gaps": (
+        "In {rows}, the state does not follow from the row before in its episode. Rows may be "
+        "missing or out of order."
+    ),
+    "restarts": (
+        "An episode's label is used again after its end, in {rows}. A new episode is taken to "
+        "begin there."
+    ),
+    "without_next_state": (
+        "There is no next state and no ending in {rows}. The reward counts, and the task is taken "
+        "to go on as it did in other rows of that state and action, or else as badly as it could."
+    ),
+    "last_rows_as_endings": (
+        "The log marks no endings, so the task is taken to end with each episode's last row, "
+        "which has no next state: {rows}. If some were cut short, add a column 'terminated'."
+    ),
+}
+_STARTS_UNKNOWN = (
+    "The starts are unknown: they are taken from the order of the rows, and the values from the "
+    "start depend on that. Add the columns 'episode' and 'step'."
+)
+_NEXT_FROM_ROWS = "There is no column 'next_state', so it is the state of the episode's next row."
 _ENDLESS = (
     "The log marks no endings and acts in every state that it reaches, so the task is taken to go "
     "on for ever. If it does end, add a column 'terminated'."
@@ -40,7 +63,15 @@ def coverage_notes(coverage: dict[str, Any]) -> list[dict[str, str]]:
         for kind, message in _MESSAGES.items()
         if coverage[kind]["count"]
     }
-    if not coverage["marks_endings"] and coverage["states"] == coverage["states_acted_from"]:
+    if not coverage["starts_known"]:
+        messages = {"starts_unknown": _STARTS_UNKNOWN} | messages
+    for kind, message in _ROW_MESSAGES.items():
+        if count := coverage[kind]:
+            messages[kind] = message.format(rows=f"{count:,} {'row' if count == 1 else 'rows'}")
+    if coverage["next_from_rows"]:
+        messages["next_from_rows"] = _NEXT_FROM_ROWS
+    has_endings = coverage["marks_endings"] or coverage["last_rows_as_endings"]
+    if not has_endings and coverage["states"] == coverage["states_acted_from"]:
         messages["no_endings"] = _ENDLESS
     if coverage["lookalikes"]:
         messages["lookalikes"] = _LOOKALIKES.format(*coverage["lookalikes"])

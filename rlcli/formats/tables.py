@@ -1,162 +1,169 @@
-"""The one reader of models, logs and policies: CSV as spreadsheets save it, or Parquet."""
+"""The one reader of models, logs and policies: CSV, Parquet, or a DataFrame."""
 
 import csv
-import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+import re
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from rlcli import limits
-from rlcli.errors import InputError
-from rlcli.formats.cells import Table, as_numpy
-from rlcli.formats.headers import Wanted
+from rlcli.errors import InputError, logger, some_of
+from rlcli.formats.cells import Table
+from rlcli.formats.csv_files import CsvFile, no_rows
+from rlcli.formats.headers import Columns, Wanted, tidy_heading
 
-_SEPARATORS = ",;\t|"
-_MOST_TITLE_LINES = 50
+FRAME = Path("DataFrame")  # what messages call a table that has no file
+
+_PARQUET = (".parquet", ".pq")
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """Read the columns that go by these names. Others are ignored."""
-    wanted, suffix = Wanted(required, optional), path.suffix.lower()
+def read_table(
+    source: Any,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    columns: Columns | None = None,
+    option: str = "",
+) -> Table:
+    """Read the columns that go by these names from a Path or a DataFrame, and name any others.
+
+    `columns` says which headings hold them, and `option` is what users type to say so.
+    """
+    wanted = Wanted(required, optional, columns or {}, option)
+    table = _read_file(source, wanted) if isinstance(source, Path) else _read_frame(source, wanted)
+    if not len(table):
+        raise no_rows(table.path)
+    if table.unused:
+        what = "column is" if len(table.unused) == 1 else "columns are"
+        logger.warning(
+            f"{table.path}: {len(table.unused)} {what} not used: {', '.join(table.unused)}."
+        )
+    return table
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    """In the order of their numbers: part-2 comes before part-10."""
+    parts = (file for file in _visible_files(folder) if file.suffix.lower() in _PARQUET)
+    return sorted(parts, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    """Spark and its like keep their own records under names that begin with _ or a dot."""
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return [f for f in files if not any(part[0] in "._" for part in f.relative_to(folder).parts)]
+
+
+def _read_file(path: Path, wanted: Wanted) -> Table:
+    suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{path} is a workbook. Save its sheet as 'CSV UTF-8'.")
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is a folder or a pipe. Give the name of a file.")
     try:
+        if path.is_dir() and (parts := parquet_parts(path)):
+            return _read_parts(path, parts, wanted)
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a folder or a pipe. Give the name of a file.")
         limits.check_memory(3 * path.stat().st_size, str(path))
-        if suffix in (".parquet", ".pq"):
-            table = _read_parquet(path, wanted)
-        else:
-            table = _CsvFile.open(path, wanted).read(wanted)
+        return _read_parquet(path, wanted) if suffix in _PARQUET else _read_csv(path, wanted)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except (OSError, pa.ArrowException, csv.Error) as error:
         cause = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise InputError(f"cannot read {path}: {cause}.") from None
-    if not len(table.columns[required[0]]):
-        raise _no_rows(path)
-    return table
 
 
-def _no_rows(path: Path) -> InputError:
-    return InputError(f"{path} has a header but no rows.")
+def _read_csv(path: Path, wanted: Wanted) -> Table:
+    file = CsvFile.open(path, wanted)
+    positions = wanted.positions_in(file.header, f"{path}, line {file.header_line}")
+    cells = file.read()
+    if file.titles:
+        titles = some_of([repr(title[:40]) for title in file.titles], 3)
+        logger.info(f"{path}: what stands above the header is not used: {titles}.")
+    # A separator at the end of each line makes a column with no heading and nothing in it.
+    header = [
+        heading.strip() or (f"number {at + 1}" if _has_text(cells.column(at)) else "")
+        for at, heading in enumerate(file.header)
+    ]
+    return _table(path, header, positions, cells.column, file.where, file.separator)
+
+
+def _has_text(column: Any) -> bool:
+    return bool(pc.max(pc.binary_length(pc.utf8_trim_whitespace(column))).as_py())
 
 
 def _read_parquet(path: Path, wanted: Wanted) -> Table:
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(path)
-    header = file.schema_arrow.names
-    headings = {name: header[at] for name, at in wanted.positions_in(header, str(path)).items()}
-    limits.check_memory(200 * file.metadata.num_rows, str(path))
-    data = file.read(list(headings.values()))
-    columns = {name: data[heading] for name, heading in headings.items()}
-    return Table(path, columns, lambda row: f"row {row + 1}")
+    return _by_heading(path, file.schema_arrow.names, file.metadata.num_rows, file.read, wanted)
 
 
-@dataclass(frozen=True)
-class _CsvFile:
-    """Arrow reads the cells. It knows no line numbers, so errors are located by the csv module."""
+def _read_parts(folder: Path, parts: list[Path], wanted: Wanted) -> Table:
+    import pyarrow.dataset
 
-    path: Path
-    header_line: int
-    separator: str
-    header: list[str]
-
-    @classmethod
-    def open(cls, path: Path, wanted: Wanted) -> Self:
-        """The header is the line with most of our names, and the separator is what parts them."""
-        readings = [
-            cls(path, number, separator, next(csv.reader([line], delimiter=separator)))
-            for number, line in enumerate(islice(_lines(path), _MOST_TITLE_LINES), 1)
-            for separator in _SEPARATORS
-            if line.strip()
-        ]
-        if not readings:
-            raise InputError(f"{path} is empty.")
-        return max(readings, key=lambda reading: wanted.count_in(reading.header))
-
-    def read(self, wanted: Wanted) -> Table:
-        positions = wanted.positions_in(self.header, f"{self.path}, line {self.header_line}")
-        try:
-            cells = self._cells()
-        except pa.ArrowInvalid:
-            self._check_rows()
-            raise
-        if _has_line_breaks(cells):  # A quote that is never closed would swallow the rows below.
-            self._check_rows()
-        cells = _without_blank_rows(cells)
-        columns = {name: cells.column(position) for name, position in positions.items()}
-        return Table(self.path, columns, self._where, self.separator)
-
-    def _cells(self) -> Any:
-        def skip_if_blank(row: Any) -> str:
-            return "error" if row.text.replace(self.separator, "").strip() else "skip"
-
-        names = [str(position) for position in range(len(self.header))]
-        return pyarrow.csv.read_csv(
-            self.path,
-            pyarrow.csv.ReadOptions(skip_rows=self.header_line, column_names=names),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-
-    def _rows(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not blank, with the line on which it begins."""
-        body = islice(_lines(self.path), self.header_line, None)
-        reader = csv.reader(body, delimiter=self.separator, strict=strict)
-        line = self.header_line + 1
-        try:
-            for row in reader:
-                if "".join(row).strip():
-                    yield line, row
-                line = self.header_line + reader.line_num + 1
-        except csv.Error:
-            cause = 'a quote (") opens a cell and does not close it. Close it, or remove it.'
-            raise InputError(f"{self.path}, line {line}: {cause}") from None
-
-    def _where(self, row: int) -> str:
-        line, _ = next(islice(self._rows(), row, None))
-        return f"line {line}"
-
-    def _check_rows(self) -> None:
-        if next(self._rows(), None) is None:
-            raise _no_rows(self.path) from None
-        for line, row in self._rows(strict=True):
-            if len(row) != len(self.header):
-                raise InputError(
-                    f"{self.path}, line {line}: the header has {len(self.header)} cells, and this "
-                    f"row has {len(row)}. Give a cell for each column, in quotes if it holds a "
-                    f"{self.separator!r}."
-                ) from None
+    if others := sorted(set(_visible_files(folder)) - set(parts)):
+        logger.warning(f"{folder}: not Parquet, and not used: {some_of(f.name for f in others)}.")
+    layout = {"partitioning": "hive", "partition_base_dir": str(folder)}
+    data = pyarrow.dataset.dataset(list(map(str, parts)), **layout)
+    # Arrow would go by the first part alone.
+    schemas = [data.schema, *(part.physical_schema for part in data.get_fragments())]
+    schema = pa.unify_schemas(schemas, promote_options="permissive")
+    data = pyarrow.dataset.dataset(list(map(str, parts)), schema, **layout)
+    return _by_heading(folder, schema.names, data.count_rows(), data.to_table, wanted)
 
 
-def _lines(path: Path) -> Iterator[str]:
-    with io.TextIOWrapper(pa.input_stream(path), "utf-8-sig", newline="") as text:
-        yield from text
+def _by_heading(
+    path: Path, header: list[str], rows: int, read: Callable[[list[str]], Any], wanted: Wanted
+) -> Table:
+    header = [heading for heading in header if not heading.startswith("__index_level_")]
+    positions = wanted.positions_in(header, str(path))
+    limits.check_memory(200 * rows, str(path))
+    cells = read(list({header[at] for found in positions.values() for at in found}))
+    return _table(path, header, positions, lambda at: cells[header[at]], lambda n: f"row {n + 1}")
 
 
-def _has_line_breaks(cells: Any) -> bool:
-    """Looks at the bytes under the cells, which is ten times quicker than cell by cell."""
-    chunks = (chunk for column in cells.columns for chunk in column.chunks)
-    texts = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in chunks)
-    return any(ord("\n") in text or ord("\r") in text for text in texts)
+def _read_frame(frame: Any, wanted: Wanted) -> Table:
+    """pandas' DataFrame, any other that Arrow can read, or a dictionary of columns."""
+    is_pandas = hasattr(frame, "iloc") and hasattr(frame, "columns")
+    if not (is_pandas or isinstance(frame, Mapping) or hasattr(frame, "__arrow_c_stream__")):
+        raise InputError(f"a table must be a path or a DataFrame, not {type(frame).__name__}.")
+    try:
+        if is_pandas:
+            named = [name for name in frame.index.names if name and name not in frame.columns]
+            frame = frame.reset_index(named) if named else frame
+        else:
+            frame = pa.table(frame)
+        header = list(map(str, frame.columns if is_pandas else frame.column_names))
+        positions = wanted.positions_in(header, str(FRAME))
+        column = (lambda at: _from_pandas(frame.iloc[:, at])) if is_pandas else frame.column
+        return _table(FRAME, header, positions, column, lambda row: f"position {row}")
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(f"cannot read the {FRAME}: {error}.") from None
 
 
-def _without_blank_rows(cells: Any) -> Any:
-    blank = np.ones(len(cells), bool)
-    for column in cells.columns:
-        lengths = pc.binary_length(pc.utf8_trim_whitespace(column))
-        blank &= as_numpy(lengths.combine_chunks()) == 0
-        if not blank.any():
-            return cells
-    return cells.filter(~blank)
+def _from_pandas(series: Any) -> Any:
+    if series.dtype == object:  # It may mix numbers with words, or hold tuples.
+        series = series.map(str, na_action="ignore")
+    cells = pa.array(series, from_pandas=True)
+    return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+
+
+def _table(
+    path: Path,
+    header: Sequence[str],
+    positions: dict[str, list[int]],
+    column: Callable[[int], Any],
+    where: Callable[[int], str],
+    separator: str = ",",
+) -> Table:
+    header = [tidy_heading(heading) for heading in header]
+    columns, headings = {}, {}
+    for name, found in positions.items():
+        cells, own = [column(at) for at in found], [header[at] for at in found]
+        columns[name] = cells[0] if len(found) == 1 else pa.table(cells, names=own)
+        if (heading := ",".join(own)).lower() != name:
+            headings[name] = heading
+    used = {at for found in positions.values() for at in found}
+    unused = tuple(heading for at, heading in enumerate(header) if heading and at not in used)
+    return Table(path, columns, where, separator, headings, unused)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -72,6 +73,14 @@ class Labels:
     def made_of(self, parts: "Labels") -> "Labels":
         """These labels, with the variables of others for the same states. Taxi's are numbers."""
         return replace(self, parts=parts, variable_names=parts.variable_names)
+
+    @classmethod
+    def of_text(cls, tuples: Sequence[Sequence[str]], variable_names: Sequence[str]) -> "Labels":
+        """From a table's cells. Labels of one part each are plain labels."""
+        parts = list(zip(*tuples, strict=True))
+        if len(parts) == 1:
+            return cls.of(parts[0])
+        return cls.of_tuples(zip(*map(_typed, parts), strict=True), variable_names)
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
@@ -144,6 +153,15 @@ class Labels:
 
 def _written(parts: Iterable[Value]) -> str:
     return f"({', '.join(map(str, parts))})"
+
+
+def _typed(part: tuple[str, ...]) -> list[Value]:
+    """As numbers, to be drawn along an axis, if they would be printed as they were written."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            if all(str(kind(text)) == text and text[-1].isdigit() for text in set(part)):
+                return list(map(kind, part))
+    return list(part)
 
 
 def _levels(column: Sequence[Value]) -> tuple[list[Value], NDArray[np.intp]]:

@@ -16,7 +16,7 @@ _MOST_LISTED = 100
 def coverage(dataset: Dataset, policy: Ints) -> dict[str, Any]:
     counts = dataset.counts
     samples = counts[np.arange(len(counts)), policy]
-    inferred_endings = dataset.terminated & (not dataset.marks_endings)
+    inferred_endings = dataset.terminated & (not dataset.reading["marks_endings"])
     return {
         "transitions": len(dataset.state),
         "episodes": int(dataset.begins.sum()),
@@ -24,7 +24,9 @@ def coverage(dataset: Dataset, policy: Ints) -> dict[str, Any]:
         "states_acted_from": int(dataset.acted.sum()),
         "actions": counts.shape[1],
         "pairs": int(np.count_nonzero(counts)),
-        "marks_endings": dataset.marks_endings,
+        **dataset.reading,
+        "without_next_state": int((~dataset.has_next & ~dataset.terminated).sum()),
+        "last_rows_as_endings": int((~dataset.has_next & inferred_endings).sum()),
         "few_means_under": FEW_SAMPLES,
         "few_samples": _listed(dataset, dataset.acted & (samples < FEW_SAMPLES)),
         "single_action": _listed(dataset, np.count_nonzero(counts, axis=1) == 1),
@@ -36,7 +38,12 @@ def coverage(dataset: Dataset, policy: Ints) -> dict[str, Any]:
 
 def reached_by(dataset: Dataset, rows: Flags) -> Flags:
     """The states that these rows lead to."""
-    return np.bincount(dataset.next_state[rows], minlength=len(dataset.names.states)) > 0
+    return (
+        np.bincount(
+            dataset.next_state[rows & dataset.has_next], minlength=len(dataset.names.states)
+        )
+        > 0
+    )
 
 
 def _listed(dataset: Dataset, states: Flags) -> dict[str, Any]:

@@ -1,38 +1,63 @@
-"""A log of transitions, read from CSV, Parquet or Minari."""
+"""A log of transitions, as arrays."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from rlcli import limits
-from rlcli.formats.cells import Table
-from rlcli.formats.tables import read_table
-from rlcli.jit import in_background
 from rlcli.model.mdp import Flags, Floats, Ints
-from rlcli.model.names import Labels, Names
+from rlcli.model.names import Names
 
-_REQUIRED = ("state", "action", "reward", "next_state")
-_OPTIONAL = ("terminated", "done", "truncated", "episode")
-_WHOLE = re.compile(r"-?[0-9]{1,18}")
-_LARGEST_REWARD = 1e100  # so that no sum of them overflows
+
+class Reading(TypedDict):
+    """What had to be inferred, or was left aside, in reading a log."""
+
+    marks_endings: bool  # if not, `terminated` is inferred
+    next_from_rows: bool  # there is no column next_state
+    starts_known: bool  # if not, they depend on the order of the rows
+    gaps: int  # rows that do not follow from the one before them in their episode
+    restarts: int  # rows that come after an ending under the same episode label
+    unused_columns: list[str]
+
+
+class Outcomes(NamedTuple):
+    """What each logged pair led to, sorted by pair."""
+
+    pair: Ints
+    probability: Floats
+    next_state: Ints
+    terminated: Flags
+    unexplored: Flags
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A row for each transition, in the file's order. States are numbered by those that occur."""
+    """A row for each transition, episode by episode. States are numbered by those that occur."""
 
     path: Path
     names: Names
+    reading: Reading
     state: Ints
     action: Ints
     reward: Floats
-    next_state: Ints
+    next_state: Ints  # a row's own state, where it has none
+    has_next: Flags
     terminated: Flags
     begins: Flags  # the first row of each episode
-    marks_endings: bool  # if not, `terminated` is inferred
+    follows: Flags  # the row carries on from the one before it
+    propensity: Floats | None = None  # the chance that the logged action had
+    position: Ints | None = None  # each row's place in the file, if that alone tells the time
+
+    def rows(self, which: Ints) -> "Dataset":
+        """These rows alone. An episode begins wherever the row before has been left out."""
+        arrays = {each.name: getattr(self, each.name) for each in fields(self)}
+        kept = {name: a[which] for name, a in arrays.items() if isinstance(a, np.ndarray)}
+        adjacent = np.append(False, np.diff(which) == 1)
+        kept["begins"] |= ~adjacent
+        kept["follows"] &= adjacent
+        return replace(self, **kept)  # type: ignore[arg-type]
 
     @cached_property
     def pair(self) -> Ints:
@@ -45,77 +70,55 @@ class Dataset:
         return np.bincount(self.pair, minlength=shape[0] * shape[1]).reshape(shape)
 
     @cached_property
+    def behaviour(self) -> Floats:
+        """[state, action]: the share of a state's rows that took the action."""
+        return np.asarray(self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1))
+
+    @cached_property
+    def mean_reward(self) -> Floats:
+        """For each pair."""
+        tries = self.counts.ravel()
+        return np.asarray(np.bincount(self.pair, self.reward, len(tries)) / np.maximum(tries, 1))
+
+    @cached_property
+    def start(self) -> Floats:
+        """The share of the episodes that begin in each state."""
+        starts = np.bincount(self.state[self.begins], minlength=len(self.names.states))
+        return np.asarray(starts / starts.sum())
+
+    @cached_property
     def acted(self) -> Flags:
         """The states that were acted from."""
         return np.asarray(self.counts.any(axis=1))
 
     @cached_property
+    def censored(self) -> Flags:
+        """Rows that go on to no known state, though other rows of their pair do."""
+        if self.has_next.all():
+            return ~self.has_next
+        shown = np.zeros(self.counts.size, bool)
+        shown[self.pair[self.has_next & ~self.terminated]] = True
+        return np.asarray(~self.has_next & ~self.terminated & shown[self.pair])
+
+    @cached_property
     def unexplored(self) -> Flags:
-        """Rows that lead, without an ending, to a state that was never acted from."""
-        return np.asarray(~self.terminated & ~self.acted[self.next_state])
+        """Rows that lead, without an ending, to where the log never acts or does not tell."""
+        is_known = self.has_next & self.acted[self.next_state]
+        return np.asarray(~self.terminated & ~is_known & ~self.censored)
 
-
-def read_dataset(path: Path) -> Dataset:
-    if path.is_dir():
-        from rlcli.offline.minari_data import minari_table
-
-        table = minari_table(path)
-    else:
-        table = read_table(path, _REQUIRED, _OPTIONAL)
-    # Numbering the states takes as long as all the other columns together.
-    numbering = in_background(lambda: _numbered(table, "state", "next_state"))
-    actions, (action,) = _numbered(table, "action")
-    reward = table.numbers("reward")
-    table.refuse(abs(reward) > _LARGEST_REWARD, "reward", "'{}' is too large. Scale the rewards.")
-
-    truncated = table.flags("truncated") if "truncated" in table else np.zeros(len(action), bool)
-    states, (state, next_state) = numbering.result()
-    limits.check_model(len(states), len(actions), 0)
-    if "terminated" in table:
-        terminated = table.flags("terminated")
-    elif "done" in table:  # The older word, for an episode that stops for either reason.
-        terminated = table.flags("done") & ~truncated
-    else:
-        acted = np.bincount(state, minlength=len(states)) > 0
-        terminated = ~acted[next_state] & ~truncated
-
-    if "episode" in table:
-        # Labels are numbered as they are met, so a new episode's number beats all before it.
-        _, (episode,) = table.labels("episode")
-        newest = np.maximum.accumulate(episode)
-        breaks = newest[1:] > newest[:-1]
-    else:
-        breaks = (terminated | truncated)[:-1] | (next_state[:-1] != state[1:])
-    return Dataset(
-        path,
-        Names(Labels.of(states), Labels.of(actions)),
-        state,
-        action,
-        reward,
-        next_state,
-        terminated,
-        begins=np.append(True, breaks),
-        marks_endings="terminated" in table or "done" in table,
-    )
-
-
-def _numbered(table: Table, *columns: str) -> tuple[list[str], list[Ints]]:
-    """Labels that are all whole numbers go in their own order. Others stay as they were met."""
-    labels, codes = table.labels(*columns)
-    if not all(map(_WHOLE.fullmatch, labels)):
-        _refuse_two_spellings(table, labels, dict(zip(columns, codes, strict=True)))
-        return labels, list(codes)
-    order = np.argsort([int(label) for label in labels], kind="stable")
-    place = np.argsort(order).astype(np.int32)
-    return [labels[code] for code in order.tolist()], [place[column] for column in codes]
-
-
-def _refuse_two_spellings(table: Table, labels: list[str], columns: dict[str, Ints]) -> None:
-    """pandas writes 3 as 3.0 in a column with a gap. As two states, they would part every row."""
-    known = set(labels)
-    for code, label in enumerate(labels):
-        whole = label.removesuffix(".0")
-        if whole != label and whole in known and _WHOLE.fullmatch(whole):
-            cause = f"'{label}' is written '{whole}' elsewhere. Write each label in one way."
-            for column, codes in columns.items():
-                table.refuse(codes == code, column, cause)
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        n_states, tries = len(self.names.states), self.counts.ravel()
+        # Rows with the same pair, next state and flags are one outcome. Sorting gathers them.
+        flags = self.terminated + 2 * self.unexplored.view(np.int8)
+        rows = ((self.pair * n_states + self.next_state) * 4 + flags)[~self.censored]
+        rows.sort()
+        firsts = np.flatnonzero(np.append(True, rows[1:] != rows[:-1]))
+        counts, outcome = np.diff(firsts, append=len(rows)).astype(float), rows[firsts]
+        (pair, next_state), terminated = np.divmod(outcome >> 2, n_states), outcome & 1 > 0
+        if self.censored.any():
+            # To leave them out would make endings look likelier. They go on as the others did.
+            shown = np.bincount(pair, counts * ~terminated, len(tries))
+            hidden = np.bincount(self.pair[self.censored], minlength=len(tries))
+            counts *= 1 + ~terminated * (hidden / np.maximum(shown, 1))[pair]
+        return Outcomes(pair, counts / tries[pair], next_state, terminated, outcome & 2 > 0)

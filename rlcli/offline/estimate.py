@@ -19,23 +19,14 @@ def unknown_value(dataset: Dataset, gamma: float) -> float:
 
 def counted_model(dataset: Dataset, gamma: float) -> MDP:
     """Only logged actions are legal. A step into the unknown ends, with its value as a bonus."""
-    n_states, tries = len(dataset.names.states), dataset.counts.ravel()
-    # Rows with the same pair, next state and flag are one outcome. Sorting brings them together.
-    rows = np.sort((dataset.pair * n_states + dataset.next_state) * 2 + dataset.terminated)
-    firsts = np.flatnonzero(np.append(True, rows[1:] != rows[:-1]))
-    counts, outcome = np.diff(firsts, append=len(rows)), rows[firsts]
-    (pair, next_state), terminated = np.divmod(outcome >> 1, n_states), outcome % 2 == 1
-
-    unexplored = ~terminated & ~dataset.acted[next_state]
-    starts = np.bincount(dataset.state[dataset.begins], minlength=n_states)
-    mean_reward = np.bincount(dataset.pair, dataset.reward, len(tries)) / np.maximum(tries, 1)
+    pair, probability, next_state, terminated, unexplored = dataset.outcomes
     mdp = from_arrays(
         dataset.names,
-        starts / starts.sum(),
+        dataset.start,
         pair,
-        probability=counts / tries[pair],
+        probability=probability,
         next_state=next_state,
-        reward=mean_reward[pair],
+        reward=dataset.mean_reward[pair],
         terminated=terminated | unexplored,
     )
     if not unexplored.any():
@@ -46,8 +37,3 @@ def counted_model(dataset: Dataset, gamma: float) -> MDP:
 def rewards_with_unknown(dataset: Dataset, gamma: float) -> Floats:
     """Each row's reward, and for a step into the unknown all that is taken to follow it."""
     return np.asarray(dataset.reward + dataset.unexplored * gamma * unknown_value(dataset, gamma))
-
-
-def behaviour(dataset: Dataset) -> Floats:
-    """[state, action]: the share of a state's rows that took the action."""
-    return np.asarray(dataset.counts / np.maximum(dataset.counts.sum(axis=1, keepdims=True), 1))

@@ -47,13 +47,21 @@ def pessimistic(empirical: EmpiricalModel, penalty: float) -> Floats:
     doubt = 1 / np.sqrt(np.maximum(empirical.dataset.counts, 1))
     extra_doubt = doubt - doubt.min(axis=1, keepdims=True)
     charge = penalty * _spread(empirical)[:, None] * extra_doubt
+    if empirical.gamma == 1:
+        from rlcli.exact import graph
+
+        # Where nothing is sure to end, the only way on is to circle for free. A charge on that
+        # would be paid for ever.
+        _, steps = graph.sure_to_end(Dynamics.of(mdp), mdp.legal)
+        endless = np.flatnonzero(np.isinf(steps))
+        charge[endless, empirical.best.policy[endless]] = 0
     charged = replace(mdp, reward=mdp.reward - mdp.each_outcome(charge))
     return _table(_solved(charged, empirical.gamma), mdp)
 
 
 def clone(empirical: EmpiricalModel) -> Floats:
     """Each action's share of the state's rows, so that the commonest wins."""
-    return np.where(empirical.mdp.allowed, estimate.behaviour(empirical.dataset), -np.inf)
+    return np.where(empirical.mdp.allowed, empirical.dataset.behaviour, -np.inf)
 
 
 def favouring(q: Floats, policy: Ints) -> Floats:

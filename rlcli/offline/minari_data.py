@@ -10,12 +10,14 @@ from rlcli.errors import InputError
 from rlcli.formats.cells import Table
 
 
+def data_folder(folder: Path) -> Path | None:
+    """Where a Minari data set keeps its episodes. None for any other folder."""
+    return next(
+        (each for each in (folder, folder / "data") if (each / "metadata.json").exists()), None
+    )
+
+
 def minari_table(folder: Path) -> Table:
-    data = folder if (folder / "metadata.json").exists() else folder / "data"
-    if not (data / "metadata.json").exists():
-        raise InputError(
-            f"{folder} is a folder, but not a Minari data set: it has no data/metadata.json."
-        )
     try:
         import minari
     except ImportError:
@@ -24,11 +26,13 @@ def minari_table(folder: Path) -> Table:
         ) from None
     parts: dict[str, list[Any]] = {}
     try:
-        for episode in minari.MinariDataset(data).iterate_episodes():
-            seen = _labels(episode.observations, "observations")  # One more than there are actions.
+        data = minari.MinariDataset(data_folder(folder))
+        for episode in data.iterate_episodes():
+            # There is one more observation than there are actions.
+            seen = _labels(episode.observations, data.observation_space, "observations")
             columns = {
                 "state": seen[:-1],
-                "action": _labels(episode.actions, "actions"),
+                "action": _labels(episode.actions, data.action_space, "actions"),
                 "reward": episode.rewards.astype(float),
                 "next_state": seen[1:],
                 "terminated": episode.terminations,
@@ -45,9 +49,9 @@ def minari_table(folder: Path) -> Table:
     return Table(folder, whole, lambda row: f"step {row + 1}")
 
 
-def _labels(values: Any, what: str) -> Any:
+def _labels(values: Any, space: Any, what: str) -> Any:
     """Named as a live environment's states are: 7, or (20, 10, 0)."""
-    columns = _columns(values)
+    columns = _columns(values, space)
     if any(column.dtype.kind not in "iub" for column in columns):
         raise InputError(f"its {what} are not discrete.")
     if len(columns) == 1:
@@ -57,9 +61,9 @@ def _labels(values: Any, what: str) -> Any:
     )
 
 
-def _columns(values: Any) -> list[Any]:
-    if isinstance(values, dict):
-        values = tuple(values[key] for key in sorted(values))
-    if isinstance(values, tuple | list):
-        return [column for part in values for column in _columns(part)]
+def _columns(values: Any, space: Any) -> list[Any]:
+    """In the order of the space's own keys, which the file's need not follow."""
+    if isinstance(values, dict | tuple | list):
+        keys = space.keys() if isinstance(values, dict) else range(len(values))
+        return [column for key in keys for column in _columns(values[key], space[key])]
     return list(np.asarray(values).reshape(len(values), -1).T)

@@ -19,18 +19,18 @@ def replay(dataset: Dataset, agent: Agent, setup: Setup, sweeps: int) -> Floats:
 
     The next action, for SARSA, is the next row's where that carries on, and else the greedy one.
     """
-    carries_on = np.append(
-        ~dataset.begins[1:] & (dataset.next_state[:-1] == dataset.state[1:]), False
-    )
+    rows = np.arange(len(dataset.state)) if dataset.position is None else dataset.position.argsort()
+    rows = rows[~dataset.censored[rows]]
+    carries_on = np.append((np.diff(rows) == 1) & dataset.follows[rows[1:]], False)
     columns = (
-        frozen(dataset.state, np.uint32),
-        frozen(dataset.action, np.uint32),
-        frozen(rewards_with_unknown(dataset, setup.gamma)),
-        frozen(dataset.next_state, np.uint32),
-        frozen(dataset.terminated | dataset.unexplored),
+        frozen(dataset.state[rows], np.uint32),
+        frozen(dataset.action[rows], np.uint32),
+        frozen(rewards_with_unknown(dataset, setup.gamma)[rows]),
+        frozen(dataset.next_state[rows], np.uint32),
+        frozen((dataset.terminated | dataset.unexplored)[rows]),
         frozen(carries_on),
     )
-    total = sweeps * len(dataset.state)
+    total = sweeps * len(rows)
     for start in range(0, total, _ROWS_AT_ONCE):
         _learn(agent, setup.explorer, columns, start, min(start + _ROWS_AT_ONCE, total))
     return setup.q.cells

@@ -10,7 +10,6 @@ from rlcli.errors import InputError, NoFiniteValue
 from rlcli.exact.solver import optimum
 from rlcli.model.mdp import MDP, Floats, Ints
 from rlcli.model.names import Labels
-from rlcli.offline import estimate
 from rlcli.offline.dataset import Dataset
 from rlcli.offline.methods import EmpiricalModel
 from rlcli.running.policies import UNSAID, Translation, as_chances, legal_chances
@@ -37,7 +36,7 @@ class TrueModel:
             )
         _refuse_aliases(dataset, "state", dataset.names.states, translation.rows)
         _refuse_aliases(dataset, "action", dataset.names.actions, translation.actions)
-        legal_chances(translation.table(estimate.behaviour(dataset), 0.0), mdp, dataset.path)
+        legal_chances(translation.table(dataset.behaviour, 0.0), mdp, dataset.path)
         return cls(mdp, dataset, translation)
 
     def start_in_log(self) -> Floats | None:
@@ -95,7 +94,7 @@ class Valuation:
 
     def baselines(self) -> dict[str, Any]:
         """The values of the logged behaviour, and of the true optimum."""
-        logged = estimate.behaviour(self.empirical.dataset)
+        logged = self.empirical.dataset.behaviour
         baselines = {"logged": self._beside_truth(self._estimated(logged), logged)}
         if self.true_model:
             baselines["optimal"] = {"true": self.true_model.optimal_value(self.empirical.gamma)}

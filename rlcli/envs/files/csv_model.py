@@ -5,22 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.envs.files.yaml_model import as_names, start_of
-from rlcli.errors import InputError, located, unknown
+from rlcli.envs.files.starts_and_endings import as_names, first_state, paying_ending, start_of
+from rlcli.errors import InputError, located, logger, some_of, unknown
+from rlcli.formats.cells import joined
 from rlcli.formats.tables import read_table
 from rlcli.model.mdp import MDP, from_arrays
 from rlcli.model.names import Labels, Names
 
 _REQUIRED = ("state", "action", "next_state", "probability")
 _OPTIONAL = ("reward", "cost", "done", "terminated", "success", "failure")
+_OPTION = "--set env.columns.{}="
 
 
-def csv_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
-    table = read_table(path, _REQUIRED, _OPTIONAL)
+def csv_model(
+    path: Path,
+    start: Any = None,
+    terminal: Any = (),
+    columns: dict[str, str | list[str] | None] | None = None,
+) -> MDP:
+    table = read_table(path, _REQUIRED, _OPTIONAL, columns, _OPTION)
     if ("reward" in table) == ("cost" in table):
-        raise InputError(f"{path}: a model needs one column 'reward' or one column 'cost'.")
+        hint = f" Say which heading holds it with {_OPTION.format('reward')}HEADING."
+        others = f" It also has {some_of(table.unused, 40)}.{hint}" if table.unused else ""
+        raise InputError(f"{path}: a model needs one column 'reward' or one column 'cost'.{others}")
     reward = table.numbers("reward") if "reward" in table else 0.0 - table.numbers("cost")
-    states, (state, target) = table.labels("state", "next_state", optional="next_state")
+    tuples, (state, target) = table.tuples("state", "next_state", optional="next_state")
+    states = list(map(joined, tuples))
     actions, (action,) = table.labels("action")
     marks = {name: table.flags(name) for name in _OPTIONAL[2:] if name in table}
     ends = marks.pop("terminated", False) | marks.pop("done", False) | np.zeros(len(state), bool)
@@ -32,8 +42,8 @@ def csv_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
                 int(unsaid.argmax()), "next_state", "it is empty, and the row is not done."
             )
         target = np.where(target == blank, state, target - (target > blank))
-        del states[blank]
-    names = Names(Labels.of(states), Labels.of(actions))
+        del states[blank], tuples[blank]
+    names = Names(Labels.of_text(tuples, table.parts("state")), Labels.of(actions))
     with located(f"{path}: terminal"):
         endings = [names.state(name) for name in as_names(terminal)]
     ends |= np.isin(target, endings)
@@ -52,15 +62,24 @@ def csv_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
         raise table.error(row, "probability", f"it is {chance[row]:g}, and must be from 0 to 1.")
 
     pair = state.astype(np.int64) * len(actions) + action
-    columns: dict[str, Any] = {
+    outcomes: dict[str, Any] = {
         "probability": chance,
         "next_state": target,
         "reward": reward,
         "terminated": ends,
     }
     # Many tables give an ending rows that stay there. They are never taken.
-    taken: Any = ~np.isin(state, endings) if endings else slice(None)
-    columns = {name: column[taken] for name, column in (columns | marks).items()}
+    unused = np.isin(state, endings)
+    if (paying := unused & (reward != 0) & (chance > 0)).any():
+        row = int(paying.argmax())
+        once = "To pay it once on leaving, take the state out of terminal and mark its rows done. "
+        cause = paying_ending(states[state[row]], reward[row], once)
+        raise table.error(row, "reward" if "reward" in table else "cost", str(cause))
+    if (leaving := unused & (target != state)).any():
+        left = some_of(states[each] for each in np.unique(state[leaving]))
+        logger.warning(f"{path}: the rows of terminal states are not used: {left}.")
+    taken: Any = ~unused if endings else slice(None)
+    outcomes = {name: column[taken] for name, column in (outcomes | marks).items()}
     with located(path):
-        first = start_of(names, states[0] if start is None else start)
-        return from_arrays(names, first, pair[taken], **columns)
+        first = start_of(names, first_state(path, names) if start is None else start)
+        return from_arrays(names, first, pair[taken], **outcomes)

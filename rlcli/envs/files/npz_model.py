@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
 from rlcli import limits
-from rlcli.envs.files.yaml_model import as_names, start_of
-from rlcli.errors import InputError, located
+from rlcli.envs.files.starts_and_endings import as_names, first_state, paying_ending, start_of
+from rlcli.errors import InputError, located, logger
 from rlcli.model.mdp import MDP, Flags, Floats, from_arrays
 from rlcli.model.names import Labels, Names
 
@@ -23,9 +24,16 @@ def _layout(written: Any) -> Any:
 Layout = Annotated[Literal["ASS", "SAS"], BeforeValidator(_layout)]
 
 
-def npz_model(path: Path, start: Any = 0, terminal: Any = (), layout: Layout | None = None) -> MDP:
+def npz_model(
+    path: Path, start: Any = None, terminal: Any = (), layout: Layout | None = None
+) -> MDP:
     with located(path):
-        chances, rewards = _by_state_and_action(*_read(path), layout)
+        # What env.start gives takes the place of the file's array.
+        arrays = _read(path, ("R", "terminal") if start is not None else ("R", "terminal", "start"))
+        if "Q" in arrays and not layout and arrays["Q"].shape[:1] == arrays["Q"].shape[2:]:
+            layout = "SAS"
+        chances = arrays["P" if "P" in arrays else "Q"].astype(float, copy=False)
+        chances, rewards = _by_state_and_action(chances, arrays["R"].astype(float), layout)
         n_states, n_actions, _ = chances.shape
         names = Names(Labels.of(range(n_states)), Labels.of(range(n_actions)))
         # QuantEcon marks an illegal action with a reward of -inf.
@@ -33,36 +41,66 @@ def npz_model(path: Path, start: Any = 0, terminal: Any = (), layout: Layout | N
         # Both libraries write an ending as a state that every action stays in for nothing.
         every = np.arange(n_states)
         rests = (chances[every, :, every] == 1) & (rewards[every, :, every] == 0)
+        if start is None:
+            start = _start(arrays["start"]) if "start" in arrays else first_state(path, names)
         first = start_of(names, start)
         ending = (rests | ~legal).all(axis=1) & legal.any(axis=1) & (first == 0)
         with located("terminal"):
-            ending[[names.state(name) for name in as_names(terminal)]] = True
+            listed_endings = as_names(terminal) + as_names(_endings(arrays, n_states))
+            endings = [names.state(name) for name in listed_endings]
+        for state in endings:
+            paid = rewards[state][(chances[state] != 0) & legal[state, :, None]]
+            if paid.any():
+                once = "To pay it once on leaving, lead from there to a new state that pays 0. "
+                raise paying_ending(state, paid[paid != 0][0], once)
+        ending[endings] = True
         legal &= ~ending[:, None]
         # Keep one outcome of a row of zeros, so that it is refused like any other wrong sum.
         listed: Flags = chances != 0
         listed[:, :, 0] |= ~listed.any(axis=2)
-        state, action, target = np.nonzero(listed & legal[:, :, None])
+        source, action, target = np.nonzero(listed & legal[:, :, None])
         return from_arrays(
             names,
             first,
-            state * n_actions + action,
-            probability=chances[state, action, target],
+            source * n_actions + action,
+            probability=chances[source, action, target],
             next_state=target,
-            reward=rewards[state, action, target],
+            reward=rewards[source, action, target],
             terminated=ending[target],
         )
 
 
-def _read(path: Path) -> tuple[Floats, Floats]:
+def _start(array: NDArray[Any]) -> Any:
+    """A mask marks equally likely states. Floats keep their point, so 1.0 is a chance."""
+    if array.dtype == bool:
+        return np.flatnonzero(array)
+    return int(array.item()) if array.size == 1 and array.item() % 1 == 0 else array.ravel()
+
+
+def _endings(arrays: dict[str, NDArray[Any]], n_states: int) -> NDArray[Any] | None:
+    if "terminal" not in arrays:
+        return None
+    array = arrays["terminal"].ravel()
+    # No list of endings names every state, so an entry for each is a mask.
+    if len(array) == n_states and np.isin(array, (0, 1)).all():
+        return np.flatnonzero(array)
+    return array.astype(int) if array.dtype != bool and not (array % 1).any() else array
+
+
+def _read(path: Path, others: tuple[str, ...]) -> dict[str, NDArray[Any]]:
+    """P, or Q as QuantEcon calls it, and those of the `others` that are there."""
     try:
         with zipfile.ZipFile(path) as archive:
-            members = {name.upper().removesuffix(".NPY"): name for name in archive.namelist()}
-            if not {"P", "R"} <= set(members):
-                raise InputError(
-                    f"it needs arrays P and R, and has {', '.join(members) or 'none'}."
-                )
-            chances, rewards = (_array(archive, members[name]) for name in "PR")
-            return chances, rewards
+            files = {name.removesuffix(".npy"): name for name in archive.namelist()}
+            # A name in other letter case will do, unless the exact one is there too.
+            spelt = {name.lower(): name for name in files}
+            wanted = ("P" if "P" in files or ("p" in files and "Q" not in files) else "Q", *others)
+            found = {n: n if n in files else spelt[n.lower()] for n in wanted if n.lower() in spelt}
+            if not {wanted[0], "R"} <= set(found):
+                raise InputError(f"it needs arrays P and R, and has {', '.join(files) or 'none'}.")
+            if unused := [name for name in files if name not in found.values()]:
+                logger.warning(f"{path}: these arrays are not used: {', '.join(unused)}.")
+            return {name: _array(archive, files[member]) for name, member in found.items()}
     except InputError:
         raise
     except OSError as error:
@@ -73,7 +111,7 @@ def _read(path: Path) -> tuple[Floats, Floats]:
         ) from None
 
 
-def _array(archive: zipfile.ZipFile, member: str) -> Floats:
+def _array(archive: zipfile.ZipFile, member: str) -> NDArray[Any]:
     with archive.open(member) as file:
         np.lib.format.read_magic(file)
         shape, _, kind = np.lib.format.read_array_header_1_0(file)
@@ -81,7 +119,7 @@ def _array(archive: zipfile.ZipFile, member: str) -> Floats:
             raise InputError(f"{member} must hold plain numbers. Pickled objects are never loaded.")
         limits.check_memory(20 * math.prod(shape), f"an array of shape {shape}")
         file.seek(0)
-        return np.lib.format.read_array(file, allow_pickle=False).astype(float, copy=False)
+        return np.lib.format.read_array(file, allow_pickle=False)
 
 
 def _by_state_and_action(

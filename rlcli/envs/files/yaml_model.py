@@ -6,19 +6,27 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from rlcli.envs.files.starts_and_endings import Chance, as_names, first_state, start_of
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.yaml_files import Block, read_yaml
-from rlcli.model.mdp import MDP, Floats, Transition, from_transitions, observing, start_from
+from rlcli.model.mdp import MDP, Transition, from_transitions, observing
 from rlcli.model.names import Labels, Names
-from rlcli.options import Number, Probability, checked, explain, key_spelling
+from rlcli.options import Number, checked, explain, key_spelling
 
-_SYNONYMS = {"probability": "p", "prob": "p", "next_state": "to", "next": "to", "done": "end"}
+_SYNONYMS = {
+    "probability": "p",
+    "prob": "p",
+    "next_state": "to",
+    "next": "to",
+    "done": "end",
+    "terminated": "end",
+}
 
 
 class _Outcome(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    p: Probability = 1
+    p: Chance = 1
     reward: Number = 0
     cost: Number = 0
     to: str | None = Field(None, min_length=1)
@@ -38,12 +46,13 @@ def yaml_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
             )
         endings = [*as_names(terminal), *as_names(parts.get("terminal", ()))]
         transitions = list(_transitions(states, endings))
-        start = parts.get("start", next(iter(states))) if start is None else start
         known = dict.fromkeys([*states, *(each.next_state or each.state for each in transitions)])
         for ending in endings:
             if ending not in known:
                 raise InputError(f"terminal: {unknown('state', ending, known)}")
         names = Names(Labels.of(list(known)), Labels.of([]))
+        if start is None:
+            start = parts["start"] if "start" in parts else first_state(path, names)
         chances = dict(zip(known, start_of(names, start), strict=True))
         mdp = from_transitions(transitions, chances, states)
         if "observations" not in parts:
@@ -53,21 +62,6 @@ def yaml_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
             for state, label in checked(dict[str, str], parts["observations"]).items():
                 labels[mdp.names.state(state)] = label
             return observing(mdp, labels)
-
-
-def as_names(listed: Any) -> list[str]:
-    if listed is None:
-        return []
-    return [str(name) for name in (listed if isinstance(listed, list | tuple) else [listed])]
-
-
-def start_of(names: Names, start: Any) -> Floats:
-    with located("start"):
-        if start is None:
-            raise InputError("it is empty. Name a state, or remove the key.")
-        if isinstance(start, dict):
-            start = checked(dict[Any, Probability], start)
-        return start_from(names, start)
 
 
 def _keys(block: Any, what: str, known: Any) -> dict[str, Any]:

@@ -1,0 +1,67 @@
+"""Which of a log's rows make an episode, and in what order."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.formats.cells import Table
+from rlcli.model.mdp import Flags, Ints
+
+
+class Timeline(NamedTuple):
+    """The rows by episode and step. The flags are for the rows in that order."""
+
+    order: Ints | None  # None if the file has them so
+    first: Flags  # the first row under each episode label
+    skips: Flags  # the step count jumps here, so rows are missing
+    is_labelled: bool  # if not, nothing but the rows themselves parts the episodes
+
+
+def timeline(table: Table) -> Timeline:
+    is_labelled = "episode" in table
+    episode = table.ranks("episode") if is_labelled else np.zeros(len(table), np.int64)
+    step = table.times("step") if "step" in table else None
+    if step is not None and not is_labelled and _counts_up_again(step):
+        episode, is_labelled = np.cumsum(step == step.min()), True
+
+    order = _order(episode, step)
+    if order is not None:
+        episode, step = episode[order], None if step is None else step[order]
+    first = np.append(True, episode[1:] != episode[:-1])
+    if step is None:
+        return Timeline(order, first, np.zeros(len(first), bool), is_labelled)
+    strides = np.diff(step, prepend=step[0])
+    if (repeated := ~first & (strides == 0)).any():
+        rows = np.arange(len(step)) if order is None else order
+        raise _repeated_step(table, *sorted(rows[repeated.argmax() - 1 :][:2].tolist()))
+    # Times need not be evenly spaced, but a count that mostly rises by 1 should always.
+    is_count = np.count_nonzero(~first & (strides == 1)) > 0.8 * np.count_nonzero(~first)
+    return Timeline(order, first, ~first & (strides > 1) & is_count, is_labelled)
+
+
+def _counts_up_again(step: NDArray[Any]) -> bool:
+    """Whether the steps go 0, 1, 2, 0, 1, which parts episodes as well as labels would."""
+    restarts = step == step.min()
+    rises = np.append(False, step[1:] > step[:-1])
+    return bool(restarts[1:].any() and (restarts | rises).all())
+
+
+def _order(episode: Ints, step: NDArray[Any] | None) -> Ints | None:
+    is_later = episode[1:] > episode[:-1]
+    goes_on = episode[1:] == episode[:-1]
+    if (is_later | (goes_on if step is None else goes_on & (step[1:] >= step[:-1]))).all():
+        return None
+    return np.argsort(episode, kind="stable") if step is None else np.lexsort((step, episode))
+
+
+def _repeated_step(table: Table, earlier: int, later: int) -> Exception:
+    fix = "Delete one of the rows, or number them apart."
+    if "episode" not in table:
+        fix = "Say which heading tells episodes apart, with --column episode=HEADING."
+    return table.error(
+        later,
+        "step",
+        f"{table.where(earlier)} has the same episode and step. {fix} To go by the file's order "
+        "instead, give --column step= with no heading.",
+    )

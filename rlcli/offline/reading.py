@@ -1,0 +1,174 @@
+"""From a CSV, Parquet, Minari or DataFrame log to a Dataset."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlcli import limits
+from rlcli.errors import InputError
+from rlcli.formats.cells import EMPTY, Codes, Table
+from rlcli.formats.headers import Columns
+from rlcli.formats.tables import parquet_parts, read_table
+from rlcli.jit import in_background
+from rlcli.model.mdp import Flags, Floats, Ints
+from rlcli.model.names import Labels, Names
+from rlcli.offline.dataset import Dataset, Reading
+from rlcli.offline.episodes import Timeline, timeline
+from rlcli.offline.minari_data import data_folder, minari_table
+
+_REQUIRED = ("state", "action", "reward")
+_OPTIONAL = ("next_state", "terminated", "done", "truncated", "episode", "step", "propensity")
+_WHOLE = re.compile(r"-?[0-9]{1,18}")
+_FRACTION = re.compile(r"-?[0-9]+[.,][0-9]+")
+_LARGEST_REWARD = 1e100  # so that no sum of them overflows
+_NO_STATE = -1
+# With this many rows, nearly all in a state of their own, the states are measurements.
+_MEASURED_ROWS, _MEASURED_ROWS_IF_FRACTIONS = 500, 20
+
+
+def read_dataset(log: Any, columns: Columns | None = None) -> Dataset:
+    """`log` is a path or a DataFrame."""
+    table = _table(Path(log) if isinstance(log, str | os.PathLike) else log, columns)
+    # Numbering the states takes as long as all the other columns together.
+    named = ("state", "next_state") if "next_state" in table else ("state",)
+    numbering = in_background(lambda: table.tuples(*named, optional="next_state"))
+    times = timeline(table)
+    order: Any = slice(None) if times.order is None else times.order
+    actions, (action,) = _numbered(table, "action", *table.tuples("action"), order)
+    reward, propensity = _rewards(table)[order], _propensities(table)
+    ended, cut = (flags[order] for flags in _flags(table))
+    _refuse_measurements(table, *numbering.result())
+    states, (state, *given) = _numbered(table, "state", *numbering.result(), order)
+    limits.check_model(len(states), len(actions), 0)
+
+    marks_endings = "terminated" in table or "done" in table
+    last = np.append(times.first[1:], True)
+    if given:
+        next_state = given[0]
+        _refuse_missing(
+            table, times, (next_state == _NO_STATE) & ~(ended | cut | (last & times.is_labelled))
+        )
+    else:
+        stops = last | ended | cut | np.append(times.skips[1:], False)
+        next_state = np.where(stops, _NO_STATE, np.roll(state, -1))
+    has_next = next_state != _NO_STATE
+    if not marks_endings:
+        acted = np.bincount(state, minlength=len(states)) > 0
+        # A lone trajectory just stops. Where there are episodes, each is taken to be whole.
+        ended = np.where(has_next, ~acted[next_state], last & times.first[1:].any()) & ~cut
+
+    after_stop = np.append(True, (ended | cut)[:-1])
+    follows = ~times.first & ~after_stop & (np.roll(next_state, 1) == state)
+    begins = times.first | after_stop if times.is_labelled else ~follows
+    gaps, restarts = ~begins & ~follows, begins & ~times.first & times.is_labelled
+    if times.is_labelled:
+        starts_known = "step" in table or not (gaps.any() or restarts.any())
+    else:  # However whole episodes are shuffled, they start in the same states.
+        starts_known = "step" in table or (ended | cut)[np.append(begins[1:], True)].all()
+    reading = Reading(
+        marks_endings=marks_endings,
+        next_from_rows=not given,
+        starts_known=bool(starts_known),
+        gaps=int(gaps.sum()),
+        restarts=int(restarts.sum()),
+        unused_columns=list(table.unused),
+    )
+    return Dataset(
+        table.path,
+        Names(states, actions),
+        reading,
+        state,
+        action,
+        reward,
+        np.where(has_next, next_state, state),
+        has_next,
+        ended,
+        begins,
+        follows,
+        propensity=None if propensity is None else propensity[order],
+        position=None if "step" in table else times.order,
+    )
+
+
+def _table(source: Any, columns: Columns | None) -> Table:
+    if isinstance(source, Path) and source.is_dir():
+        if data_folder(source):
+            if columns:
+                raise InputError(f"{source} is a Minari data set, which has no columns to choose.")
+            return minari_table(source)
+        if not parquet_parts(source):
+            raise InputError(
+                f"{source} is a folder, but not a Minari data set, and it has no Parquet files."
+            )
+    return read_table(source, _REQUIRED, _OPTIONAL, columns, "--column {}=")
+
+
+def _rewards(table: Table) -> Floats:
+    reward = table.numbers("reward")
+    table.refuse(abs(reward) > _LARGEST_REWARD, "reward", "'{}' is too large. Scale the rewards.")
+    return reward
+
+
+def _propensities(table: Table) -> Floats | None:
+    if "propensity" not in table:
+        return None
+    chance = table.numbers("propensity")
+    cause = "'{}' is not the chance of an action that was taken. Write it above 0 and at most 1."
+    table.refuse((chance <= 0) | (chance > 1), "propensity", cause)
+    return chance
+
+
+def _flags(table: Table) -> tuple[Flags, Flags]:
+    """The rows that end the task, and those where the record is cut short."""
+    terminated, truncated, done = (
+        table.flags(name) if name in table else np.zeros(len(table), bool)
+        for name in ("terminated", "truncated", "done")
+    )
+    # `done` is the older word, for an episode that stops for either reason.
+    if "terminated" in table:
+        return terminated, truncated | (done & ~terminated)
+    return done & ~truncated, truncated
+
+
+def _refuse_missing(table: Table, times: Timeline, missing: Flags) -> None:
+    if missing.any():
+        rows = np.flatnonzero(missing) if times.order is None else times.order[missing]
+        table.refuse(np.bincount(rows), "next_state", EMPTY)
+
+
+def _refuse_measurements(table: Table, tuples: list[tuple[str, ...]], codes: list[Codes]) -> None:
+    if len(table) < _MEASURED_ROWS_IF_FRACTIONS or len(tuples) <= 0.9 * len(table):
+        return
+    acted = [tuples[code] for code in np.flatnonzero(np.bincount(codes[0])).tolist()]
+    parts = list(zip(*acted, strict=True))
+    finest = max(range(len(parts)), key=lambda place: len(set(parts[place])))
+    are_fractions = any(map(_FRACTION.search, parts[finest]))
+    if len(acted) > 0.9 * len(table) and (are_fractions or len(table) >= _MEASURED_ROWS):
+        heading = (table.parts("state") or [table.headings.get("state", "state")])[finest]
+        raise InputError(
+            f"{table.path}, column '{heading}': {len(table):,} rows are in {len(acted):,} "
+            "different states, so nothing is seen twice. If these are measurements, round them or "
+            "cut them into a few bins, such as low, normal and high."
+        )
+
+
+def _numbered(
+    table: Table, column: str, tuples: list[tuple[str, ...]], codes: list[Codes], order: Any
+) -> tuple[Labels, list[Ints]]:
+    """Labels that are all whole numbers go in their own order. Others go as they are met."""
+    codes = [each[order] for each in codes]
+    kept = [code for code, parts in enumerate(tuples) if any(parts)]
+    if all(_WHOLE.fullmatch(part) for code in kept for part in tuples[code]):
+        kept.sort(key=lambda code: ([*map(int, tuples[code])], tuples[code]))
+    elif isinstance(order, np.ndarray):
+        cells = np.concatenate(codes)
+        met = np.full(len(tuples), len(cells))
+        np.minimum.at(met, cells, np.arange(len(cells)))
+        kept.sort(key=met.tolist().__getitem__)
+    place = np.full(len(tuples), _NO_STATE, np.int32)
+    place[kept] = np.arange(len(kept))
+    labels = Labels.of_text([tuples[code] for code in kept], table.parts(column))
+    return labels, [place[each] for each in codes]
