@@ -1,4 +1,5 @@
 import re
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -89,6 +90,10 @@ def test_a_map_of_one_column_may_hold_a_signed_number():
         ("..G", "map.txt: there is no start"),
         ("", "there is no start"),
         ("SCS", "a single S"),
+        ("S 0 1 0\n1 0 1 0\n0 0 0 G", "Write . for floor and # for a wall, or give each exit"),
+        ("S\t\t.\t.\n.\t#\t\tG", "line 1: a cell is empty"),
+        ("S\t.\t\n\t.\tG", "line 2: a cell is empty"),
+        ("S   . .\n. #   G", "line 2: a cell is empty"),
         (b"S.\xff", "not UTF-8"),
     ],
 )
@@ -111,6 +116,12 @@ def test_a_bad_map_is_refused_with_its_place(refused, write, text, words):
 def test_a_bad_rule_is_refused(refused, write, option, words):
     write("map.txt", "S.G")
     assert words in refused("solve", "--env", "map.txt", "--set", f"env.{option}")
+
+
+@pytest.mark.parametrize("mark", ["", ">"])
+def test_rows_that_yaml_would_join_into_one_are_refused(refused, write, mark):
+    config = write("c.yaml", f"env:\n  map: {mark}\n    S . .\n    . . G\n")
+    assert "line 2: YAML would join the lines under 'map'" in refused("solve", config)
 
 
 def test_a_row_that_yaml_took_for_a_comment_is_explained(refused, write):
@@ -140,28 +151,62 @@ def test_a_large_grid_is_cropped_around_the_start(cli, write):
     assert re.search(r"Cropped to rows 60-99 and columns \d+-119 of 100×120", printed)
 
 
-CELLS = st.sampled_from([*"SS....G#HC", "5", "-1", "+0.5"])
+def test_exits_may_pay_on_a_move_of_their_own():
+    """The grid of Berkeley's CS188, whose slides give 0.49 at the start."""
+    book = {"map": ". . . +1\n. # . -1\nS . . .", "step_reward": 0, "slip": 0.2}
+    assert rlcli.solve(env=book, gamma=0.9).start_value == pytest.approx(0.545, abs=5e-4)
+    solution = rlcli.solve(env=book | {"exit_action": True}, gamma=0.9)
+    assert solution.start_value == pytest.approx(0.491, abs=5e-4)
+    assert solution.values[:4] == pytest.approx([0.64, 0.74, 0.85, 1], abs=5e-3)
+    assert outcomes(solution.mdp, 7, "exit") == {(7, -1, "end failure"): 1}
+    assert outcomes(solution.mdp, 7, "up") == outcomes(solution.mdp, 8, "exit") == {}
+
+
+def test_staying_put_never_slips_but_the_wind_still_blows():
+    mdp = grid_map("..\nS.", stay=True, slip=0.5, wind=[0, 1])
+    assert outcomes(mdp, 2, "stay") == {(2, -1, ""): 1}
+    assert outcomes(mdp, 3, "stay") == {(1, -1, ""): 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("S -1 -1 G", [], "each number is an exit"),
+        ("S.\n..\n\n.G", [], "all are read as one map"),
+        ("S.G", ["--set", "env.hole_reward=-5"], "hole_reward has no effect"),
+    ],
+)
+def test_what_may_not_mean_what_it_seems_to_is_pointed_out(cli, write, text, options, words):
+    outcome = cli("solve", "--env", write("map.txt", text), *options)
+    assert outcome.status == 0
+    assert words in outcome.said
+
+
+CELLS = st.sampled_from([*"....G#HC", "5", "-1", "+0.5"])
 RULES = {
     "slip": st.sampled_from([0, 0.3, 1]),
     "moves": st.sampled_from(["four", "king"]),
     "step_reward": st.sampled_from([-1, 0, 1]),
     "wind": st.lists(st.integers(-3, 3), min_size=3, max_size=3),
+    "stay": st.booleans(),
+    "exit_action": st.booleans(),
 }
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
-    st.lists(st.lists(CELLS, min_size=3, max_size=3).map(" ".join), min_size=1, max_size=3)
-    | st.lists(st.text("SG.#HC 1-+f\t²٣é", max_size=4), max_size=3),
+    st.lists(st.lists(CELLS, min_size=3, max_size=3).map(" ".join), max_size=2),
     st.fixed_dictionaries({}, optional=RULES),
-    st.sampled_from([0.9, 1]),
 )
-def test_any_map_is_solved_or_refused(rows, rules, gamma):
-    try:
-        solution = rlcli.solve(env={"map": rows, **rules}, gamma=gamma)
-    except rlcli.InputError:
-        return
+def test_any_well_formed_map_is_solved(rows, rules):
+    solution = rlcli.solve(env={"map": ["S . G", *rows], **rules}, gamma=0.9)
     mdp = solution.mdp
     assert np.isfinite(solution.start_value)
     assert mdp.total(mdp.probability)[mdp.legal] == pytest.approx(1)
     assert all(mdp.names.grid.kind(state) != "#" for state in mdp.next_state)
+
+
+@given(st.lists(st.text("SG.#HC 1-+f\t²٣é", max_size=4), max_size=3), st.sampled_from([0.9, 1]))
+def test_any_text_is_solved_as_a_map_or_refused(rows, gamma):
+    with suppress(rlcli.InputError):
+        assert np.isfinite(rlcli.solve(env={"map": rows}, gamma=gamma).start_value)

@@ -21,6 +21,7 @@ class Rules:
     moves: Mapping[str, tuple[int, int]] = field(default_factory=lambda: MOVES)
     gusts: bool = False  # a wind is one weaker, the same or one stronger, with equal chance
     stranded: Sequence[int] = ()  # walls that an agent may be standing on
+    exit_action: bool = False  # an ending pays on a move of its own, and not on landing
 
 
 def grid_model(grid: Grid, rules: Rules) -> MDP:
@@ -57,18 +58,29 @@ def grid_model(grid: Grid, rules: Rules) -> MDP:
         float(rules.step_reward),
     )
     pay[list(grid.exits)] = list(grid.exits.values())
-    pairs = cells[:, None] * len(rules.moves) + np.arange(len(rules.moves), dtype=np.int32)
-    return from_arrays(
-        Names(Labels.of(range(len(kinds))), Labels.of(list(rules.moves)), grid=grid),
-        start / start.sum(),
-        np.repeat(pairs.ravel(), len(luck)),
-        probability=np.tile([chance for *_, chance in luck], pairs.size),
-        next_state=np.where(cliff, start.argmax(), np.arange(len(kinds))).astype(np.int32)[landed],
-        reward=pay[landed],
-        terminated=(goal | hole | exits)[landed],
-        success=(goal | (exits & (pay > 0)))[landed],
-        failure=(hole | cliff | (exits & (pay < 0)))[landed],
-    )
+    ends = goal | hole | exits
+    on_landing = {
+        "next_state": np.where(cliff, start.argmax(), np.arange(len(kinds))).astype(np.int32),
+        "reward": pay,
+        "terminated": ends,
+        "success": goal | (exits & (pay > 0)),
+        "failure": hole | cliff | (exits & (pay < 0)),
+    }
+    actions = [*rules.moves, "exit"] if rules.exit_action else list(rules.moves)
+    pairs = cells[:, None] * len(actions) + np.arange(len(rules.moves), dtype=np.int32)
+    pair: Ints = np.repeat(pairs.ravel(), len(luck))
+    outcomes = {name: column[landed] for name, column in on_landing.items()}
+    outcomes["probability"] = np.tile([chance for *_, chance in luck], pairs.size)
+    if rules.exit_action:
+        # Landing on an ending is then a step like any other, and all the rest comes on leaving.
+        outcomes["reward"][ends[landed]] = rules.step_reward
+        for mark in ("terminated", "success", "failure"):
+            outcomes[mark][ends[landed]] = False
+        leaving = on_landing | {"probability": np.ones(len(kinds))}
+        outcomes = {name: np.append(each, leaving[name][ends]) for name, each in outcomes.items()}
+        pair = np.append(pair, (np.flatnonzero(ends) + 1) * len(actions) - 1)
+    names = Names(Labels.of(range(len(kinds))), Labels.of(actions), grid=grid)
+    return from_arrays(names, start / start.sum(), pair, **outcomes)
 
 
 def _moved(walls: Flags, cells: Ints, down: int | Ints, right: int) -> Ints:

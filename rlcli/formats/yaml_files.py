@@ -56,7 +56,7 @@ class _TextLoader(_SafeLoader):
 
     def block(self, node: yaml.MappingNode) -> Block:
         lines: dict[Any, int] = {}
-        for key_node, _ in node.value:
+        for key_node, value_node in node.value:
             line = key_node.start_mark.line + 1
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError(f"line {line}: a key must be a plain name. Put it in quotes.")
@@ -65,10 +65,23 @@ class _TextLoader(_SafeLoader):
                 raise InputError(
                     f"line {line}: '{key}' is given twice, here and on line {lines[key]}."
                 )
+            if _is_folded(value_node, below=key_node.start_mark.line):
+                raise InputError(
+                    f"line {line}: YAML would join the lines under '{key}' into one. To keep them "
+                    f"apart, as the rows of a map, write `{key}: |`."
+                )
             lines[key] = line
         block = Block(self.construct_mapping(node, deep=True))
         block.lines = {key: lines.get(key, node.start_mark.line + 1) for key in block}
         return block
+
+
+def _is_folded(node: yaml.Node, below: int) -> bool:
+    """Whether this is text of several lines under a key, and loses its line breaks."""
+    if not isinstance(node, yaml.ScalarNode) or node.style == "|":
+        return False
+    first, last = node.start_mark.line, node.end_mark.line
+    return bool(last - first > 2 if node.style == ">" else below < first < last)
 
 
 class _Loader(_TextLoader):

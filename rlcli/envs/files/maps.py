@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from rlcli import limits
 from rlcli.envs.grids import Rules, grid_model
-from rlcli.errors import InputError
+from rlcli.errors import InputError, logger
 from rlcli.formats.files import read_text
 from rlcli.model.mdp import MDP
 from rlcli.model.names import KING_MOVES, MOVES, Grid
@@ -39,17 +40,19 @@ def read_map(source: Any) -> Grid:
     rows = source.splitlines() if isinstance(source, str) else source
     if not isinstance(rows, list | tuple) or None in rows:
         raise InputError(f"map: give its rows, or a .txt file.{_BLOCK_HINT}")
-    lines = [" ".join(map(str, row)) if isinstance(row, list) else str(row) for row in rows]
+    lines = [
+        "\t".join(map(str, row)) if isinstance(row, list | tuple) else str(row) for row in rows
+    ]
     return _parse(lines, "map", "row", _BLOCK_HINT)
 
 
 def _parse(lines: list[str], source: str, unit: str, hint: str = "") -> Grid:
     rows: list[str] = []
     exits: dict[int, float] = {}
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
+    filled = {number: line.rstrip() for number, line in enumerate(lines, 1) if line.strip()}
+    for number, line in filled.items():
         try:
+            _refuse_empty_cells(line, next(iter(filled.values())))
             row, rewards = _row(line.strip())
             if rows and len(row) != len(rows[0]):
                 raise InputError(
@@ -62,7 +65,50 @@ def _parse(lines: list[str], source: str, unit: str, hint: str = "") -> Grid:
         rows.append(row)
     if not any("S" in row for row in rows):
         raise InputError(f"{source}: there is no start. Mark a cell with S.{hint}")
-    return Grid(rows, exits)
+    if len(set(np.diff(list(filled)))) > 1:
+        logger.warning(f"{source}: blank lines part some rows, and all are read as one map.")
+    grid = Grid(rows, exits)
+    if exits:
+        _check_numbers_are_exits(grid, "\n".join(filled.values()), source)
+    return grid
+
+
+def _refuse_empty_cells(line: str, first: str) -> None:
+    """Splitting at white space would close the gap, and move the cells beyond it."""
+    indents = [re.split(r"\S", each)[0].count("\t") for each in (line, first)]
+    is_empty = "\t" in line.strip() and (indents[0] != indents[1] or re.search(r"\S *\t *\t", line))
+    if len(line) == len(first) and "\t" not in line + first:
+        is_empty = _stands_in_gap(line, first) and _stands_in_gap(first, line)
+    if is_empty:
+        raise InputError("a cell is empty. Write . for floor or # for a wall.")
+
+
+def _stands_in_gap(line: str, other: str) -> bool:
+    """Whether `line` has a cell where `other` has room for one, and none."""
+    return any(
+        f" {other} "[cell.start() : cell.end() + 2].isspace() for cell in re.finditer(r"\S+", line)
+    )
+
+
+def _check_numbers_are_exits(grid: Grid, text: str, source: str) -> None:
+    """In a map with no floor, numbers that no move can reach were meant as something else."""
+    if any("." in row for row in grid.rows):
+        return
+    kinds = np.array([list(row) for row in grid.rows])
+    starts = np.pad(kinds == "S", 1)
+    beside = starts[:-2, 1:-1] | starts[2:, 1:-1] | starts[1:-1, :-2] | starts[1:-1, 2:]
+    if not (np.isin(kinds, ("X", "G")) & ~beside).any():
+        return
+    if unsigned := re.search(r"(?<![-+−\d.])\d", text):
+        raise InputError(
+            f"{source}: the map has no floor, so '{unsigned[0]}' may stand for floor or a wall, or "
+            "be an exit that pays that much. Write . for floor and # for a wall, or give each exit "
+            "a sign: +1, +0."
+        )
+    logger.warning(
+        f"{source}: each number is an exit that ends the episode, and there is no floor. For a "
+        "cost on each step, write . and set env.step_reward."
+    )
 
 
 def _row(line: str) -> tuple[str, dict[int, float]]:
@@ -98,6 +144,8 @@ def grid_map(
     wind: list[Annotated[Whole, Field(ge=-10_000, le=10_000)]] | None = None,
     stochastic_wind: Flag = False,
     moves: Moves = "four",
+    stay: Flag = False,
+    exit_action: Flag = False,
 ) -> MDP:
     """Your own map, inline or in a .txt file."""
     grid = read_map(map)
@@ -107,6 +155,17 @@ def grid_map(
         )
     if stochastic_wind and wind is None:
         raise InputError("stochastic_wind: there is no wind. Give one number a column in `wind`.")
+    cells = "".join(grid.rows)
+    for option, cell, is_set in (
+        ("goal_reward", "G", goal_reward != Rules.goal_reward),
+        ("hole_reward", "H", hole_reward != Rules.hole_reward),
+        ("cliff_reward", "C", cliff_reward != Rules.cliff_reward),
+    ):
+        if is_set and cell not in cells:
+            logger.warning(f"{option} has no effect, since the map has no {cell}.")
+    if exit_action and not set(cells) & set("GHX"):
+        raise InputError("exit_action: the map has no goal, hole or number to exit from.")
     rewards = step_reward, goal_reward, hole_reward, cliff_reward
-    rules = Rules(*rewards, slip, KING_MOVES if moves == "king" else MOVES, stochastic_wind)
+    steps = (KING_MOVES if moves == "king" else MOVES) | ({"stay": (0, 0)} if stay else {})
+    rules = Rules(*rewards, slip, steps, stochastic_wind, exit_action=exit_action)
     return grid_model(replace(grid, wind=wind or ()), rules)
