@@ -16,7 +16,7 @@ _RANGE = re.compile(r"(\d{1,19})\s*(?:-|–|\.\.)\s*(\d{1,19})")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 
 
-def parse_seeds(written: Any) -> Sequence[int]:
+def parse_seeds(written: Any, may_repeat: bool = False) -> Sequence[int]:
     if isinstance(written, str) and "," in written:
         if _THOUSANDS.fullmatch(written):
             raise InputError(f"'{written}' may be a count or a list. Write 1000, or [1, 200].")
@@ -28,7 +28,8 @@ def parse_seeds(written: Any) -> Sequence[int]:
         seeds: Sequence[int] = written
     elif isinstance(written, list | tuple | np.ndarray):
         seeds = checked(list[Whole], list(written))
-        if twice := [seed for seed, count in Counter(seeds).items() if count > 1]:
+        twice = [seed for seed, count in Counter(seeds).items() if count > 1]
+        if twice and not may_repeat:
             raise InputError(
                 f"seed {twice[0]} is listed twice, which would count one result as two."
             )

@@ -1,5 +1,6 @@
 """The dictionary that unit 2 of Hugging Face's Deep RL course pickles."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, located
 from rlcli.model.mdp import Floats
+from rlcli.model.names import Names
 from rlcli.offline.methods import favouring
 from rlcli.running import runner
 from rlcli.running.policies import Translation
 from rlcli.store.run import Run
 
 
-def course_model(run: Run, position: int) -> dict[str, Any]:
+def course_model(run: Run, position: int, reset_seeds: Sequence[int] = ()) -> dict[str, Any]:
     """Plain values and one array, so that loading it needs only NumPy."""
     if "env" not in run.settings:
         raise InputError(f"hf: {run.path} has no environment. Fit the log again, with --env.")
@@ -28,14 +30,18 @@ def course_model(run: Run, position: int) -> dict[str, Any]:
                 "the course looks up a registered environment's own observation, with no bins, "
                 "horizon or history. Export this run as csv or policy."
             )
-        table = _indexed_as_in_gymnasium(run, position, env_id, options)
+        live = LiveEnv.named(env_id, options)
+        table = _indexed_as_in_gymnasium(run, position, live.names)
+    # Gymnasium would cut an episode at the registered limit, whatever `max_steps` says.
+    steps = config.eval_max_steps or config.max_steps or live.limit
+    limit = {"max_episode_steps": steps} if live.limit and steps != live.limit else {}
     model = {
         "env_id": env_id,
-        "env_kwargs": options,
-        "max_steps": config.max_steps,
+        "env_kwargs": {**live.source.options, **limit},
+        "max_steps": steps,
         "gamma": config.gamma,
-        "n_eval_episodes": 100,
-        "eval_seed": [],
+        "n_eval_episodes": len(reset_seeds) or 100,
+        "eval_seed": list(reset_seeds),
         **_training(run, position, config),
         "qtable": table,
     }
@@ -45,14 +51,11 @@ def course_model(run: Run, position: int) -> dict[str, Any]:
     return model
 
 
-def _indexed_as_in_gymnasium(
-    run: Run, position: int, env_id: str, options: dict[str, Any]
-) -> Floats:
+def _indexed_as_in_gymnasium(run: Run, position: int, names: Names) -> Floats:
     """A table for which `argmax(table[observation])` is the run's greedy action."""
-    live, _ = LiveEnv.open(env_id, options)
-    names = live.names
     axes = (*names.states.axes, *names.actions.axes)
-    if any(isinstance(axis, range) and axis.start for axis in axes) or names.actions.axes[1:]:
+    is_offset = any(isinstance(axis, range) and axis.start for axis in axes)
+    if is_offset or not names.states or names.actions.axes[1:]:
         raise InputError(
             "the course needs observations and single actions that are numbered from 0. Export "
             "this run as csv or policy."

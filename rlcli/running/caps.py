@@ -71,19 +71,18 @@ def _settling_time(mdp: MDP, dynamics: Dynamics, least: int) -> int:
 
 
 def _cap_by_playing(live: "LiveEnv") -> int:
-    from rlcli.envs.gym.trial_play import RANDOM_STEPS, episode_lengths
+    from rlcli.envs.gym.trial_play import TRIAL_STEPS, episode_lengths
 
     lengths = episode_lengths(live)
-    ended = [length for length in lengths if length]
-    if not ended:
-        logger.info(
-            f"No episode ended in {RANDOM_STEPS:,} random steps, so each is cut at "
-            f"{USUAL_MAX_STEPS}. Set max_steps for longer ones."
-        )
-        return USUAL_MAX_STEPS
-    if len(ended) < len(lengths):
-        return max(USUAL_MAX_STEPS, 2 * max(ended))
-    if live.kept_limit and max(ended) <= live.kept_limit:
+    longest = max(filter(None, lengths), default=0)
+    if live.kept_limit and longest <= live.kept_limit:
         return live.kept_limit
-    # It ends episodes by itself. Good play may last far longer than ours, as on a pole.
-    return max(_GUARD, 2 * max(ended))
+    if None not in lengths:
+        # It ends episodes by itself. Good play may last far longer than ours, as on a pole.
+        return max(_GUARD, 2 * longest)
+    cap = max(USUAL_MAX_STEPS, 2 * longest)
+    logger.info(
+        f"An episode had not ended after {TRIAL_STEPS:,} trial steps, so each is cut at {cap:,}. "
+        "Set max_steps for longer ones."
+    )
+    return cap

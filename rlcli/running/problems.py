@@ -17,12 +17,19 @@ if TYPE_CHECKING:
     from rlcli.envs.gym.live import LiveEnv
 
 
-def bare_problem(resolved: Resolved) -> Problem:
-    """The environment with its starts, and nothing else changed."""
+def bare_problem(resolved: Resolved, trained_on: Problem | None = None) -> Problem:
+    """The environment with its starts, and nothing else changed.
+
+    A table that was `trained_on` another form of it needs the same cells and states here.
+    """
     config = resolved.config
-    live = {"bins": config.bins, "bounds": config.bounds, "action_mask": config.action_mask}
+    numbering = trained_on.live.numbering if trained_on and trained_on.live else None
+    bounds = numbering.bounds if numbering else config.bounds
+    live = {"bins": config.bins, "bounds": bounds or None, "action_mask": config.action_mask}
     with resolved.blame("env"):
         problem = load_problem(config.env["name"], options_of(config.env), **live)
+        if problem.live and numbering and numbering.met and not problem.names.states:
+            problem = replace(problem, live=problem.live.numbered_by(numbering))
         if problem.live:
             problem = replace(problem, live=_tried(problem.live, config))
     if (

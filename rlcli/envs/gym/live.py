@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import gymnasium
 
-from rlcli.envs.gym.calls import resetter
+from rlcli.envs.gym.calls import close, resetter
 from rlcli.envs.gym.facts import facts_about
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.source import USE_GYMNASIUM, Source
@@ -53,12 +53,29 @@ class LiveEnv:
             raise InputError(f"making the environment failed. {source.explain(error)}") from None
         if action_mask and "action_mask" not in info:
             raise InputError('action_mask: reset() gave no info["action_mask"].')
-        facts, numbers = facts_about(env), _actions_of(env)
+        facts, numbers, space = facts_about(env), _actions_of(env), space_of(env)
         actions = Labels.of(facts.actions if len(facts.actions) == len(numbers) else numbers)
-        names = Names(numbering.of(space_of(env))[0], actions)
+        names = Names(numbering.of(space)[0], actions)
         return cls(
-            source, numbering, action_mask, names, limit, facts.has_goal, kept_limit(env)
+            source,
+            numbering.pinned(space),
+            action_mask,
+            names,
+            limit,
+            facts.has_goal,
+            kept_limit(env),
         ), env
+
+    @classmethod
+    def named(cls, name: str, options: Mapping[str, Any], action_mask: bool = False) -> Self:
+        live, env = cls.open(name, options, action_mask=action_mask)
+        close(env)
+        return live
+
+    def numbered_by(self, numbering: Numbering) -> Self:
+        """With the states that an open space was found to have."""
+        names = replace(self.names, states=numbering.of(None)[0])
+        return replace(self, numbering=numbering, names=names)
 
     def because(self, reason: str) -> Self:
         return replace(self, reason=reason)

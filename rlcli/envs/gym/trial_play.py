@@ -19,8 +19,8 @@ from rlcli.envs.gym.simulators import GymSimulator
 from rlcli.envs.gym.spaces import WRAP
 from rlcli.errors import InputError, logger
 
-RANDOM_STEPS, _RANDOM_EPISODES = 10_000, 20
-_FIXED_STEPS, _FIXED_ACTIONS = 2000, 8
+TRIAL_STEPS, _RANDOM_EPISODES = 10_000, 20
+_FIXED_ACTIONS, _STEPS_ONCE_ENDLESS = 8, 2000
 _REPEATED_STEPS = 300
 _FEWEST_LISTING_STEPS, _MOST_LISTING_STEPS = 2000, 20_000
 _LISTING_EPISODE = 1000  # steps, where it has no limit of its own
@@ -52,8 +52,7 @@ def with_states_listed(live: LiveEnv) -> LiveEnv:
         f"Its states are the {len(numbering.met):,} observations met in {visits.total():,} random "
         f"steps. Any others share {numbering.spare:,} more."
     )
-    names = replace(live.names, states=numbering.of(None)[0])
-    return replace(live, numbering=numbering, names=names)
+    return live.numbered_by(numbering)
 
 
 def repeats(live: LiveEnv) -> bool:
@@ -69,9 +68,9 @@ def episode_lengths(live: LiveEnv) -> list[int | None]:
     """Of random episodes, then of one for each fixed action. None for one that did not end."""
     lengths: list[int | None] = []
     with _trial(live) as simulator:
-        lengths += _lengths(islice(_play(simulator), RANDOM_STEPS), _RANDOM_EPISODES)
+        lengths += _lengths(islice(_play(simulator), TRIAL_STEPS), _RANDOM_EPISODES)
         for action in range(min(int(simulator.env.action_space.n), _FIXED_ACTIONS)):
-            most = max([_FIXED_STEPS, *filter(None, lengths)])
+            most = _STEPS_ONCE_ENDLESS if None in lengths else TRIAL_STEPS
             lengths += _lengths(islice(_play(simulator, always=action), most), 1)
     return lengths
 
