@@ -1,6 +1,7 @@
 """A user's environment does under rlcli what it does under Gymnasium."""
 
 import pickle
+import sys
 
 import gymnasium
 import pytest
@@ -416,3 +417,13 @@ def test_the_courses_recipe_plays_for_as_long_as_the_run_did(write):
     env = gymnasium.make(model["env_id"], **model["env_kwargs"])
     env.reset()
     assert [env.step(0)[3] for _ in range(1000)] == [False] * 999 + [True]
+
+
+def test_minigrids_ids_need_no_module_name(write, monkeypatch, tmp_path):
+    write("minigrid.py", ENVS + "gymnasium.register('MiniGrid-Words-v0', 'minigrid:Words')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "minigrid", raising=False)
+    try:
+        assert score(rlcli.train(env="MiniGrid-Words-v0", **QUICK)) == 1
+    finally:
+        del gymnasium.registry["MiniGrid-Words-v0"], sys.modules["minigrid"]
