@@ -1,6 +1,7 @@
 """Short texts for numbers and settings, and names that tell runs apart."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 NONE = "–"
@@ -13,6 +14,16 @@ _PACES = {
     "factor": "by ×{:g}",
     "per": "per {}",
 }
+
+
+def name_of(choice: Any) -> str:
+    """A saved environment or algorithm is a name, or a mapping with a name and options."""
+    return str(choice["name"] if isinstance(choice, dict) else choice)
+
+
+def env_title(settings: dict[str, Any]) -> str:
+    name = name_of(settings["env"])
+    return name.rpartition(":")[2] if ".py:" in name else Path(name).name
 
 
 def number(value: float | None, digits: int = 3) -> str:

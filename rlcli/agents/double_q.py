@@ -1,12 +1,15 @@
 from typing import NamedTuple, Self
 
-from rlcli.agents import QTable, Setup, Step, Stream, algorithm
-from rlcli.jit import index
+from rlcli.agents import QTable, Setup, Step, Stream, algorithm, index
 
 
 @algorithm()
 class DoubleQ(NamedTuple):
-    """One table picks the next action and another values it."""
+    """One table picks the next action and another values it.
+
+    A(s, a) ← A(s, a) + α (r + γ B(s′, argmax A(s′, ·)) − A(s, a)), or with A and B swapped
+    Sutton and Barto, section 6.7.
+    """
 
     mean: QTable
     # Both tables in one: a state's rows are 2s and 2s + 1, so the coin needs no branch.

@@ -1,12 +1,15 @@
 from typing import NamedTuple, Self
 
-from rlcli.agents import QTable, Setup, Step, Stream, algorithm
-from rlcli.agents.parts.memory import Memory, PlanningSteps
+from rlcli.agents import Memory, PlanningSteps, QTable, Setup, Step, Stream, algorithm
 
 
 @algorithm(one_step=False)
 class DynaQ(NamedTuple):
-    """Q-learning that also replays remembered steps."""
+    """Q-learning that also replays remembered steps.
+
+    Q-learning's update on the real step, then on `planning_steps` pairs drawn from memory
+    Sutton and Barto, section 8.2.
+    """
 
     q: QTable
     memory: Memory

@@ -4,15 +4,29 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.agents import QTable, Setup, Step, Stream, algorithm
-from rlcli.agents.parts.memory import Memory, PlanningSteps
-from rlcli.jit import Record, index, record, record_type
-from rlcli.options import NonNegative
+from rlcli.agents import (
+    Memory,
+    NonNegative,
+    PlanningSteps,
+    QTable,
+    Record,
+    Setup,
+    Step,
+    Stream,
+    algorithm,
+    index,
+    record,
+    record_type,
+)
 
 
 @algorithm(one_step=False)
 class DynaQPlus(NamedTuple):
-    """Dyna-Q with a planning bonus for actions long untried."""
+    """Dyna-Q with a planning bonus for actions long untried.
+
+    As Dyna-Q, with r + κ √(steps since the pair was tried) for r in planning
+    Sutton and Barto, section 8.3.
+    """
 
     q: QTable
     memory: Memory

@@ -5,7 +5,11 @@ from rlcli.agents import Explorer, QTable, Setup, Step, algorithm
 
 @algorithm()
 class ExpectedSarsa(NamedTuple):
-    """Learns from the mean of the actions it might take next."""
+    """Learns from the mean of the actions it might take next.
+
+    Q(s, a) ← Q(s, a) + α (r + γ Σ π(a′|s′) Q(s′, a′) − Q(s, a))
+    Sutton and Barto, section 6.6.
+    """
 
     q: QTable
     explorer: Explorer

@@ -3,11 +3,18 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.agents import QTable, Setup, Step, algorithm
-from rlcli.agents.n_step_sarsa import VISIT
-from rlcli.engine.rates import Counted
-from rlcli.jit import Record, record, record_type
-from rlcli.options import Flag
+from rlcli.agents import (
+    VISIT,
+    Counted,
+    Flag,
+    QTable,
+    Record,
+    Setup,
+    Step,
+    algorithm,
+    record,
+    record_type,
+)
 
 # An episode that runs longer is learned from in pieces, as if it had been cut.
 _LONGEST_EPISODE = 2**24
@@ -15,7 +22,11 @@ _LONGEST_EPISODE = 2**24
 
 @algorithm(chooses_first=True, one_step=False)
 class MonteCarlo(NamedTuple):
-    """Learns from whole returns, when the episode is over."""
+    """Learns from whole returns, when the episode is over.
+
+    Q(s, a) ← Q(s, a) + α (G − Q(s, a)), where G is the return that followed
+    Sutton and Barto, section 5.4.
+    """
 
     q: QTable
     gamma: float

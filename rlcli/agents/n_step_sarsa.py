@@ -4,16 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rlcli.agents import QTable, Setup, Step, algorithm
-from rlcli.jit import Record, record, record_type
-from rlcli.options import Count
-
-VISIT = record_type(reward=float, state=np.uint32, action=np.uint32)
+from rlcli.agents import VISIT, Count, QTable, Record, Setup, Step, algorithm, record, record_type
 
 
 @algorithm(chooses_first=True, one_step=False)
 class NStepSarsa(NamedTuple):
-    """SARSA that waits for n rewards before it bootstraps."""
+    """SARSA that waits for n rewards before it bootstraps.
+
+    Q(s, a) ← Q(s, a) + α (r₁ + γ r₂ + … + γⁿ Q(sₙ, aₙ) − Q(s, a))
+    Sutton and Barto, section 7.2.
+    """
 
     q: QTable
     gamma: float

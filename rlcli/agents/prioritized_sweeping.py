@@ -4,18 +4,28 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rlcli.agents import QTable, Setup, Step, algorithm
-from rlcli.agents.parts.memory import Memory
-from rlcli.agents.parts.priority_queue import PriorityQueue
-from rlcli.jit import index
-from rlcli.options import Count, NonNegative
+from rlcli.agents import (
+    Count,
+    Memory,
+    NonNegative,
+    PriorityQueue,
+    QTable,
+    Setup,
+    Step,
+    algorithm,
+    index,
+)
 
 _NOBODY = -1
 
 
 @algorithm(one_step=False)
 class PrioritizedSweeping(NamedTuple):
-    """Plans backwards from the largest errors first."""
+    """Plans backwards from the largest errors first.
+
+    Q-learning's update on the pair with the largest error, which queues the pairs before it
+    Sutton and Barto, section 8.4.
+    """
 
     q: QTable
     memory: Memory

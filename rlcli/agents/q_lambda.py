@@ -4,7 +4,11 @@ from rlcli.agents.sarsa_lambda import SarsaLambda
 
 @algorithm(chooses_first=False)
 class QLambda(SarsaLambda):
-    """Q-learning with traces, cut on exploring (Watkins)."""
+    """Q-learning with traces, cut on exploring (Watkins).
+
+    Q ← Q + α δ z for every pair, where δ = r + γ max Q(s′, ·) − Q(s, a)
+    Sutton and Barto, section 12.10.
+    """
 
     def learn(self, step: Step) -> None:
         if self.q.get(step.state, step.action) < self.q.best(step.state):

@@ -5,7 +5,11 @@ from rlcli.agents import QTable, Setup, Step, algorithm
 
 @algorithm()
 class QLearning(NamedTuple):
-    """Learns from the best next action, whichever it takes."""
+    """Learns from the best next action, whichever it takes.
+
+    Q(s, a) ← Q(s, a) + α (r + γ max Q(s′, ·) − Q(s, a))
+    Sutton and Barto, section 6.5.
+    """
 
     q: QTable
     gamma: float

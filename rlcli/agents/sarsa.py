@@ -5,7 +5,11 @@ from rlcli.agents import QTable, Setup, Step, algorithm
 
 @algorithm(chooses_first=True)
 class Sarsa(NamedTuple):
-    """Learns from the next action that it really takes."""
+    """Learns from the next action that it really takes.
+
+    Q(s, a) ← Q(s, a) + α (r + γ Q(s′, a′) − Q(s, a))
+    Sutton and Barto, section 6.4.
+    """
 
     q: QTable
     gamma: float

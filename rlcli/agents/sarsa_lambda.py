@@ -1,13 +1,15 @@
 from typing import NamedTuple, Self
 
-from rlcli.agents import QTable, Setup, Step, algorithm
-from rlcli.agents.parts.traces import TraceKind, Traces
-from rlcli.options import Probability
+from rlcli.agents import Probability, QTable, Setup, Step, TraceKind, Traces, algorithm
 
 
 @algorithm(chooses_first=True, one_step=False)
 class SarsaLambda(NamedTuple):
-    """SARSA that passes errors back along a fading trace."""
+    """SARSA that passes errors back along a fading trace.
+
+    Q ← Q + α δ z for every pair, where δ = r + γ Q(s′, a′) − Q(s, a) and z fades by γλ
+    Sutton and Barto, section 12.7.
+    """
 
     q: QTable
     traces: Traces

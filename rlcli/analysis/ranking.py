@@ -1,11 +1,13 @@
 """A sweep's cells, in order of merit."""
 
 import math
-from typing import Any
 
-from rlcli.analysis.comparison import rank_key, tested
+from rlcli.analysis.comparison import tested
 from rlcli.analysis.statistics import is_clear
+from rlcli.analysis.verdicts import HEADLINES, rank_key, stages, telling_metrics
+from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run
+from rlcli.store.summaries import Cell, GroupSummary, Winner, mean_of
 
 # A winner at one of these has nothing beyond it to try.
 _NATURAL_ENDS = {
@@ -18,62 +20,78 @@ _NATURAL_ENDS = {
 }
 
 
+def telling_metric(cells: list[Run]) -> str:
+    """What to rank by when the user did not say: the usual metric, unless it cannot differ."""
+    stage = stages(cells[0])[-1]
+    telling = [telling_metrics(stage, [cells[n] for n in each]) for each in _by_environment(cells)]
+    if any(HEADLINES[stage] in each for each in telling) or not all(telling):
+        return HEADLINES[stage]
+    return telling[0][0]
+
+
+def _by_environment(cells: list[Run]) -> list[list[int]]:
+    numbers: dict[str, list[int]] = {}
+    for number, cell in enumerate(cells):
+        numbers.setdefault(cell.fingerprint, []).append(number)
+    return list(numbers.values())
+
+
 def fields(cells: list[Run], metric: str) -> list[list[int]]:
     """The cells of each environment, best first. Environments are never ranked together."""
-    by_environment: dict[str, list[int]] = {}
-    for number, cell in enumerate(cells):
-        by_environment.setdefault(cell.manifest["fingerprint"], []).append(number)
     return [
         sorted(field, key=lambda number: rank_key(cells[number], metric))
-        for field in by_environment.values()
+        for field in _by_environment(cells)
     ]
 
 
 def summarise(
-    manifest: dict[str, Any], cells: list[Run], ranked: list[list[int]], reruns: list[Run]
-) -> dict[str, Any]:
-    metric = manifest["select"]
-    entries = [
-        {"settings": settings, "path": str(cell.path)}
-        | {key: cell.summary[key] for key in ("metrics", "diverged", "never_ends")}
-        for settings, cell in zip(manifest["cells"], cells, strict=True)
-    ]
+    manifest: Manifest, metric: str, cells: list[Run], ranked: list[list[int]], reruns: list[Run]
+) -> GroupSummary:
+    entries: dict[int, Cell] = {}
     winners = []
     for environment, (field, rerun) in enumerate(zip(ranked, reruns, strict=True)):
         gaps = tested(metric, [(cells[field[0]], cells[number]) for number in field[1:]])
         for rank, (number, gap) in enumerate(zip(field, [None, *gaps], strict=True), 1):
-            # A diverged seed makes the variance so large that no test could tell anything apart.
-            tied = gap is not None and not is_clear(gap) and not entries[number]["diverged"]
-            entries[number] |= {"environment": environment, "rank": rank, "tied_with_best": tied}
+            run = cells[number].summary
+            entries[number] = Cell(
+                settings=manifest["cells"][number],
+                path=run["path"],
+                metrics=run["metrics"],
+                diverged=run["diverged"],
+                never_ends=run["never_ends"],
+                environment=environment,
+                rank=rank,
+                # A diverged seed makes the variance so large that no test could tell it apart.
+                tied_with_best=gap is not None and not is_clear(gap) and not run["diverged"],
+            )
         rivals = [entries[number] for number in field]
         edges = [key for key in manifest["grid"] if _on_edge(key, rivals)]
         winners.append(
-            {
-                "settings": rivals[0]["settings"],
-                "path": str(rerun.path),
-                "metrics": rerun.metrics,
-                "baselines": rerun.summary["baselines"],
-                "on_edge": [] if _is_optimal(rerun, metric) else edges,
-            }
+            Winner(
+                settings=rivals[0]["settings"],
+                path=str(rerun.path),
+                metrics=rerun.metrics,
+                baselines=rerun.summary["baselines"],
+                on_edge=[] if _is_optimal(rerun, metric) else edges,
+            )
         )
-    best = winners[0] if len(winners) == 1 else None
-    return {
-        "select": metric,
-        "grid": manifest["grid"],
-        "cells": entries,
-        "best": best,
-        "winners": winners,
-    }
+    return GroupSummary(
+        select=metric,
+        higher_is_better=cells[0].declared[metric].higher_is_better,
+        grid=manifest["grid"],
+        cells=[entries[number] for number in range(len(cells))],
+        best=winners[0] if len(winners) == 1 else None,
+        winners=winners,
+    )
 
 
 def _is_optimal(run: Run, metric: str) -> bool:
     """Then nothing better can lie beyond the grid."""
-    best = run.optimal(metric)
-    mean = (run.metrics[metric] or {}).get("mean")
+    best, mean = 0.0 if metric == "value_gap" else run.optimal(metric), mean_of(run.metrics, metric)
     return best is not None and mean is not None and math.isclose(mean, best, rel_tol=1e-3)
 
 
-def _on_edge(key: str, rivals: list[dict[str, Any]]) -> bool:
+def _on_edge(key: str, rivals: list[Cell]) -> bool:
     """Whether the first of these is the lowest or highest number tried."""
     values = [cell["settings"][key] for cell in rivals]
     all_numbers = all(type(value) in (int, float) for value in values)

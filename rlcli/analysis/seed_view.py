@@ -1,12 +1,14 @@
 """What `show-path` shows of a run."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rlcli.model.mdp import Floats
+from rlcli.model.mdp import Floats, Ints
 from rlcli.model.paths import visited
+from rlcli.model.policy import UNSAID, Policy
 from rlcli.store.run import Run
 
 
@@ -22,7 +24,7 @@ class SeedView:
     def of(cls, run: Run, seed: int | None) -> "SeedView":
         position = run.position_of(seed)
         if seed is None:
-            return cls(run, position, run.manifest["usual_share"])
+            return cls(run, position, run.usual_share)
         paths = run.array("paths")
         rows = paths.view(f"V{paths.itemsize}")  # As plain bytes, to compare whole paths.
         return cls(run, position, float((rows == rows[position]).mean()))
@@ -34,6 +36,16 @@ class SeedView:
     @property
     def q(self) -> Floats:
         return np.asarray(self.run.q_tables[self.position])
+
+    @cached_property
+    def policy(self) -> Policy:
+        return self.run.policy_of(self.position)
+
+    @cached_property
+    def choices(self) -> Ints:
+        """The likeliest action in each row."""
+        choices = self.policy.choices[0]
+        return np.asarray(np.where(choices == UNSAID, self.q.argmax(axis=1), choices))
 
     def score(self, metric: str) -> float | None:
         if not self.run.metrics.get(metric):
@@ -50,7 +62,9 @@ class SeedView:
         actions, q = self.run.names.actions, self.q
         parts: dict[str, Any] = {"rows": list(self.run.names.rows)} if policy or values else {}
         if policy:
-            parts["policy"] = [actions[action] for action in q.argmax(axis=1).tolist()]
+            parts["policy"] = [actions[action] for action in self.choices.tolist()]
+            if not self.policy.is_plain:
+                parts["chances"] = self.policy.table[0]
         if values:
             parts["values"] = q.max(axis=1)
         return parts

@@ -6,40 +6,16 @@ interval here is the further of the two. A test is passed only if both forms of 
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlcli.model.mdp import Floats, Ints
+from rlcli.store.summaries import Description, Difference
 
 SIGNIFICANCE = 0.05
 FEW_SEEDS = 30
-
-
-class Description(TypedDict):
-    """One metric over the `n` seeds that have it. What they cannot give is None."""
-
-    mean: float | None
-    variance: float | None
-    std: float | None
-    ci95: list[float] | None
-    min: float | None
-    median: float | None
-    max: float | None
-    n: int
-    all_agree: bool
-    skewed: bool
-
-
-class Difference(TypedDict):
-    """One run's mean minus another's. A constant difference has no interval and no test."""
-
-    mean: float
-    ci95: list[float] | None
-    p: float | None
-    paired: bool
-    constant: bool
 
 
 class _Estimate(NamedTuple):
@@ -130,13 +106,13 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return adjusted
 
 
-def is_clear(gap: Mapping[str, Any]) -> bool:
+def is_clear(gap: Difference) -> bool:
     if gap["constant"]:
         return bool(gap["mean"] != 0)
     return gap["p"] is not None and bool(gap["p"] < SIGNIFICANCE)
 
 
-def t_quantile(freedom: Any) -> Any:
+def _t_quantile(freedom: Any) -> Any:
     from scipy.special import stdtrit  # Slow to import, and saved summaries do not need it.
 
     return stdtrit(freedom, 1 - SIGNIFICANCE / 2)
@@ -164,7 +140,7 @@ def _sum(parts: list[_Estimate]) -> _Estimate:
 
 def _interval(estimate: _Estimate, low: float, high: float) -> tuple[Floats, Floats]:
     mean, error, skewness, freedom = estimate
-    t = t_quantile(freedom)
+    t = _t_quantile(freedom)
     lower = mean - error * np.maximum(t, _hall_inverse(t, skewness))
     upper = mean - error * np.minimum(-t, _hall_inverse(-t, skewness))
     # Rounding can put a mean a hair outside its range, and the interval must still hold it.

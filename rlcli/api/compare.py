@@ -7,12 +7,13 @@ from rlcli.api.train import Folder, Progress
 from rlcli.config.layers import layer
 from rlcli.running import runner
 from rlcli.running.contenders import Item, contenders, refuse_unlike
-from rlcli.running.job import Job
+from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute
 from rlcli.running.preparation import JobBuilder, scored_alike
 from rlcli.store import folders, groups
+from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run
-from rlcli.wording import distinct
+from rlcli.wording import distinct, env_title
 
 
 def compare(
@@ -44,20 +45,14 @@ def compare(
     members = [f"{number}-{folders.slug(label)}" for number, label in enumerate(labels, 1)]
     entries = dict(zip(members, (each.entry for each in field), strict=True))
     saved = {member: run for member, run in entries.items() if isinstance(run, Run)}
-    drafts = {member: job for member, job in entries.items() if isinstance(job, Job)}
+    drafts = {member: plan for member, plan in entries.items() if isinstance(plan, Plan)}
 
     longest = max((run.scoring_steps for run in saved.values()), default=0)
-    jobs = scored_alike(list(drafts.values()), longest)
-    runner.check_size(jobs, target, sum(map(groups.size_on_disk, saved.values())))
-    jobs = [builder.complete(job) for job in jobs]
-    env = runner.env_title(field[0].settings)
+    plans = scored_alike(list(drafts.values()), longest)
+    runner.check_size(plans, target, sum(map(groups.size_on_disk, saved.values())))
+    jobs = [builder.complete(plan) for plan in plans]
+    env = env_title(field[0].settings)
     title, seeds = f"{' vs '.join(labels)} on {env}", len(field[0].entry.seeds)
-    group = {
-        "kind": "compare",
-        "title": title,
-        "members": members,
-        "labels": labels,
-        "seeds": seeds,
-    }
+    group = Manifest(kind="compare", title=title, members=members, labels=labels, seeds=seeds)
     place = folders.new_folder(target, Path(env).stem, "-vs-".join(algorithms))
     return runner.run_jobs(place, dict(zip(drafts, jobs, strict=True)), compute, group, saved)

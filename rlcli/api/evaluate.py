@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -18,37 +17,41 @@ from rlcli.envs.problem import Problem
 from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, RunFailed, located
 from rlcli.model.mdp import Floats, Ints
+from rlcli.model.policy import UNSAID, Policy
 from rlcli.running import policies, problems, runner
 from rlcli.running.learners import allowed_actions
 from rlcli.running.preparation import EVAL_EPISODES
-from rlcli.scoring.baselines import Yardstick
-from rlcli.scoring.exact import Scorer, mean_at_start, most_within, start_value
-from rlcli.scoring.measures import as_records
+from rlcli.scoring.facts import Baselines, Range
+from rlcli.scoring.metrics import METRICS
+from rlcli.scoring.solved import Solved
 from rlcli.store import groups
 from rlcli.store.folders import strict_json
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
+from rlcli.store.summaries import EvaluationSummary, Metrics
+from rlcli.store.writer import as_records
+from rlcli.wording import env_title
 
 Source = Run | Path | Literal["random"]  # where the policies come from
 
-_POLICIES_AT_ONCE = 64
 _RELEVANT = ("env", "gamma", "horizon", "history", "starts", "bins", "shaping")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     title: str
-    summary: dict[str, Any]  # what --json prints
+    summary: EvaluationSummary  # what --json prints
     scores: NDArray[Any]  # a record for each seed
 
     @property
-    def metrics(self) -> dict[str, Any]:
+    def metrics(self) -> Metrics:
         return dict(self.summary["metrics"])
 
 
 class _Scored(NamedTuple):
     scores: dict[str, Floats]  # for each metric, a figure for each seed
-    baselines: dict[str, Any]
+    baselines: Baselines
+    ranges: dict[str, Range]
     left_to_chance: int = 0  # the states that a fit reaches and names no action for
 
 
@@ -106,13 +109,13 @@ def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) ->
         "settings": used,
         "seeds": len(records),
         "exact": problem.mdp is not None,
-        "metrics": describe_metrics(records),
+        "metrics": describe_metrics(records, METRICS, scored.ranges),
         "baselines": scored.baselines,
         "never_ends": int(np.isnan(scored.scores.get("value_gap", [])).sum()),
         "states_left_to_chance": scored.left_to_chance,
     }
     name = source.label if isinstance(source, Run) else Path(source).name
-    return Evaluation(f"{name} on {runner.env_title(used)}", strict_json(summary), records)
+    return Evaluation(f"{name} on {env_title(used)}", strict_json(summary), records)
 
 
 def _trained_from_its_starts(run: Run, settings: dict[str, Any]) -> bool:
@@ -133,7 +136,7 @@ def _resolved(source: Source, settings: dict[str, Any]) -> Resolved:
     overrides = layer(settings)
     if not isinstance(source, Run):
         return resolve(overrides)
-    if source.manifest["predicts"]:
+    if source.predicts:
         raise InputError(
             f"{source.path} predicted the values of a given policy, so it has none of its own to "
             "score."
@@ -159,14 +162,14 @@ def _in_gymnasium(problem: Problem, resolved: Resolved) -> Problem:
     return replace(problem, mdp=None, live=live)
 
 
-def _policies(source: Source, problem: Problem) -> Iterator[Ints]:
+def _policies(source: Source, problem: Problem) -> Iterator[Policy]:
     names = problem.names
     if isinstance(source, Run):
         translation = policies.Translation.between(source.names, names, source.path)
         for position in range(len(source.seeds)):
-            yield translation.policy(policies.greedy_policy(source, position))
+            yield translation.laid_on(source.policy_of(position))
     elif source == "random":
-        yield np.full(len(names.rows), policies.UNSAID)
+        yield Policy.of_choices(np.full(len(names.rows), UNSAID), len(names.actions))
     else:
         yield policies.read_policy(source, names, allowed_actions(problem))
 
@@ -174,50 +177,26 @@ def _policies(source: Source, problem: Problem) -> Iterator[Ints]:
 def _may_be_silent(source: Source) -> bool:
     """Where these name no action, any legal one is taken."""
     if isinstance(source, Run):
-        return bool(source.manifest["kind"] == "fit")
+        return source.kind == "fit"
     return source == "random"
 
 
 def _exactly(source: Source, problem: Problem, gamma: float, limit: int) -> _Scored:
     mdp = problem.mdp
     assert mdp is not None
-    yardstick = Yardstick.of(mdp, gamma, limit)
-    each_policy = _policies(source, problem)
-    if not _may_be_silent(source):
-        whole = (policies.completed(policy, mdp, _origin(source)) for policy in each_policy)
-        return _Scored(_scores_of_actions(yardstick.scorer, whole), yardstick.baselines)
-
-    policy = next(each_policy)
-    chances = policies.legal_chances(policies.as_chances(policy, mdp.allowed), mdp, _origin(source))
-    scores = _scores_of_chances(yardstick.scorer, chances[mdp.row_of])
-    if source == "random":
-        return _Scored(scores, yardstick.baselines)
-    silent = policies.reached(mdp, chances) & (policy[mdp.row_of] == policies.UNSAID)
-    return _Scored(scores, yardstick.baselines, int(silent.sum()))
-
-
-def _scores_of_actions(scorer: Scorer, each_policy: Iterator[Ints]) -> dict[str, Floats]:
-    """A few at a time, since all the seeds' policies may not fit in memory."""
-    chunks = []
-    while chunk := list(islice(each_policy, _POLICIES_AT_ONCE)):
-        chunks.append(scorer.scores(np.array(chunk)))
-    return {name: np.concatenate([each[name] for each in chunks]) for name in chunks[0]}
-
-
-def _scores_of_chances(scorer: Scorer, chances: Floats) -> dict[str, Floats]:
-    """For one policy that gives each [state, action] a chance."""
-    mdp, limit = scorer.mdp, scorer.max_steps
-    found = most_within(mdp, limit, chances)
-    if mdp.train_start is not None:
-        familiar = most_within(replace(mdp, start=mdp.train_start), limit, chances)
-        found["train_start_return"] = familiar["greedy_return"]
-        found["train_start_success"] = familiar["greedy_success"]
-    scores = {name: value for name, value in found.items() if value is not None}
-    if scorer.optimal_values is not None:
-        best = mean_at_start(mdp, scorer.optimal_values)
-        value = start_value(replace(mdp, bonus=None).under(chances), scorer.gamma)
-        scores["value_gap"] = np.nan if value is None else max(best - value, 0.0)
-    return {name: np.array([value], float) for name, value in scores.items()}
+    solved, each, left_to_chance = Solved.of(mdp, gamma, limit), [], 0
+    for policy in _policies(source, problem):
+        if _may_be_silent(source):
+            whole = policy.or_random(mdp.allowed)
+            chances = policies.legal_chances(whole.chances[0], mdp, _origin(source))
+            if source != "random":
+                silent = policies.reached(mdp, chances) & policy.is_silent[0, mdp.row_of]
+                left_to_chance = int(silent.sum())
+        else:
+            whole = policies.completed(policy, mdp, _origin(source))
+        each.append(solved.scores(whole))
+    scores = {name: np.concatenate([one[name] for one in each]) for name in each[0]}
+    return _Scored(scores, solved.baselines, solved.ranges, left_to_chance)
 
 
 def _by_sampling(
@@ -235,7 +214,7 @@ def _by_sampling(
 
         rows = []
         for seed, policy in zip(_seeds(source).tolist(), _policies(source, problem), strict=True):
-            actor = policy_actor(policy, live.names, seed if _may_be_silent(source) else None)
+            actor = policy_actor(policy, live.names, seed, _may_be_silent(source))
             rows.append(play(actor, seed))
         random = play(random_actor(len(live.names.actions), 0), 0)
     except InputError:
@@ -243,5 +222,5 @@ def _by_sampling(
     except Exception as error:
         raise RunFailed(f"the environment failed. {live.source.explain(error)}") from None
     nothing = {"greedy_return": None, "greedy_success": None}
-    baselines = {"optimal": nothing, "random": {name: random[name] for name in nothing}}
-    return _Scored({name: np.array([row[name] for row in rows]) for name in rows[0]}, baselines)
+    baselines = Baselines(optimal=nothing, random={name: random[name] for name in nothing})
+    return _Scored({name: np.array([row[name] for row in rows]) for name in rows[0]}, baselines, {})

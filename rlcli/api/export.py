@@ -1,5 +1,6 @@
 """`rlcli export`"""
 
+import math
 import os
 import pickle
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from rlcli import limits
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.files import atomically, refuse_existing
 from rlcli.formats.spreadsheet import guarded, write_csv
+from rlcli.model.policy import UNSAID
 from rlcli.options import Count, Probability, checked
 from rlcli.store import groups
 from rlcli.store.groups import Group
@@ -23,6 +25,7 @@ FILE_NAMES = {
     "csv": "q_tables.csv",
     "policy": "policy.csv",
     "episodes": "episodes.csv",
+    "curves": "curves.csv",
     "log": "log.csv",
     "hf": "q-learning.pkl",
 }
@@ -79,10 +82,10 @@ def _free_files(out: Path, runs: list[Run], force: bool) -> list[Path]:
 def _write(
     file: Path, run: Run, format: str, seed: int | None, epsilon: float, episodes: int
 ) -> None:
-    if run.manifest["predicts"] and format not in ("csv", "episodes"):
+    if run.predicts and format not in ("csv", "episodes", "curves"):
         raise InputError(
-            f"{run.path} learned the values of a given policy, not a policy. Export it as csv or "
-            "episodes."
+            f"{run.path} learned the values of a given policy, not a policy. Export it as csv, "
+            "episodes or curves."
         )
     one = run.position_of(seed)
     positions = range(len(run.seeds)) if seed is None else [one]
@@ -93,6 +96,8 @@ def _write(
         write_csv(file, ("state", "action"), _policy(run, one))
     elif format == "episodes":
         write_csv(file, ("seed", "episode", "return", "length"), _episodes(run, positions))
+    elif format == "curves":
+        write_csv(file, ("curve", "seed", "unit", "time", "value"), _curves(run, positions))
     elif format == "log":
         from rlcli.exports.played_log import COLUMNS, played_rows
 
@@ -109,7 +114,7 @@ def _values(run: Run, positions: Sequence[int]) -> Rows:
     for position in positions:
         q = run.q_tables[position]
         listed = ~np.isneginf(q)
-        if run.manifest["kind"] == "fit":
+        if run.kind == "fit":
             listed[run.visits[position] == 0] = False
         rows, columns = np.nonzero(listed)
         seed = int(run.seeds[position])
@@ -118,9 +123,20 @@ def _values(run: Run, positions: Sequence[int]) -> Rows:
 
 def _policy(run: Run, position: int) -> Rows:
     states, actions = guarded(run.names.rows), guarded(run.names.actions)
-    policy, mdp = run.q_tables[position].argmax(axis=1), run.model()
+    policy, mdp = run.policy_of(position).choices[0], run.model()
     rows = np.unique(mdp.row_of[mdp.acting]) if mdp else np.arange(len(policy))
+    rows = rows[policy[rows] != UNSAID]
     return zip(states[rows], actions[policy[rows]], strict=True)
+
+
+def _curves(run: Run, positions: Sequence[int]) -> Rows:
+    history = run.history(positions[-1] + 1)
+    for name, kind in run.curve_kinds.items():
+        if curve := kind.of(history):
+            for position in positions:
+                whose = name, int(run.seeds[position]), curve.unit
+                points = zip(curve.time.tolist(), curve.values[position].tolist(), strict=True)
+                yield from ((*whose, *point) for point in points if not math.isnan(point[1]))
 
 
 def _episodes(run: Run, positions: Sequence[int]) -> Rows:

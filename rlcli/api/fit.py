@@ -7,6 +7,7 @@ from typing import Any
 from rlcli import limits
 from rlcli.agents.registry import Algorithm, find_algorithm
 from rlcli.api.train import Folder
+from rlcli.budget import Budget
 from rlcli.config.layers import Resolved, layer, resolve
 from rlcli.config.schema import Config, options_of
 from rlcli.envs.problem import Problem
@@ -117,7 +118,9 @@ class _Recipe:
         if method == "clone":
             return methods.clone(empirical), {}
         options = self.algorithm.options(options_of(self.choice), {})
-        setup = fixed_setup(0, empirical.mdp.allowed, self.alpha, 0, empirical.gamma)
+        setup = fixed_setup(
+            0, empirical.mdp.allowed, self.alpha, 0, empirical.gamma, Budget(1, steps=1)
+        )
         with self.algorithm.blamed():
             q = replay(empirical.dataset, self.algorithm.build(setup, options), setup, self.sweeps)
         agent = {"name": self.algorithm.name, **options} if options else self.algorithm.name

@@ -20,9 +20,9 @@ from rlcli.model.names import Label
 from rlcli.options import Count, Positive, checked
 from rlcli.running import problems
 from rlcli.running.preparation import target_policy
-from rlcli.running.runner import env_title
 from rlcli.scoring.exact import mean_at_start
 from rlcli.store.folders import strict_json
+from rlcli.wording import env_title
 
 # A small model is solved about as far as floats allow. That takes no time, and far from the rewards
 # it tells apart actions that the usual tolerance would show as ties.

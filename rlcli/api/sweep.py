@@ -11,11 +11,13 @@ from rlcli.config.layers import ConfigSource, Resolved, layer, read_config, reso
 from rlcli.errors import InputError, unknown
 from rlcli.running import runner
 from rlcli.running.job import Job
+from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute
 from rlcli.running.preparation import JobBuilder, scored_alike
-from rlcli.scoring.metrics import METRICS, NEED_ONE_GAMMA
+from rlcli.scoring.metrics import with_own
 from rlcli.store import folders
-from rlcli.wording import brief
+from rlcli.store.manifest import Manifest
+from rlcli.wording import brief, env_title
 
 
 def sweep(
@@ -45,64 +47,56 @@ def sweep(
     values = [{setting.key: setting.value for setting in cell} for cell in cells]
     digits = len(str(len(cells)))
     members = [f"cell-{number:0{digits}}" for number in range(1, len(cells) + 1)]
-    details = {
-        "members": members,
-        "cells": values,
-        "select": metric,
-        "seeds": len(jobs[0].seeds),
-        "grid": {key: [setting.value for setting in axis] for key, axis in axes.items()},
-    }
     env = _env_title(axes, jobs[0])
-    title = f"sweep of {' × '.join(axes)} on {env}"
-    group = {"kind": "sweep", "title": title, "labels": list(map(_label, values)), **details}
+    group = Manifest(
+        kind="sweep",
+        title=f"sweep of {' × '.join(axes)} on {env}",
+        labels=list(map(_label, values)),
+        members=members,
+        cells=values,
+        select=metric,
+        seeds=len(jobs[0].seeds),
+        grid={key: [setting.value for setting in axis] for key, axis in axes.items()},
+    )
     place = folders.new_folder(target, Path(env).stem, "sweep")
     return runner.run_jobs(place, dict(zip(members, jobs, strict=True)), compute, group)
 
 
 def _planned(
     configs: Iterable[Resolved], builder: JobBuilder, target: Path | None
-) -> tuple[list[Job], str]:
-    """A job for each cell, and the metric to rank them by."""
-    jobs: list[Job] = []
+) -> tuple[list[Job], str | None]:
+    """A job for each cell, and the metric to rank them by if the user chose one."""
+    plans: list[Plan] = []
     for resolved in configs:
-        jobs.append(builder.draft(resolved))
+        plans.append(builder.draft(resolved))
         # Checking at 1, 2, 4, 8... cells refuses a sweep that is far too large without delay.
-        if len(jobs).bit_count() == 1:
-            runner.check_size(jobs, target)
-    metric = _metric(resolved, jobs)  # `select` cannot be swept, so any cell's will do.
-    jobs = scored_alike(jobs)
-    runner.check_size(jobs, target)
-    jobs = [builder.complete(job) for job in jobs]
-    _refuse_missing(metric, jobs)
+        if len(plans).bit_count() == 1:
+            runner.check_size(plans, target)
+    if len({plan.algorithm.predicts for plan in plans}) > 1:
+        raise InputError("sweep: prediction and control algorithms cannot be ranked together.")
+    plans = scored_alike(plans)
+    runner.check_size(plans, target)
+    jobs = [builder.complete(plan) for plan in plans]
+    if metric := resolved.config.select:  # `select` cannot be swept, so any cell's will do.
+        with resolved.blame("select", named=True):
+            _check_metric(metric, jobs)
     return jobs, metric
 
 
 def _env_title(axes: Axes, job: Job) -> str:
-    return "several environments" if "env" in axes else runner.env_title(job.config.plain())
+    return "several environments" if "env" in axes else env_title(job.config.plain())
 
 
 def _label(cell: dict[str, Any]) -> str:
     return ", ".join(f"{key} {brief(value)}" for key, value in cell.items())
 
 
-def _metric(resolved: Resolved, jobs: list[Job]) -> str:
-    if len({job.algorithm.predicts for job in jobs}) > 1:
-        raise InputError("sweep: prediction and control algorithms cannot be ranked together.")
-    usual = "rms_error" if jobs[0].algorithm.predicts else "greedy_return"
-    metric = resolved.config.select or usual
-    with resolved.blame("select", named=True):
-        if metric not in METRICS:
-            raise unknown("metric", metric, METRICS)
-        if metric in NEED_ONE_GAMMA and len({job.config.gamma for job in jobs}) > 1:
-            raise InputError(
-                f"{metric} is on another scale at each gamma. Select by greedy_return."
-            )
-    return metric
-
-
-def _refuse_missing(metric: str, jobs: list[Job]) -> None:
+def _check_metric(metric: str, jobs: list[Job]) -> None:
+    declared = with_own({name: up for job in jobs for name, up in job.own_metrics.items()})
+    if metric not in declared:
+        raise unknown("metric", metric, declared)
+    if declared[metric].needs_one_gamma and len({job.config.gamma for job in jobs}) > 1:
+        raise InputError(f"{metric} is on another scale at each gamma. Select by greedy_return.")
     for job in jobs:
         if metric not in job.metrics:
-            raise InputError(
-                f"select: these runs have no {metric}. Choose from: {', '.join(job.metrics)}."
-            )
+            raise InputError(f"these runs have no {metric}. Choose from: {', '.join(job.metrics)}.")

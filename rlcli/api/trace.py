@@ -1,7 +1,7 @@
 """`rlcli trace`"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,11 +11,10 @@ from rlcli.config.layers import ConfigSource, layer, read_config, resolve
 from rlcli.errors import InputError, located
 from rlcli.model.names import Names
 from rlcli.options import Count, checked
-from rlcli.running.learners import budget_of
 from rlcli.running.preparation import JobBuilder
-from rlcli.running.runner import env_title
 from rlcli.running.transitions import record_steps
 from rlcli.store.folders import strict_json
+from rlcli.wording import env_title
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,25 +35,25 @@ def trace(
         updates = checked(Count, updates)
     limits.at_most(limits.TRACED_UPDATES, updates, "updates")
     chosen = {} if seed is None else {"seed": seed}
-    job = JobBuilder().draft(resolve([*read_config(source), *layer(settings), *layer(chosen)]))
-    if not job.algorithm.one_step:
-        raise _not_one_step(job.algorithm.name)
-    job.check_memory()
-    budget, seed = budget_of(job.config), job.seeds[0]
+    plan = JobBuilder().draft(resolve([*read_config(source), *layer(settings), *layer(chosen)]))
+    if not plan.algorithm.one_step:
+        raise _not_one_step(plan.algorithm.name)
+    plan.check_memory()
+    (agent, setup), seed = plan.learner(), plan.seeds[0]
     # Only the run is cut short: the learner's schedules still span the whole budget.
-    shortened = budget._replace(steps=min(budget.steps, updates))
-    with job.algorithm.blamed():
-        rows = record_steps(job.problem, *job.learner(), shortened, seed)
+    shortened = replace(setup, budget=plan.budget._replace(steps=min(plan.budget.steps, updates)))
+    with plan.algorithm.blamed():
+        rows = record_steps(plan.problem, agent, shortened, seed)
     if (rows["updates"] != 1).any():
-        raise _not_one_step(job.algorithm.name)
-    used = job.config.plain() | {"seeds": [seed]}
+        raise _not_one_step(plan.algorithm.name)
+    used = plan.config.plain() | {"seeds": [seed]}
     summary = {
-        "algorithm": job.algorithm.name,
+        "algorithm": plan.algorithm.name,
         "settings": used,
         "seed": seed,
-        "updates": list(_updates(rows, job.problem.names)),
+        "updates": list(_updates(rows, plan.problem.names)),
     }
-    return Trace(f"{job.algorithm.name} on {env_title(used)}", strict_json(summary))
+    return Trace(f"{plan.algorithm.name} on {env_title(used)}", strict_json(summary))
 
 
 def _not_one_step(algorithm: str) -> InputError:

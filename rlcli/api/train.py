@@ -11,6 +11,7 @@ from rlcli.running import runner
 from rlcli.running.pools import Compute
 from rlcli.running.preparation import JobBuilder
 from rlcli.store import folders
+from rlcli.wording import env_title
 
 Folder = str | os.PathLike[str] | None
 Progress = Callable[[float, float], None] | None
@@ -35,9 +36,9 @@ def train(
     if resolved.config.sweep:
         logger.warning("This trains one run. For the grid under `sweep:`, use `rlcli sweep`.")
     builder = JobBuilder()
-    job = builder.draft(resolved)
-    runner.check_size([job], target)
-    job = builder.complete(job)
-    name = Path(runner.env_title(job.config.plain())).stem
+    plan = builder.draft(resolved)
+    runner.check_size([plan], target)
+    job = builder.complete(plan)
+    name = Path(env_title(job.config.plain())).stem
     place = folders.new_folder(target, name, job.algorithm.name)
     return runner.run_jobs(place, {".": job}, compute)

@@ -19,9 +19,11 @@ def compare(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     resume: options.Resume = None,
+    curve: options.Curve = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Set algorithms, configs or saved runs side by side."""
+    options.refuse_curve_in_json(curve, as_json)
     with working() as progress:
         if resume:
             group = options.resumed(resume, (items, settings, out), workers, cluster, progress)
@@ -34,4 +36,4 @@ def compare(
                 progress=progress,
                 **settings,
             )
-    present(group, as_json, then="report")
+    present(group, as_json, then="report", curve=curve)

@@ -26,6 +26,9 @@ Workers = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. By
 Cluster = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or 'local'.")
 ]
+Curve = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The curve to draw, such as length or regret.")
+]
 Resume = Annotated[Path | None, typer.Option(metavar="RUN", help="Finish a run that was stopped.")]
 
 _SETTINGS = {
@@ -116,6 +119,11 @@ def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
             given = value if is_name else parse_yaml(value)
         settings[key] = as_seeds(written, given)
     return settings
+
+
+def refuse_curve_in_json(curve: str | None, as_json: bool) -> None:
+    if curve and as_json:
+        raise InputError("--json draws no --curve. For its numbers: rlcli export --as curves")
 
 
 def resumed(run: Path, others: Any, workers: int | None, cluster: str | None, progress: Any) -> Any:

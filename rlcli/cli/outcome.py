@@ -86,11 +86,11 @@ def print_json(result: Any) -> None:
     print(json.dumps(result, allow_nan=False), flush=True)
 
 
-def present(result: Any, as_json: bool, then: str | None) -> None:
+def present(result: Any, as_json: bool, then: str | None, curve: str | None = None) -> None:
     """A saved run or a folder of runs."""
     if as_json:
         print_json(result.summary)
     else:
         from rlcli.views.terminal.results import show_result
 
-        show_result(result, then)
+        show_result(result, then, curve)

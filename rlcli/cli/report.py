@@ -3,9 +3,13 @@ from rlcli.cli.outcome import print_json
 
 
 def report(
-    run: options.SavedRun = None, out: options.Out = None, as_json: options.AsJson = False
+    run: options.SavedRun = None,
+    out: options.Out = None,
+    curve: options.Curve = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Summarise a run again, and write figures and an HTML page."""
+    options.refuse_curve_in_json(curve, as_json)
     from rlcli.store.folders import unused
     from rlcli.store.groups import load_run
 
@@ -20,5 +24,5 @@ def report(
     if as_json:
         print_json(result.summary | {"page": str(files[0]), "files": list(map(str, files))})
     else:
-        show_result(result)
+        show_result(result, curve=curve)
         labelled("Report", str(files[0]))

@@ -14,9 +14,11 @@ def sweep(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     resume: options.Resume = None,
+    curve: options.Curve = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Try the grid under a config's `sweep:` key, and rerun the winner."""
+    options.refuse_curve_in_json(curve, as_json)
     with working() as progress:
         if resume:
             group = options.resumed(resume, (config, settings, out), workers, cluster, progress)
@@ -24,4 +26,4 @@ def sweep(
             group = rlcli.sweep(
                 config, out=out, workers=workers, cluster=cluster, progress=progress, **settings
             )
-    present(group, as_json, then="report")
+    present(group, as_json, then="report", curve=curve)

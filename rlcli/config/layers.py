@@ -14,13 +14,13 @@ from pydantic_core import ErrorDetails
 from rlcli import limits
 from rlcli.config.merging import Setting, merged
 from rlcli.config.numbers import as_meant
-from rlcli.config.schedules import SCHEDULES
 from rlcli.config.schema import DEFAULT_EPSILON, Config
 from rlcli.config.spelling import as_seeds, proper_key
 from rlcli.envs.registry import preset_for
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.yaml_files import Block, read_yaml
 from rlcli.options import explain, option_spelling
+from rlcli.schedules import SCHEDULES
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
 

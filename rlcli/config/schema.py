@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from rlcli import limits
-from rlcli.config.schedules import Schedule, Strict, highest
 from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.options import Count, Flag, Number, Positive, Probability
+from rlcli.schedules import Schedule, Strict, highest
 
 DEFAULT_EPSILON = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.5}
 
@@ -149,12 +149,6 @@ class Config(Strict):
     @property
     def seed_list(self) -> Sequence[int]:
         return parse_seeds(self.seeds)
-
-    @property
-    def scoring_steps(self) -> int:
-        steps = self.eval_max_steps or self.max_steps
-        assert steps is not None, "only a planned experiment is scored"
-        return steps
 
     def plain(self) -> dict[str, Any]:
         """As a user would write it."""

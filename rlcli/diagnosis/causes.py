@@ -1,10 +1,11 @@
 """Faults in the problem or its settings that more training would not mend."""
 
 import math
-from typing import Any
 
-from rlcli.diagnosis.evidence import Evidence, Note, new_note
+from rlcli.diagnosis.evidence import Evidence, new_note
 from rlcli.errors import some_of
+from rlcli.scoring.facts import Facts
+from rlcli.store.summaries import Note
 from rlcli.wording import number
 
 
@@ -19,25 +20,24 @@ def _diverged(evidence: Evidence) -> Note | None:
     return new_note("diverged", message, alpha=evidence.first_alpha / 10)
 
 
-def unreachable(facts: dict[str, Any], max_steps: int, horizon: int | None) -> Note | None:
+def unreachable(facts: Facts, max_steps: int, horizon: int | None) -> Note | None:
     """This one is known before training."""
-    if "steps_to_goal" not in facts:
+    if not (steps := facts.steps_to_goal):
         return None
-    steps = facts["steps_to_goal"]
-    if steps is None and horizon:
+    if math.isinf(steps) and horizon:
         message = f"The goal cannot be reached within the horizon of {horizon:,} steps."
         return new_note("unreachable", message, horizon=4 * horizon)
-    if steps is None:
+    if math.isinf(steps):
         return new_note(
             "unreachable",
             "The goal cannot be reached: no moves lead to it from the start. Check the map or "
             "model.",
         )
     message = (
-        f"The goal is out of reach: it takes at least {steps:,} steps, and episodes are cut at "
+        f"The goal is out of reach: it takes at least {steps:,.0f} steps, and episodes are cut at "
         f"{max_steps:,}."
     )
-    return new_note("unreachable", message, max_steps=10 * steps)
+    return new_note("unreachable", message, max_steps=10 * int(steps))
 
 
 def _unreachable(evidence: Evidence) -> Note | None:
@@ -56,7 +56,7 @@ def _hacked(evidence: Evidence) -> Note | None:
     bonus_at_random = random["shaped_return"] - random["greedy_return"]
     collects_more = shaped > random["shaped_return"] and bonus > bonus_at_random
     before, after = random[task], evidence.mean(task)
-    if not (collects_more and after <= before):
+    if not (collects_more and after <= before and evidence.unlearned):
         return None
     if task == "greedy_success":
         change = f"success went from {before:.0%} to {after:.0%}"
@@ -84,7 +84,7 @@ def _no_reward(evidence: Evidence) -> Note | None:
 
 
 def _low_gamma(evidence: Evidence) -> Note | None:
-    optimum, best = evidence.facts.get("optimum"), evidence.baselines["optimal"]
+    optimum, best = evidence.facts.optimum, evidence.baselines["optimal"]
     gamma = evidence.run.settings["gamma"]
     if gamma == 1 or not optimum:
         return None
@@ -107,9 +107,9 @@ def _low_gamma(evidence: Evidence) -> Note | None:
 
 
 def _hidden_state(evidence: Evidence) -> Note | None:
-    if "confused_row" not in evidence.facts or not evidence.unlearned:
+    if evidence.facts.confused_row is None or not evidence.unlearned:
         return None
-    seen = evidence.run.names.rows[evidence.facts["confused_row"]]
+    seen = evidence.run.names.rows[evidence.facts.confused_row]
     message = f"States that need different actions look the same to the agent ('{seen}')."
     advice = "It cannot match the optimum, which sees the true state. Memory may tell them apart."
     history = evidence.run.settings.get("history", 1)
@@ -117,10 +117,9 @@ def _hidden_state(evidence: Evidence) -> Note | None:
 
 
 def _unchanged(evidence: Evidence) -> Note | None:
-    early = int((evidence.run.scores["steps"] <= evidence.facts.get("changes_after", -1)).sum())
-    if not early:
+    change = evidence.facts.changes_after
+    if change is None or not (early := int((evidence.run.scores["steps"] <= change).sum())):
         return None
-    change = evidence.facts["changes_after"]
     message = (
         f"Training was over in {evidence.seeds(early)} before the environment changed at step "
         f"{change:,}, and greedy policies are scored on the changed one."

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.analysis.curves import mean_of_known
 from rlcli.model.mdp import Floats
+from rlcli.scoring.facts import Baselines, Facts
+from rlcli.scoring.history import mean_of_known
 from rlcli.store.run import Run
-
-Note = dict[str, Any]
+from rlcli.store.summaries import Note
 
 
 def new_note(kind: str, message: str, **settings_to_try: Any) -> Note:
@@ -22,8 +22,8 @@ class Evidence:
     """`facts` is what the exact solution says of the problem itself."""
 
     run: Run
-    baselines: dict[str, Any]
-    facts: dict[str, Any]
+    baselines: Baselines
+    facts: Facts
 
     def column(self, name: str) -> Floats | None:
         scores = self.run.scores
@@ -53,7 +53,6 @@ class Evidence:
     @cached_property
     def unlearned(self) -> bool:
         """Whether a good many seeds are short of the optimum, as far as can be told."""
-        if (gaps := self.column("value_gap")) is not None:
-            close = gaps <= self.facts["margin"]  # False for NaN, a policy that never ends.
-            return bool((~close).mean() > 0.25)
+        if (steps := self.column("steps_to_optimal")) is not None:
+            return bool(np.isnan(steps).mean() > 0.25)
         return not self.mean("greedy_success") > 0.95

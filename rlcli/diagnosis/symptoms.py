@@ -3,7 +3,8 @@
 import numpy as np
 
 from rlcli.analysis.curves import MOST_SEEDS, main_curve
-from rlcli.diagnosis.evidence import Evidence, Note, new_note
+from rlcli.diagnosis.evidence import Evidence, new_note
+from rlcli.store.summaries import Note
 from rlcli.wording import number
 
 _DEAD = {"exploration": 0.005, "alpha": 0.002}  # A rate below this does next to nothing.
@@ -22,7 +23,7 @@ def _should_end(evidence: Evidence) -> bool:
     """Being cut is no fault in a task that never ends, or whose point is to keep going."""
     if not np.isnan(evidence.mean("greedy_success")):
         return True
-    optimum = evidence.facts.get("optimum")
+    optimum = evidence.facts.optimum
     return bool(optimum and optimum["unfinished"] < 0.5)
 
 
@@ -62,10 +63,10 @@ def _loops(evidence: Evidence) -> Note | None:
     unfinished = evidence.column("unfinished")
     if unfinished is None or not _should_end(evidence):
         return None
-    if not evidence.run.manifest["exact"] and _cut_short(evidence):
+    if not evidence.run.has_model and _cut_short(evidence):
         return None  # Without a model there is no telling whether any policy could end in time.
     # On slippery ground even the best policy sometimes runs out of steps.
-    excess = unfinished - 2 * evidence.facts.get("optimum", {}).get("unfinished", 0)
+    excess = unfinished - 2 * (evidence.facts.optimum or {}).get("unfinished", 0)
     if np.maximum(excess, 0).mean() < 0.05:
         return None
     alpha = evidence.first_alpha
@@ -80,18 +81,26 @@ def _loops(evidence: Evidence) -> Note | None:
 def _still_improving(evidence: Evidence) -> Note | None:
     if not evidence.unlearned:
         return None
-    what, curve = main_curve(evidence.run, points=8)
-    if len(curve.x) < 8:
+    name, curve = main_curve(evidence.run)
+    through = curve.time / curve.time[-1]
+    earlier = curve.values[:, (through > 5 / 8) & (through <= 6 / 8)]
+    last = curve.values[:, through > 7 / 8]
+    if not (earlier.size and last.size and np.isfinite(curve.values).all()):
         return None
-    earlier, last = curve.by_seed[:, -3], curve.by_seed[:, -1]
-    gains = (last - earlier) * (1 if what == "return" else -1)
-    gains = gains[np.isfinite(gains)]
-    known = curve.mean[np.isfinite(curve.mean)]
-    if not len(gains) or gains.mean() <= 0.05 * np.ptp(known):
-        return None  # Too little of the curve's whole range to matter.
-    if len(gains) > 1 and gains.mean() < 3 * gains.std(ddof=1) / np.sqrt(len(gains)):
-        return None  # Within three standard errors, so it may be noise.
-    change = f"{number(curve.mean[-3])} to {number(curve.mean[-1])}"
+    sign = 1 if name == "return" else -1
+    gains = sign * (last.mean(axis=1) - earlier.mean(axis=1))
+    if gains.mean() <= 0.05 * abs(last.mean() - curve.values[:, : last.shape[1]].mean()):
+        return None  # Too little of the whole change to matter.
+    # One seed's noise shows in its jumps from point to point, and that of many in their spread too.
+    jumps = np.diff(curve.mean[through > 1 / 2])
+    noise = np.sqrt((jumps**2).mean() / 2 * (1 / earlier.shape[1] + 1 / last.shape[1]))
+    if len(gains) > 1:
+        spread = gains.std(ddof=1) / np.sqrt(len(gains))
+        noise = spread if len(gains) >= 10 else max(noise, spread)
+    if not gains.mean() > 3 * noise:
+        return None
+    what = {"length": "episode length", "rms_error": "RMS error"}.get(name, name)
+    change = f"{number(earlier.mean())} to {number(last.mean())}"
     message = (
         f"It was still improving at the end: the {what} went from {change} in the last quarter."
     )

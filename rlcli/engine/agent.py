@@ -1,5 +1,6 @@
 """What an agent is given: a Setup when it is built, and a Step after each action."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Never, Protocol, TypeVar
@@ -7,15 +8,19 @@ from typing import Any, NamedTuple, Never, Protocol, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from rlcli.budget import Budget
 from rlcli.engine.exploration import Explorer
-from rlcli.engine.rates import Counted
+from rlcli.engine.rates import Counted, Rate, Timed, rate_of
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
 from rlcli.errors import unknown
-from rlcli.jit import compiled
+from rlcli.jit import compiled, record_type
+from rlcli.schedules import Schedule
 
 Class = TypeVar("Class", bound=type)
 
+READINGS = record_type(total=float, number=int)
+_MOST_METERS = 16
 _TRAITS = ("chooses_first", "one_step", "predicts")
 
 
@@ -30,7 +35,11 @@ class Step(NamedTuple):
 
 
 class Agent(Protocol):
-    """A NamedTuple with a classmethod `build(setup, option=default, ...)` and this method."""
+    """A NamedTuple with a classmethod `build(setup, option=default, ...)` and this method.
+
+    It may add `act(state)`, in place of the exploration rule, and `policy(state, chances)`, which
+    fills in the chance of each action under the policy to be scored.
+    """
 
     def learn(self, step: Step) -> None: ...
 
@@ -56,6 +65,17 @@ def algorithm(*bare: Never, **traits: bool) -> Callable[[Class], Class]:
     return mark
 
 
+@compiled
+class Meter(NamedTuple):
+    readings: NDArray[np.void]
+    place: int
+
+    def record(self, value: float) -> None:
+        reading = self.readings[self.place]
+        reading.total += value
+        reading.number += 1
+
+
 @dataclass(frozen=True)
 class Setup:
     """The parts to build an agent from. All its arrays are put back as built for each new seed."""
@@ -63,9 +83,16 @@ class Setup:
     q: QTable  # the table that the explorer acts on and the run saves
     explorer: Explorer
     gamma: float
-    max_steps: int
+    budget: Budget
     rng: Stream = field(default_factory=Stream.new)  # for planning and coin flips
     buffers: list[NDArray[Any]] = field(default_factory=list)
+    timed: list[Timed] = field(default_factory=list)
+    own_metrics: dict[str, bool] = field(default_factory=dict)  # whether higher is better
+    readings: NDArray[np.void] = field(default_factory=lambda: np.zeros(_MOST_METERS, READINGS))
+
+    @property
+    def max_steps(self) -> int:
+        return min(self.budget.max_steps, self.budget.steps)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -79,6 +106,22 @@ class Setup:
         if isinstance(alpha, Counted):
             alpha = alpha._replace(counts=np.zeros(cells.shape, np.int64))
         return QTable(cells, top, q.legal.repeat(rows_a_state, 0), alpha, q.tally)
+
+    def rate(self, schedule: Schedule) -> Rate:
+        """An option that follows a schedule, as α does. `use(state, action)` gives its value."""
+        rate = rate_of(schedule, self.budget, self.shape)
+        if isinstance(rate, Timed):
+            self.timed.append(rate)
+        return rate
+
+    def meter(self, name: str, higher_is_better: bool = True) -> "Meter":
+        """A metric of the agent's own, with a curve: the mean of what it passes to `record`."""
+        if not re.fullmatch("[a-z][a-z0-9_]{0,39}", name):
+            raise ValueError(f"name a meter like mean_bonus, not {name!r}")
+        if name in self.own_metrics or len(self.own_metrics) == _MOST_METERS:
+            raise ValueError(f"an agent has up to {_MOST_METERS} meters, each with its own name")
+        self.own_metrics[name] = bool(higher_is_better)
+        return Meter(self.readings, len(self.own_metrics) - 1)
 
     def buffer(self, length: int, dtype: DTypeLike) -> NDArray[Any]:
         """An array that is always written before it is read, so it costs only what is used."""

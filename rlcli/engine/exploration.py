@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rlcli.engine.rates import Rate
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
-from rlcli.jit import compiled, index
+from rlcli.jit import compiled
 
 # Each rule has `act(state)`, `expected(state)` for the mean value of what it would choose there,
 # and a `rate` that says how much it explores.
@@ -47,7 +47,7 @@ class Softmax(NamedTuple):
         for action in range(self.q.actions()):
             draw -= self.weights[action]
             if draw < 0:
-                return index(action)
+                return action
         return self.q.greedy(state, self.rng)
 
     def expected(self, state: int) -> float:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rlcli.budget import Budget
 from rlcli.jit import Record, compiled, frozen, record, record_type
+from rlcli.schedules import Exponential, Geometric, Linear, Schedule, Visits
 
 _TIMED = record_type(value=float, factor=float, shift=float, low=float, high=float, per_step=bool)
 # Arithmetic on numbers closer to zero than this is many times slower on some processors.
@@ -82,3 +84,21 @@ def _powers(power: float) -> NDArray[np.float64]:
 
 
 Rate = Timed | Counted
+
+
+def rate_of(schedule: Schedule, budget: Budget, shape: tuple[int, int]) -> Rate:
+    """`shape` is what visits are counted over."""
+    match schedule:
+        case Linear(start=start, end=end):
+            per_step = budget.in_steps if schedule.fraction else schedule.steps is not None
+            length = schedule.steps or schedule.episodes or (schedule.fraction or 1) * budget.total
+            return Timed.new(start, end, shift=(end - start) / length, per_step=per_step)
+        case Exponential(start=start, end=end):
+            factor = math.exp(-schedule.rate)
+            return Timed.new(start, end, factor, end * (1 - factor), schedule.per == "step")
+        case Geometric(start=start, end=end):
+            return Timed.new(max(start, end), end, schedule.factor, 0, schedule.per == "step")
+        case Visits():
+            return Counted.new(schedule.start, schedule.power, shape)
+        case _:
+            return Timed.new(schedule, schedule)

@@ -1,22 +1,61 @@
 """What the rollout loop writes down about a batch of seeds."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.engine.exploration import Explorer
+from rlcli.budget import CHECKPOINTS, UNLIMITED, Budget, Clock
+from rlcli.engine.agent import Setup
 from rlcli.engine.table import QTable
 from rlcli.jit import Record, compiled, frozen, record, record_type
 
-CHECKPOINTS = 16
-
 EPISODE = record_type(reward=float, length=np.uint32, td_error=np.float32)
-TOTALS = record_type(
-    episodes=int, steps=int, failures=int, successes=int, cut=int, rewarded=int, checkpoints=int
+# The sums are from the start of training, and the means are over the stretch since the last point.
+POINT = record_type(total_reward=float, regret=float, best_action=np.float32, td_error=np.float32)
+CHECKPOINT = record_type(
+    episodes=int,
+    steps=int,
+    alpha=np.float32,
+    exploration=np.float32,
+    q_error=float,
+    rms_error=float,
 )
-CHECKPOINT = record_type(episodes=int, steps=int, alpha=np.float32, exploration=np.float32)
-_CURSOR = record_type(episode=int)
+TOTALS = record_type(
+    episodes=int,
+    steps=int,
+    total_reward=float,
+    regret=float,
+    best_action=float,  # in the last tenth of the steps
+    failures=int,
+    cut=int,  # episodes that did not terminate
+    rewarded=int,  # episodes whose return was not 0
+    mistakes=int,  # steps with any regret
+    points=int,  # written so far
+    checkpoints=int,
+    due=int,  # when the next of either falls
+)
+_STRETCH = record_type(began=int, error=float, updates=int)
+_CURSOR = record_type(slot=int, episode=int)
+_FIRST_ROOM = 2**20  # episodes
+_REMEMBERED_STEPS = 2**23
+
+
+class TrueValues(NamedTuple):
+    """What some cells of the table should come to hold."""
+
+    states: NDArray[np.uint32]
+    actions: NDArray[np.uint32]
+    values: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, table: NDArray[np.float64]) -> "TrueValues":
+        """`table` holds NaN where there is nothing to learn."""
+        states, actions = np.nonzero(~np.isnan(table))
+        return cls(
+            frozen(states, np.uint32), frozen(actions, np.uint32), frozen(table[states, actions])
+        )
 
 
 @compiled
@@ -24,64 +63,107 @@ class Records(NamedTuple):
     totals: NDArray[np.void]  # [seed]
     q_tables: NDArray[np.float64]  # [seed, state, action]
     visits: NDArray[np.int64]  # [seed, state]
-    checkpoints: NDArray[np.void]  # [seed, checkpoint]
-    # [checkpoint, seed, state]: the greedy action, or where there is only one, its value.
-    snapshots: NDArray[np.float32]
     episodes: NDArray[np.void]  # one seed's after another's
+    points: NDArray[np.void]  # [seed, point]
+    metered: NDArray[np.float64]  # [seed, point, the agent's own metric]
+    checkpoints: NDArray[np.void]  # [seed, checkpoint]
+    snapshots: NDArray[Any]  # [seed, checkpoint]: the policy, as choices or as chances
+    # The count of mistakes after each of the latest steps. Which steps are the last tenth is not
+    # known until training is over.
+    mistakes: NDArray[np.uint32]
     cursor: Record
-    due: NDArray[np.int64]  # when each checkpoint falls, in episodes or in steps
-    due_in_steps: bool
+    stretch: Record
+    by_step: bool
+    point_times: NDArray[np.int64]
+    checkpoint_times: NDArray[np.int64]
+    truth: TrueValues
 
     @classmethod
     def new(
-        cls, seeds: int, shape: tuple[int, int], room: int, budget: int, in_steps: bool
+        cls, seeds: int, setup: Setup, clock: Clock, truth: TrueValues, own_policy: bool
     ) -> "Records":
-        """`room` is for the episodes of all the seeds together."""
-        # Checkpoints lie closer together early on, when the policy changes fastest.
-        due = np.ceil(budget * np.linspace(0, 1, CHECKPOINTS + 1)[1:] ** 2)
+        budget, (states, _), points = setup.budget, setup.shape, len(clock.points)
+        remembered = min(2 ** budget.most_steps.bit_length(), _REMEMBERED_STEPS)
+        policy: Any = (setup.shape, np.float64) if own_policy else ((states,), np.uint32)
         return cls(
             np.zeros(seeds, TOTALS),
-            np.empty((seeds, *shape)),
-            np.zeros((seeds, shape[0]), np.int64),
-            np.zeros((seeds, CHECKPOINTS), CHECKPOINT),
-            np.zeros((CHECKPOINTS, seeds, shape[0]), np.float32),
-            np.empty(room, EPISODE),
+            np.empty((seeds, *setup.shape)),
+            np.zeros((seeds, states), np.int64),
+            np.empty(_room(seeds, budget), EPISODE),
+            np.empty((seeds, points), POINT),
+            np.empty((seeds, points, len(setup.own_metrics))),
+            np.empty((seeds, CHECKPOINTS), CHECKPOINT),
+            np.zeros((seeds, CHECKPOINTS, *policy[0]), policy[1]),
+            np.empty(remembered, np.uint32),
             record(_CURSOR),
-            frozen(np.append(due, 2**62), np.int64),
-            in_steps,
+            record(_STRETCH),
+            clock.unit == "step",
+            frozen(np.append(clock.points, UNLIMITED)),
+            frozen(np.append(clock.checkpoints, UNLIMITED)),
+            truth,
         )
 
-    def add_episode(
-        self, slot: int, earned: float, length: int, end: Record, tally: Record
-    ) -> bool:
-        """False if there is no room for it."""
-        if self.cursor.episode == len(self.episodes):
-            return False
-        episode, totals = self.episodes[self.cursor.episode], self.totals[slot]
+    def begin(self, slot: int) -> None:
+        self.cursor.slot, self.mistakes[0] = slot, 0
+        self.stretch.began, self.stretch.error, self.stretch.updates = 0, 0.0, 0
+        self.totals[slot].due = min(self.point_times[0], self.checkpoint_times[0])
+
+    def add_episode(self, totals: Record, earned: float, length: int, tally: Record) -> None:
+        episode = self.episodes[self.cursor.episode]
         episode.reward, episode.length = earned, length
         episode.td_error = tally.error / max(tally.updates, 1)
+        self.stretch.error += tally.error
+        self.stretch.updates += tally.updates
         tally.error, tally.updates = 0.0, 0
         self.cursor.episode += 1
         totals.episodes += 1
-        totals.successes += end.success
-        totals.cut += not end.terminated
         totals.rewarded += earned != 0
-        return True
 
-    def add_checkpoints(self, slot: int, explorer: Explorer, state: int) -> None:
-        totals, top = self.totals[slot], explorer.q.top
-        now = totals.steps if self.due_in_steps else totals.episodes
-        while now >= self.due[totals.checkpoints]:
-            checkpoint = self.checkpoints[slot, totals.checkpoints]
-            checkpoint.episodes, checkpoint.steps = totals.episodes, totals.steps
-            checkpoint.alpha = explorer.q.tally.alpha
-            checkpoint.exploration = explorer.rate.peek(state, 0, 0)
-            snapshot = self.snapshots[totals.checkpoints, slot]
-            for row in range(len(top)):
-                snapshot[row] = top[row].action if explorer.q.actions() > 1 else top[row].value
-            totals.checkpoints += 1
+    def add_point(self, slot: int, tally: Record, readings: NDArray[np.void]) -> None:
+        totals, stretch = self.totals[slot], self.stretch
+        point = self.points[slot, totals.points]
+        point.total_reward, point.regret = totals.total_reward, totals.regret
+        point.best_action = self.best_share(totals, totals.steps - stretch.began)
+        # The tally is of the episode under way. What it holds now belongs to this stretch alone.
+        point.td_error = (stretch.error + tally.error) / max(stretch.updates + tally.updates, 1)
+        stretch.began, stretch.error, stretch.updates = totals.steps, -tally.error, -tally.updates
+        for place in range(self.metered.shape[2]):
+            reading = readings[place]
+            mean = reading.total / reading.number if reading.number else np.nan
+            self.metered[slot, totals.points, place] = mean
+            reading.total, reading.number = 0.0, 0
+        totals.points += 1
 
-    def add_table(self, slot: int, q: QTable) -> None:
-        for state in range(len(q.cells)):
-            for action in range(q.actions()):
-                self.q_tables[slot, state, action] = q.cells[state, action]
+    def best_share(self, totals: Record, steps: int) -> float:
+        """Of the actions in that many latest steps."""
+        last = len(self.mistakes) - 1
+        steps = min(steps, last)
+        before = np.int64(self.mistakes[(totals.steps - steps) & last])
+        return 1 - float((totals.mistakes - before) & 0xFFFF_FFFF) / steps
+
+    def add_checkpoint(self, slot: int, q: QTable, exploration: float) -> None:
+        totals, truth = self.totals[slot], self.truth
+        checkpoint = self.checkpoints[slot, totals.checkpoints]
+        checkpoint.episodes, checkpoint.steps = totals.episodes, totals.steps
+        checkpoint.alpha, checkpoint.exploration = q.tally.alpha, exploration
+        largest, squares = 0.0, 0.0
+        for n in range(len(truth.values)):
+            error = abs(q.get(truth.states[n], truth.actions[n]) - truth.values[n])
+            largest, squares = error if error > largest else largest, squares + error * error
+        if math.isnan(squares):  # The values have overflowed.
+            largest = squares = np.inf
+        checkpoint.q_error = largest
+        checkpoint.rms_error = math.sqrt(squares / max(len(truth.values), 1))
+        totals.checkpoints += 1
+
+    def end(self, slot: int, q: QTable) -> None:
+        totals = self.totals[slot]
+        totals.best_action = self.best_share(totals, (totals.steps + 9) // 10)
+        for state in range(self.q_tables.shape[1]):
+            for action in range(self.q_tables.shape[2]):
+                self.q_tables[slot, state, action] = q.get(state, action)
+
+
+def _room(seeds: int, budget: Budget) -> int:
+    """A step budget does not say how many episodes it holds, so the array grows as it fills."""
+    return min(seeds * budget.steps, _FIRST_ROOM) if budget.in_steps else seeds * budget.episodes

@@ -5,60 +5,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rlcli.budget import Budget
+from rlcli.engine.actors import NOT_CHOSEN, ChoosesAfter, ChoosesFirst, GreedyPolicy, OwnPolicy
 from rlcli.engine.agent import Agent, Step
 from rlcli.engine.exploration import Explorer
 from rlcli.engine.records import Records
 from rlcli.engine.streams import EXPLORATION, PLANNING, WORLD, Stream
-from rlcli.jit import compiled, index, kernel, stop_requested
-
-UNLIMITED = 2**62
-
-# Out of range for any table: an agent that reads an action it did not ask for gets an error.
-_NOT_CHOSEN = index(2**32 - 1)
-
-
-@compiled
-class ChoosesFirst(NamedTuple):
-    """For SARSA and its kin, whose update needs the next action."""
-
-    actor: Any
-
-    def before_learning(self, state: int) -> int:
-        return index(self.actor.act(state))
-
-
-@compiled
-class ChoosesAfter(NamedTuple):
-    """For all other agents, which act on what they have just learned."""
-
-    actor: Any
-
-    def before_learning(self, state: int) -> int:
-        return _NOT_CHOSEN
+from rlcli.engine.table import QTable
+from rlcli.jit import index, kernel, stop_requested
 
 
 class Trial(NamedTuple):
+    """All that changes while a seed trains."""
+
     agent: Agent
-    chooser: ChoosesFirst | ChoosesAfter  # its actor is the explorer, or an agent with an `act`
+    chooser: ChoosesFirst | ChoosesAfter
+    policy: GreedyPolicy | OwnPolicy
+    q: QTable
     explorer: Explorer
     world: Any
     planning: Stream
-
-
-class Budget(NamedTuple):
-    """A seed trains until it has used up its episodes or its steps."""
-
-    max_steps: int
-    episodes: int = UNLIMITED
-    steps: int = UNLIMITED
-
-    @property
-    def in_steps(self) -> bool:
-        return self.episodes == UNLIMITED
-
-    @property
-    def total(self) -> int:
-        return self.steps if self.in_steps else self.episodes
+    readings: NDArray[np.void]
 
 
 @kernel
@@ -71,53 +38,77 @@ def rollout(
     as_built: NDArray[np.uint64],
     stop: NDArray[np.uint8],
 ) -> int:
-    """Train the seeds one after another, and return how many were finished."""
-    agent, chooser, explorer, world, planning = trial
-    alpha, visits = explorer.q.alpha, records.visits
+    """Train the seeds one after another, and return how many are finished.
 
-    for slot in range(len(seeds)):
-        for word in range(len(memory)):
-            memory[word] = as_built[word]
-        world.rng.seed(seeds[slot], WORLD)
-        explorer.rng.seed(seeds[slot], EXPLORATION)
-        planning.seed(seeds[slot], PLANNING)
+    It returns early if asked to stop, or for more room for episodes. Called again, it goes on.
+    """
+    agent, chooser, policy, q, explorer, world, planning, readings = trial
+    visits, recent = records.visits, records.mistakes
+    for slot in range(records.cursor.slot, len(seeds)):
         totals = records.totals[slot]
+        if totals.steps == 0:
+            for word in range(len(memory)):
+                memory[word] = as_built[word]
+            world.rng.seed(seeds[slot], WORLD)
+            explorer.rng.seed(seeds[slot], EXPLORATION)
+            planning.seed(seeds[slot], PLANNING)
+            records.begin(slot)
 
         while totals.episodes < budget.episodes and totals.steps < budget.steps:
-            limit = min(budget.max_steps, budget.steps - totals.steps)
-            outcome = world.reset()
-            action = _NOT_CHOSEN
-            earned, length, failures, last = 0.0, 0, 0, False
-            while not last:
-                state, seen = outcome.state, outcome.seen
-                if action == _NOT_CHOSEN:
-                    action = chooser.actor.act(seen)
-                outcome = world.step(state, action)
-                if stop_requested(stop):
-                    return slot
-                visits[slot, seen] += 1
-                earned += outcome.reward
-                failures += outcome.failure
-                length += 1
-                ended = outcome.terminated
-                last = ended | outcome.truncated | (length == limit)
-
-                explorer.rate.tick(True)
-                next_action = _NOT_CHOSEN if ended else chooser.before_learning(outcome.seen)
-                agent.learn(
-                    Step(seen, action, outcome.signal, outcome.seen, next_action, ended, last)
-                )
-                alpha.tick(True)
-                action = next_action
-
-            totals.steps += length
-            totals.failures += failures
-            whole = outcome.terminated or outcome.truncated or length == budget.max_steps
-            if whole and not records.add_episode(slot, earned, length, outcome, explorer.q.tally):
+            if records.cursor.episode == len(records.episodes):
                 return slot
-            records.add_checkpoints(slot, explorer, seen)
-            explorer.rate.tick(False)
-            alpha.tick(False)
+            began, reward_before = totals.steps, totals.total_reward
+            steps, cut_at = began, min(began + budget.max_steps, budget.steps)
+            outcome = world.reset()
+            action, earned, last = NOT_CHOSEN, 0.0, False
+            while not last:
+                # Step until the episode is over, or until something is due to be written down.
+                pause_at = min(cut_at, totals.due) if records.by_step else cut_at
+                regret, mistakes, failures = totals.regret, totals.mistakes, totals.failures
+                while True:
+                    state, seen = outcome.state, outcome.seen
+                    if action == NOT_CHOSEN:
+                        action = index(chooser.actor.act(seen))
+                    outcome = world.step(state, action)
+                    if stop_requested(stop):
+                        return slot
+                    steps += 1
+                    visits[slot, seen] += 1
+                    earned += outcome.reward
+                    failures += outcome.failure
+                    regret += outcome.regret
+                    mistakes += outcome.regret > 0
+                    recent[np.uint32(steps & (len(recent) - 1))] = mistakes & 0xFFFF_FFFF
+                    ended = outcome.terminated
+                    last = ended | outcome.truncated | (steps == cut_at)
+                    explorer.rate.tick(True)
+                    next_action = NOT_CHOSEN if ended else chooser.before_learning(outcome.seen)
+                    agent.learn(
+                        Step(seen, action, outcome.signal, outcome.seen, next_action, ended, last)
+                    )
+                    q.alpha.tick(True)
+                    action = next_action
+                    if last | (steps == pause_at):
+                        break
 
-        records.add_table(slot, explorer.q)
+                totals.steps, totals.total_reward = steps, reward_before + earned
+                totals.regret, totals.mistakes, totals.failures = regret, mistakes, failures
+                # An episode that only the budget cuts off is not finished.
+                if ended or outcome.truncated or steps - began == budget.max_steps:
+                    totals.cut += not ended
+                    records.add_episode(totals, earned, steps - began, q.tally)
+                now = steps if records.by_step else totals.episodes
+                while now == totals.due:
+                    if now == records.point_times[totals.points]:
+                        records.add_point(slot, q.tally, readings)
+                    else:
+                        policy.write(records.snapshots[slot, totals.checkpoints])
+                        records.add_checkpoint(slot, q, explorer.rate.peek(seen, 0, 0))
+                    totals.due = min(
+                        records.point_times[totals.points],
+                        records.checkpoint_times[totals.checkpoints],
+                    )
+            explorer.rate.tick(False)
+            q.alpha.tick(False)
+        records.end(slot, q)
     return len(seeds)

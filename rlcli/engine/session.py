@@ -6,61 +6,53 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rlcli.budget import Clock
+from rlcli.engine.actors import CheckedActor, ChoosesAfter, ChoosesFirst, GreedyPolicy, OwnPolicy
 from rlcli.engine.agent import Agent, Setup
-from rlcli.engine.live import LiveWorld
-from rlcli.engine.records import Records
-from rlcli.engine.rollout import Budget, ChoosesAfter, ChoosesFirst, Trial, rollout
+from rlcli.engine.records import Records, TrueValues
+from rlcli.engine.rollout import Trial, rollout
 from rlcli.engine.table import QTable
-from rlcli.engine.wrappers import CheckedActor, Recorder
+from rlcli.engine.wrappers import Scheduled, has_own_act, has_own_policy, innermost
 from rlcli.jit import frozen, pack
 
-_FIRST_ROOM = 2**24  # episodes; untouched memory costs nothing
+_NO_TRUTH = TrueValues.of(np.empty((0, 0)))
 
 
 class Session:
     """One thread's learner. Each seed starts from a copy of it as it was built."""
 
-    def __init__(
-        self, agent: Agent, setup: Setup, world: Any, budget: Budget, stop: NDArray[np.uint8]
-    ) -> None:
-        inner = agent.agent if isinstance(agent, Recorder) else agent
-        actor = CheckedActor(inner, setup.q.legal) if hasattr(inner, "act") else setup.explorer
-        chooser = (ChoosesFirst if getattr(inner, "chooses_first", False) else ChoosesAfter)(actor)
-        trial = Trial(agent, chooser, setup.explorer, world, setup.rng)
+    def __init__(self, agent: Agent, setup: Setup, world: Any, stop: NDArray[np.uint8]) -> None:
+        trial = _wired(agent, setup, world)
         self._trial, self._memory = pack(trial, leave={id(array) for array in setup.buffers})
         self._as_built = self._memory.copy()
-        self._shape, self._budget, self._stop = setup.shape, budget, stop
+        self._setup, self._stop = setup, stop
         self._records: Records | None = None
 
     @property
     def legal(self) -> NDArray[np.bool_]:
-        return self._trial.explorer.q.legal
+        return self._trial.q.legal
 
-    def run(self, seeds: Sequence[int]) -> tuple[Records, int]:
-        """The logbook and the number of seeds finished in it: all, unless asked to stop."""
-        budget = self._budget
-        most = len(seeds) * min(budget.episodes, budget.steps)
-        # A step budget does not say how many episodes it holds, so guess. A model's seed can be run
-        # again if the guess is short, but a live environment cannot be wound back.
-        can_guess = budget.in_steps and not isinstance(self._trial.world, LiveWorld)
-        room = min(most, _FIRST_ROOM) if can_guess else most
-        while True:
-            records = self._records = self._new_records(len(seeds), room)
-            arguments = self._arguments(records, seeds)
-            finished = rollout.prepared(*arguments)(*arguments)  # on this thread, for live worlds
-            if finished == len(seeds) or self._stop[0]:
-                return records, finished
-            room = min(most, 4 * room)
-
-    def compile(self) -> None:
-        rollout.prepared(*self._arguments(self._new_records(0, 0), []))
+    def run(
+        self, seeds: Sequence[int], clock: Clock | None = None, truth: TrueValues | None = None
+    ) -> tuple[Records, int]:
+        """The records and the number of seeds finished in them: all, unless asked to stop."""
+        budget, own_policy = self._setup.budget, isinstance(self._trial.policy, OwnPolicy)
+        clock = clock or Clock.of(budget)
+        records = Records.new(len(seeds), self._setup, clock, truth or _NO_TRUTH, own_policy)
+        self._records, numbers = records, frozen(seeds, np.uint64)
+        arguments = self._trial, budget, records, numbers, self._memory, self._as_built, self._stop
+        train = rollout.prepared(*arguments)  # It runs on this thread, as live worlds need.
+        while (finished := train(*arguments)) < len(seeds) and not self._stop[0]:
+            records.episodes.resize(len(records.episodes) * 5 // 4 + 1, refcheck=False)
+        return records, finished
 
     def seeds_done(self) -> float:
         """How far `run` has come, for another thread to show."""
         if self._records is None:
             return 0.0
-        used = self._records.totals["steps" if self._budget.in_steps else "episodes"]
-        return float(used.sum() / self._budget.total)
+        budget = self._setup.budget
+        used = self._records.totals["steps" if budget.in_steps else "episodes"]
+        return float(used.sum() / budget.total)
 
     def restrict(self, state: int, mask: NDArray[np.bool_]) -> None:
         """Make actions illegal in a state that has not been acted in yet."""
@@ -70,12 +62,20 @@ class Session:
             table.legal[rows] = mask
             table.drop_illegal(rows)
 
-    def _new_records(self, seeds: int, room: int) -> Records:
-        return Records.new(seeds, self._shape, room, self._budget.total, self._budget.in_steps)
 
-    def _arguments(self, records: Records, seeds: Sequence[int]) -> tuple[Any, ...]:
-        numbers = frozen(seeds, np.uint64)
-        return self._trial, self._budget, records, numbers, self._memory, self._as_built, self._stop
+def _wired(agent: Agent, setup: Setup, world: Any) -> Trial:
+    inner, legal = innermost(agent), setup.q.legal
+    policy: GreedyPolicy | OwnPolicy = GreedyPolicy(setup.q)
+    actor: Any = setup.explorer
+    if has_own_policy(agent):
+        policy = OwnPolicy(inner, np.zeros(setup.shape[1]), legal, setup.explorer.rng)
+        actor = CheckedActor(policy, legal)
+    if has_own_act(agent):
+        actor = CheckedActor(inner, legal)
+    chooser = (ChoosesFirst if getattr(inner, "chooses_first", False) else ChoosesAfter)(actor)
+    if setup.timed:
+        agent = Scheduled(agent, tuple(setup.timed))
+    return Trial(agent, chooser, policy, setup.q, setup.explorer, world, setup.rng, setup.readings)
 
 
 def _tables(tree: Any) -> Iterator[QTable]:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rlcli.engine.rates import Rate
 from rlcli.engine.streams import Stream
-from rlcli.jit import Record, compiled, index, record, record_type
+from rlcli.jit import Record, compiled, index, plain, record, record_type
 
 # A row's first best action, its value, and a ceiling on the values of the other actions.
 TOP = record_type(value=float, rival=float, action=np.uint32)
@@ -53,6 +53,9 @@ class QTable(NamedTuple):
         """The highest value of any legal action."""
         return float(self.top[state].value)
 
+    def first_best(self, state: int) -> int:
+        return index(self.top[state].action)
+
     def mean(self, state: int) -> float:
         """The mean value of the legal actions."""
         total, count = 0.0, 0
@@ -78,14 +81,14 @@ class QTable(NamedTuple):
                     skip -= self.cells[state, action] == top.value
                     before += skip >= 0
                 choice = index(before)
-        return choice
+        return plain(choice)
 
     def random(self, state: int, rng: Stream) -> int:
         """Any legal action, each as likely as the others."""
         while True:
             action = index(rng.below(self.cells.shape[1]))
             if self.legal[state, action]:
-                return action
+                return plain(action)
 
     def update(self, state: int, action: int, target: float) -> None:
         """Q ← Q + α (target − Q)"""

@@ -1,5 +1,6 @@
 """Worlds that a model drives. `reset()` and `step(state, action)` each give an OUTCOME."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from rlcli.model.mdp import MDP
 OUTCOME = record_type(
     reward=float,  # the task's own
     signal=float,  # what the learner is told: the reward with any shaping
+    regret=float,  # V*(s) − Q*(s, a) of the action that led here, where that is known
     state=np.uint32,
     seen=np.uint32,  # the state's row in the Q-table
     terminated=bool,
@@ -68,7 +70,7 @@ class NoisyWorld(NamedTuple):
         noise = float(plain.noise) * self.rng.normal() if plain.noise else 0.0
         noisy.reward, noisy.signal = plain.reward + noise, plain.signal + noise
         noisy.state, noisy.seen, noisy.terminated = plain.state, plain.seen, plain.terminated
-        noisy.success, noisy.failure = plain.success, plain.failure
+        noisy.success, noisy.failure, noisy.regret = plain.success, plain.failure, plain.regret
         return noisy
 
 
@@ -92,20 +94,27 @@ class ChangingWorld(NamedTuple):
         return self.after.step(state, action)
 
 
-def model_world(mdp: MDP) -> Any:
+@dataclass(frozen=True, eq=False)
+class Regrets:
+    """What each action gives away: V*(s) − Q*(s, a), and 0 for the best ones."""
+
+    table: NDArray[np.float64]  # [state, action]
+    earlier: "Regrets | None" = None  # in the model's earlier form, if it changes
+
+
+def model_world(mdp: MDP, regrets: Regrets | None = None) -> Any:
     rng = Stream.new()
-    world: Any = _table_world(mdp)._replace(rng=rng)
+    world: Any = _table_world(mdp, regrets)._replace(rng=rng)
     if mdp.earlier:
         steps, before = mdp.earlier
-        world = ChangingWorld(
-            _table_world(before)._replace(rng=rng), world, steps, record(_CLOCK), rng
-        )
+        first = _table_world(before, regrets and regrets.earlier)._replace(rng=rng)
+        world = ChangingWorld(first, world, steps, record(_CLOCK), rng)
     return world if mdp.noise is None else NoisyWorld(world, rng, record(OUTCOME))
 
 
 @lru_cache(maxsize=4)
-def _table_world(mdp: MDP) -> TableWorld:
-    start = mdp.start if mdp.train_start is None else mdp.train_start
+def _table_world(mdp: MDP, regrets: Regrets | None) -> TableWorld:
+    start = mdp.training_start
     starts = np.flatnonzero(start)
     slots = np.append(np.maximum(np.diff(mdp.first), 1), len(starts))
     first = frozen(np.append(0, np.cumsum(slots)), np.uint32)
@@ -116,6 +125,8 @@ def _table_world(mdp: MDP) -> TableWorld:
         if getattr(mdp, field) is not None:
             steps[field][real] = getattr(mdp, field)
     steps["signal"][real] = mdp.reward if mdp.bonus is None else mdp.reward + mdp.bonus
+    if regrets:
+        steps["regret"][real] = mdp.each_outcome(regrets.table)
     steps["state"][real] = mdp.next_state
     outcomes["state"][first[-2] :] = starts
     outcomes["seen"] = mdp.row_of[outcomes["state"]]

@@ -1,12 +1,14 @@
-"""Agents that stand in for another: to record it, to check it, or to learn nothing."""
+"""Agents that stand in for another: to record it, to run its schedules, or to learn nothing."""
 
+from inspect import ismethod
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.engine.agent import Agent, Step
-from rlcli.jit import Record, compiled, index, record, record_type
+from rlcli.engine.rates import Timed
+from rlcli.jit import Record, compiled, record, record_type
 
 TRANSITION = record_type(
     state=np.uint32,
@@ -48,17 +50,18 @@ class Recorder(NamedTuple):
 
 
 @compiled
-class CheckedActor(NamedTuple):
-    """Worlds trust the actions that they are given, so a user's own `act` is checked here."""
+class Scheduled(NamedTuple):
+    """Moves an agent's own schedules on."""
 
-    actor: Any
-    legal: NDArray[np.bool_]
+    agent: Agent
+    rates: tuple[Timed, ...]
 
-    def act(self, state: int) -> int:
-        action = self.actor.act(state)
-        if not 0 <= action < self.legal.shape[1] or not self.legal[state, action]:
-            raise IndexError("act() chose an action that is not legal in its state")
-        return index(action)
+    def learn(self, step: Step) -> None:
+        self.agent.learn(step)
+        for rate in self.rates:
+            rate.tick(True)
+            if step.last:
+                rate.tick(False)
 
 
 @compiled
@@ -69,3 +72,17 @@ class FixedPolicy(NamedTuple):
 
     def learn(self, step: Step) -> None:
         pass
+
+
+def innermost(agent: Any) -> Any:
+    """The algorithm itself, inside whatever records or checks it."""
+    wraps = isinstance(agent, Recorder) or getattr(agent, "wraps", None) is True
+    return innermost(agent.agent) if wraps else agent
+
+
+def has_own_act(agent: Any) -> bool:
+    return ismethod(getattr(innermost(agent), "act", None))
+
+
+def has_own_policy(agent: Any) -> bool:
+    return ismethod(getattr(innermost(agent), "policy", None))

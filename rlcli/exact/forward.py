@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from rlcli.exact.bellman import Dynamics
 from rlcli.jit import frozen, inline, kernel
 from rlcli.model.mdp import Flags, Floats, Ints
+from rlcli.model.policy import Policy
 
 _NEGLIGIBLE = 1e-18
+_ROUNDING = 1e-12
 
 
 class Limits(NamedTuple):
@@ -30,35 +32,38 @@ class Spread(NamedTuple):
     chances: Floats
 
 
+class Rule(NamedTuple):
+    """Policies as the kernel takes them. Either `choices` or `chances` is empty."""
+
+    choices: NDArray[np.uint32]  # [policy, row]
+    chances: Floats  # [policy, row, action]
+    row_of: NDArray[np.int32]
+
+
+class Sums(NamedTuple):
+    sums: Floats  # [policy, kind of gain], discounted
+    going: Floats  # the discounted probability of still going on
+    all_counted: Flags  # whether it got to the last step
+
+
 def expected_sums(
-    dynamics: Dynamics, gains: Floats, policies: Ints, row_of: Ints, start: Floats, limits: Limits
-) -> tuple[Floats, Floats, Flags]:
-    """For each policy, the discounted sums of `gains[pair]`, the discounted probability of still
-    going on, and whether all the steps were counted."""
-    starts = np.flatnonzero(start)
+    dynamics: Dynamics, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
+) -> Sums:
+    """For each of the policies, the sums of `gains[pair]`."""
+    starts, count = np.flatnonzero(start), len(policy)
     begin = Spread(frozen(starts, np.uint32), frozen(start[starts]))
     now, reached, mark = (
         Spread(np.empty(len(start), np.uint32), np.empty(len(start))) for _ in range(3)
     )
-    sums, left = np.zeros((len(policies), gains.shape[1])), np.zeros(len(policies))
-    rule = frozen(policies, np.uint32), frozen(row_of, np.int32)
-    work = np.zeros(len(start)), np.empty(gains.shape[1])
-    finished = np.zeros(len(policies), bool)
-    _push(
-        dynamics,
-        frozen(gains),
-        *rule,
-        begin,
-        limits,
-        now,
-        reached,
-        mark,
-        *work,
-        sums,
-        left,
-        finished,
+    rule = Rule(
+        frozen(policy.table if policy.is_plain else np.empty((0, 0)), np.uint32),
+        frozen(np.empty((0, 0, 0)) if policy.is_plain else policy.table, float),
+        frozen(row_of, np.int32),
     )
-    return sums, left, finished
+    found = Sums(np.zeros((count, gains.shape[1])), np.zeros(count), np.zeros(count, bool))
+    scratch = np.zeros(len(start)), np.empty(gains.shape[1])
+    _push(dynamics, frozen(gains), rule, begin, limits, now, reached, mark, *scratch, found)
+    return found
 
 
 @inline
@@ -71,8 +76,7 @@ def _copy(source: Spread, count: int, target: Spread) -> None:
 def _push(
     dynamics: Dynamics,
     gains: Floats,
-    policies: NDArray[np.uint32],
-    row_of: NDArray[np.int32],
+    rule: Rule,
     begin: Spread,
     limits: Limits,
     now: Spread,
@@ -80,17 +84,15 @@ def _push(
     mark: Spread,
     arriving: Floats,
     sums_at_mark: Floats,
-    all_sums: Floats,
-    left: Floats,
-    finished: Flags,
+    results: Sums,
 ) -> None:
-    actions = dynamics.reward.shape[1]
-    for number in range(len(policies)):
-        sums, count = all_sums[number], len(begin.states)
+    actions, is_plain = dynamics.reward.shape[1], rule.choices.size > 0
+    for number in range(len(results.sums)):
+        sums, count = results.sums[number], len(begin.states)
         for place in range(count):
             now.states[place], now.chances[place] = begin.states[place], begin.chances[place]
         step, weight, going, laps_added = 0, 1.0, 1.0, False
-        count_at_mark, step_at_mark, weight_at_mark = -1, 0, 1.0
+        count_at_mark, step_at_mark, weight_at_mark, going_at_mark = -1, 0, 1.0, 1.0
         for _ in range(limits.patience):
             if (
                 step == limits.steps
@@ -100,49 +102,59 @@ def _push(
                 break
             if step & (step - 1) == 0:  # Brent's way to find a cycle: look back to a power of two.
                 _copy(now, count, mark)
-                count_at_mark, step_at_mark, weight_at_mark = count, step, weight
+                count_at_mark, step_at_mark = count, step
+                weight_at_mark, going_at_mark = weight, going
                 for column in range(len(sums)):
                     sums_at_mark[column] = sums[column]
 
             # Collect this step's gains, and pass each state's probability on.
             found = 0
             for place in range(count):
-                state, chance = now.states[place], now.chances[place]
-                pair = np.uint32(state * actions + policies[number, np.uint32(row_of[state])])
-                for column in range(len(sums)):
-                    sums[column] += weight * chance * gains[pair, column]
-                for outcome in range(dynamics.first[pair], dynamics.first[np.uint32(pair + 1)]):
-                    share, target = chance * dynamics.weight[outcome], dynamics.next_state[outcome]
-                    if share > _NEGLIGIBLE:
-                        if arriving[target] == 0:
-                            reached.states[found] = target
-                            found += 1
-                        arriving[target] += share
+                state = now.states[place]
+                row = np.uint32(rule.row_of[state])
+                lowest = np.int64(rule.choices[number, row]) if is_plain else 0
+                for action in range(lowest, lowest + 1 if is_plain else actions):
+                    pair, chance = np.uint32(state * actions + action), now.chances[place]
+                    chance *= 1.0 if is_plain else rule.chances[number, row, action]
+                    for column in range(len(sums)):
+                        sums[column] += weight * chance * gains[pair, column]
+                    for outcome in range(dynamics.first[pair], dynamics.first[np.uint32(pair + 1)]):
+                        share = chance * dynamics.weight[outcome]
+                        target = dynamics.next_state[outcome]
+                        if share > _NEGLIGIBLE:
+                            if arriving[target] == 0:
+                                reached.states[found] = target
+                                found += 1
+                            arriving[target] += share
             step, weight = step + 1, weight * limits.discount
 
-            # Is the distribution the one at the mark again?
-            repeats = found == count_at_mark
+            going = 0.0
+            for place in range(found):
+                going += arriving[reached.states[place]]
+
+            # Is this the distribution at the mark again, but for a share that has ended?
+            kept, repeats = going / going_at_mark, found == count_at_mark
             for place in range(count_at_mark if repeats else 0):
-                then = mark.chances[place]
+                then = kept * mark.chances[place]
                 if abs(arriving[mark.states[place]] - then) > 1e-14 * then:
                     repeats = False
                     break
 
             # What has arrived is where the next step begins.
-            count, going = found, 0.0
+            count = found
             for place in range(count):
                 state = reached.states[place]
                 now.states[place], now.chances[place] = state, arriving[state]
-                going += arriving[state]
                 arriving[state] = 0
 
             if repeats and not laps_added:  # Add all the whole laps that are left at once.
                 laps_added = True
                 lap = step - step_at_mark
-                laps, fade = (limits.steps - step) // lap, weight / weight_at_mark
+                fade = weight / weight_at_mark * (1.0 if kept > 1 - _ROUNDING else kept)
+                laps = (limits.steps - step) // lap
                 fade_of_all = fade ** float(laps)
                 faded_laps = float(laps) if fade == 1 else fade * (1 - fade_of_all) / (1 - fade)
                 for column in range(len(sums)):
                     sums[column] += faded_laps * (sums[column] - sums_at_mark[column])
                 step, weight = step + laps * lap, weight * fade_of_all
-        left[number], finished[number] = weight * going, step == limits.steps
+        results.going[number], results.all_counted[number] = weight * going, step == limits.steps

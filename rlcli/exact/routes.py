@@ -8,19 +8,20 @@ from numpy.typing import NDArray
 from rlcli.jit import frozen, kernel
 from rlcli.model.mdp import MDP, Ints
 from rlcli.model.paths import END, FAILURE, GOAL, LIMIT, LOOP, NOWHERE, new_paths
+from rlcli.model.policy import Policy
 
 
-def routes(mdp: MDP, policies: Ints, max_steps: int) -> NDArray[Any]:
-    """One path for each policy, from the likeliest start.
+def routes(mdp: MDP, policy: Policy, max_steps: int) -> NDArray[Any]:
+    """One path for each of the policies, by its likeliest actions from the likeliest start.
 
     Where outcomes are equally likely, as on the slippery lake, it is the shortest way to the goal.
     """
-    paths = new_paths(len(policies), min(max_steps, mdp.n_states))
+    paths = new_paths(len(policy), min(max_steps, mdp.n_states))
     model = tuple(map(frozen, (mdp.first, mdp.probability, mdp.next_state, mdp.row_of)))
     flags = tuple(map(frozen, (mdp.terminated, mdp.success, mdp.failure)))
     work = np.zeros((4, mdp.n_states), np.int64)
     results = tuple(np.ascontiguousarray(paths[field]) for field in paths.dtype.names or ())
-    rule = frozen(policies, np.uint32)
+    rule = frozen(policy.choices, np.uint32)
     _search(model, flags, mdp.n_actions, rule, int(mdp.start.argmax()), work, results)
     for field, result in zip(paths.dtype.names or (), results, strict=True):
         paths[field] = result

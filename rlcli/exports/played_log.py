@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from rlcli.budget import Budget
 from rlcli.config.layers import resolve
-from rlcli.engine.rollout import Budget
 from rlcli.engine.wrappers import FixedPolicy
 from rlcli.envs.problem import Problem
 from rlcli.errors import logger
@@ -32,7 +32,7 @@ def played_rows(
     names, allowed = problem.names, allowed_actions(problem)
     states, actions = guarded(names.rows), guarded(names.actions)
     translation = policies.Translation.between(run.names, names, run.path)
-    policy = translation.policy(policies.greedy_policy(run, position))
+    policy = translation.laid_on(run.policy_of(position)).choices[0]
     # The explorer breaks ties at random, so it is given 1 for the policy's action and 0 elsewhere.
     preferences = policy[:, None] == np.arange(len(names.actions))
     # A fitted model stops where its log did, but the task goes on there.
@@ -42,9 +42,9 @@ def played_rows(
 
     played = 0
     for stream in count(_ABOVE_TRAINING_SEEDS + int(run.seeds[position]) * _STREAMS_A_SEED):
-        setup = fixed_setup(preferences, allowed, alpha=0, epsilon=epsilon, gamma=1.0)
         budget = Budget(run.settings["max_steps"], episodes - played, _STEPS_AT_ONCE)
-        steps = record_steps(problem, FixedPolicy(1.0), setup, budget, stream % 2**64)
+        setup = fixed_setup(preferences, allowed, 0, epsilon, 1.0, budget)
+        steps = record_steps(problem, FixedPolicy(1.0), setup, stream % 2**64)
         episode = played + 1 + np.cumsum(steps["last"]) - steps["last"]
         terminated = steps["terminated"] & ~is_unexplored[steps["next_state"]]
         columns = (
@@ -74,7 +74,7 @@ def _problem(run: Run) -> Problem:
             f"{run.path} has no environment, so these steps are drawn from its fitted model."
         )
         return Problem(mdp)
-    if mdp and run.manifest["kind"] != "fit":
+    if mdp and run.kind != "fit":
         return Problem(replace(mdp, bonus=None))
     saved = runner.saved_settings(run.path, run.manifest)
     resolved = resolve(setting for setting in saved if setting.key != "shaping")

@@ -1,5 +1,8 @@
 """Whole files, in and out."""
 
+import errno
+import os
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,13 +25,30 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `path` only once it is whole."""
+    """A path to write to, which becomes `path` only once it is whole and on the disk."""
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         yield draft
+        sync(draft)
         draft.replace(path)
+        sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, would survive a power cut."""
+    is_windows = sys.platform == "win32"
+    if is_windows and path.is_dir():
+        return  # Windows cannot open a folder, and journals its names.
+    descriptor = os.open(path, os.O_RDWR if is_windows else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # Some file systems cannot sync a folder.
+            raise
+    finally:
+        os.close(descriptor)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

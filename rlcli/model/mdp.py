@@ -75,6 +75,10 @@ class MDP:
     def n_actions(self) -> int:
         return len(self.names.actions)
 
+    @property
+    def training_start(self) -> Floats:
+        return self.start if self.train_start is None else self.train_start
+
     @cached_property
     def legal(self) -> Flags:
         return (self.first[1:] > self.first[:-1]).reshape(self.n_states, self.n_actions)

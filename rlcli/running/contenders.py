@@ -1,4 +1,4 @@
-"""The things that `compare` is given, each as a saved run or as the job that will make one."""
+"""The things that `compare` is given, each as a saved run or as the plan that will make one."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -15,11 +15,12 @@ from rlcli.errors import InputError, located
 from rlcli.formats.yaml_files import parse_yaml
 from rlcli.options import checked, key_spelling, option_spelling
 from rlcli.running import runner
-from rlcli.running.job import Job
+from rlcli.running.plan import Plan
 from rlcli.running.preparation import JobBuilder
 from rlcli.store import folders, groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
+from rlcli.wording import env_title
 
 Item = str | os.PathLike[str] | Mapping[str, Any] | Run | Group
 
@@ -27,7 +28,7 @@ Item = str | os.PathLike[str] | Mapping[str, Any] | Run | Group
 @dataclass(frozen=True)
 class Contender:
     source: str  # what the user called it
-    entry: Job | Run
+    entry: Plan | Run
     algorithm: str
     settings: dict[str, Any]
     fingerprint: str
@@ -63,11 +64,10 @@ def contenders(items: list[Item], overrides: list[Setting], builder: JobBuilder)
 
     def contender(each: _Given) -> Contender:
         if run := each.run:
-            fingerprint = run.manifest["fingerprint"]
-            return Contender(each.source, run, run.algorithm, run.settings, fingerprint)
-        job = builder.draft(resolve(_layers(each, given, overrides)))
-        settings = job.config.plain()
-        return Contender(each.source, job, job.algorithm.name, settings, job.fingerprint)
+            return Contender(each.source, run, run.algorithm, run.settings, run.fingerprint)
+        plan = builder.draft(resolve(_layers(each, given, overrides)))
+        settings = plan.config.plain()
+        return Contender(each.source, plan, plan.algorithm.name, settings, plan.fingerprint)
 
     return list(map(contender, given))
 
@@ -161,7 +161,7 @@ def refuse_unlike(field: list[Contender], labels: list[str]) -> None:
         other_task, _, other_policy = other.fingerprint.partition("/")
         both = f"{labels[0]} and {label} cannot be compared"
         if other_task != task:
-            env, other_env = (runner.env_title(each.settings) for each in (field[0], other))
+            env, other_env = (env_title(each.settings) for each in (field[0], other))
             if other_env == env:
                 other_env += " with another map, option, start or horizon"
             raise InputError(f"{both}: they are on different environments, {env} and {other_env}.")

@@ -13,16 +13,16 @@ from rlcli.config.files import with_own_copies
 from rlcli.diagnosis.coverage import UNSETTLED, coverage_notes
 from rlcli.exact.routes import routes
 from rlcli.model.mdp import MDP, Floats, Ints, from_arrays
+from rlcli.model.policy import UNSAID, Policy
 from rlcli.offline.coverage import coverage, reached_by
 from rlcli.offline.dataset import Dataset
 from rlcli.offline.methods import HOPELESS, favouring
 from rlcli.running.fit_values import TrueModel, Valuation
-from rlcli.running.policies import UNSAID
-from rlcli.scoring.measures import as_records
 from rlcli.store import folders
 from rlcli.store.groups import Group
+from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run
-from rlcli.store.writer import RunWriter
+from rlcli.store.writer import RunWriter, as_records
 
 _BYTES_AN_ENTRY = 50
 # Counts never tie as true chances do, so a path may take any outcome this near the likeliest.
@@ -50,10 +50,14 @@ def save_fits(
             return _save(folder, fits[0], valuation, settings)
         methods = [fit.method for fit in fits]
         title = f"{', '.join(methods)} on {log_name}"
-        manifest = folders.begin(folder, "fit", title=title, members=methods, seeds=1)
-        runs = [_save(folder / fit.method, fit, valuation, settings).summary for fit in fits]
+        manifest = folders.begin(
+            folder, Manifest(kind="fit", title=title, members=methods, seeds=1)
+        )
+        runs: list[Any] = [
+            _save(folder / fit.method, fit, valuation, settings).summary for fit in fits
+        ]
         leading = {key: runs[0][key] for key in ("format", "policy", "q", "coverage")}
-        summary = leading | {"path": str(folder), "runs": runs}
+        summary: Any = leading | {"path": str(folder), "runs": runs}
         folders.seal(folder, manifest, summary)
         return Group(folder, manifest, summary)
 
@@ -71,12 +75,8 @@ def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]
     mdp = tables.mdp
 
     settings, inputs = with_own_copies(settings)
-    writer = RunWriter.begin(
-        folder,
-        "fit",
-        inputs,
-        mdp,
-        mdp.names,
+    details = Manifest(
+        kind="fit",
         settings=settings,
         seeds=1,
         title=f"{fit.method} on {dataset.path.absolute().name}",
@@ -84,6 +84,7 @@ def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]
         predicts=False,
         stochastic=mdp.is_stochastic,
     )
+    writer = RunWriter.begin(folder, inputs, mdp, mdp.names, details)
     batch = {
         "scores": as_records({"seed": np.zeros(1, np.int64)}),
         "q_tables": tables.q[None],
@@ -95,7 +96,7 @@ def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]
     run = writer.assemble()
 
     seen = coverage(dataset, fit.q.argmax(axis=1))
-    findings = {
+    findings: Any = {
         "exact": False,
         "log": str(dataset.path),
         "method": {"name": fit.method, **fit.details},
@@ -103,7 +104,7 @@ def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]
         "coverage": seen,
         **_by_name(dataset, fit.q),
     }
-    notes = coverage_notes(seen)
+    notes: list[Any] = coverage_notes(seen)
     if fit.method == "replay" and run.greedy_path(0)["end"] == "loop" and mdp.terminated.any():
         notes.insert(0, UNSETTLED)
     return writer.seal(run, summarise(run, {}, notes) | findings)
@@ -154,7 +155,11 @@ def _path(mdp: MDP, policy: Ints, max_steps: int) -> NDArray[Any]:
     likeliest = np.zeros(mdp.legal.shape)
     likeliest[mdp.legal] = np.maximum.reduceat(mdp.probability, mdp.first[:-1][mdp.legal.ravel()])
     is_likely = mdp.probability >= _NEARLY_AS_LIKELY * mdp.each_outcome(likeliest)
-    return routes(replace(mdp, probability=is_likely.astype(float)), policy[None], max_steps)
+    return routes(
+        replace(mdp, probability=is_likely.astype(float)),
+        Policy.of_choices(policy, mdp.n_actions),
+        max_steps,
+    )
 
 
 def _by_name(dataset: Dataset, q: Floats) -> dict[str, Any]:

@@ -10,9 +10,10 @@ from rlcli.errors import InputError, NoFiniteValue
 from rlcli.exact.solver import optimum
 from rlcli.model.mdp import MDP, Floats, Ints
 from rlcli.model.names import Labels
+from rlcli.model.policy import UNSAID
 from rlcli.offline.dataset import Dataset
 from rlcli.offline.methods import EmpiricalModel
-from rlcli.running.policies import UNSAID, Translation, as_chances, legal_chances
+from rlcli.running.policies import Translation, as_chances, legal_chances
 from rlcli.scoring.exact import mean_at_start, start_value
 
 

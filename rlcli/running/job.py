@@ -1,28 +1,29 @@
-"""Everything needed to train a batch of seeds, on this thread or on another machine."""
+"""Everything needed to train and score a batch of seeds, on this thread or on another machine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli import limits
-from rlcli.agents.registry import Algorithm
-from rlcli.config.schema import Config, options_of
-from rlcli.engine.agent import Agent, Setup
-from rlcli.engine.records import CHECKPOINTS, EPISODE, Records
-from rlcli.envs.problem import Problem
+from rlcli.engine.records import Records, TrueValues
+from rlcli.errors import RunFailed
 from rlcli.exact.routes import routes
-from rlcli.model.mdp import MDP, Floats
-from rlcli.running.learners import budget_of, setup_for
+from rlcli.model.mdp import Flags, Floats
+from rlcli.model.policy import Policy
+from rlcli.running.plan import Plan
 from rlcli.running.training import Training
-from rlcli.scoring import measures
-from rlcli.scoring.baselines import Yardstick
-from rlcli.store.writer import Batch
+from rlcli.scoring.divergence import mark_diverged, value_ceiling
+from rlcli.scoring.history import History
+from rlcli.scoring.metrics import with_own
+from rlcli.scoring.metrics.metric import Metric, Trained, Traits
+from rlcli.scoring.solved import Solved
+from rlcli.store.writer import Batch, as_records
 
-_TYPICAL_EPISODE = 25  # steps, where only a guess is needed
+# What is kept of each seed beside its metrics.
+SEED_COLUMNS = ("seed", "diverged", "cut", "rewarded", "unfinished")
 
 
 @dataclass(frozen=True)
@@ -34,131 +35,115 @@ class Monitor:
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    config: Config
-    algorithm: Algorithm
-    problem: Problem
-    fingerprint: str
-    yardstick: Yardstick | None = None  # for control on a model
-    true_values: Floats | None = None  # for prediction on a model
+class Job(Plan):
+    """A plan, with the exact answers that its seeds are scored against."""
 
-    def changed(self, **settings: Any) -> "Job":
-        return replace(self, config=self.config.model_copy(update=settings))
-
-    @cached_property
-    def seeds(self) -> Sequence[int]:
-        return self.config.seed_list
+    solved: Solved | None  # for control on a model
+    predicted: Floats | None  # for prediction on a model: each row's true value
+    own_policy: bool  # if not, the policy is the greedy one of the table
+    own_metrics: dict[str, bool]
 
     @property
-    def steps_a_seed(self) -> int:
-        """A guess, to size batches by."""
-        config = self.config
-        return config.steps or (config.episodes or 0) * min(config.max_steps or 0, _TYPICAL_EPISODE)
-
-    @property
-    def bytes_a_seed(self) -> int:
-        config, names = self.config, self.problem.names
-        episodes = config.episodes or (config.steps or 0) // _TYPICAL_EPISODE
-        return 8 * len(names.rows) * (len(names.actions) + 2) + EPISODE.itemsize * episodes + 1000
-
-    @property
-    def memory_a_seed(self) -> int:
-        """Its results, their snapshots, and about three working copies of its table."""
-        names = self.problem.names
-        bytes_a_row = 4 * CHECKPOINTS + 72 + 32 * len(names.actions)
-        return self.bytes_a_seed + len(names.rows) * bytes_a_row
-
-    @property
-    def metrics(self) -> list[str]:
+    def metrics(self) -> dict[str, Metric]:
         """Those that its seeds will have."""
-        control = not self.algorithm.predicts
-        solved = self.yardstick is not None and self.yardstick.scorer.optimal_values is not None
-        has_goal = control and self.problem.has_goal
-        applies = dict.fromkeys(("train_return", "final_return", "steps", "failures"), True) | {
-            "greedy_return": control,
-            "greedy_success": has_goal,
-            "value_gap": solved,
-            "steps_to_optimal": solved,
-            "shaped_return": control and self.config.shaping,
-            "train_start_return": control and self.config.starts,
-            "train_start_success": has_goal and self.config.starts,
-            "rms_error": self.true_values is not None,
-        }
-        return [name for name, does in applies.items() if does]
-
-    def check_memory(self) -> None:
-        limits.check_memory(self.memory_a_seed, "one seed")
-
-    def learner(self) -> tuple[Agent, Setup]:
-        setup = setup_for(self.config, self.problem)
-        return self.algorithm.build(setup, options_of(self.config.algorithm)), setup
+        learns, solved = not self.algorithm.predicts, self.solved
+        traits = Traits(
+            learns_policy=learns,
+            may_succeed=learns and (self.problem.has_goal or self.problem.mdp is None),
+            is_shaped=self.config.shaping is not None,
+            has_starts=self.config.starts is not None,
+            has_optimum=solved is not None and solved.scorer.optimal_values is not None,
+            has_regret=solved is not None and solved.regrets is not None,
+            has_true_values=self._true_values is not None,
+        )
+        declared = with_own(self.own_metrics)
+        return {name: each for name, each in declared.items() if each.applies(traits)}
 
     def compile(self) -> None:
         with self.algorithm.blamed():
-            Training(self.problem, *self.learner(), budget_of(self.config), []).session.compile()
+            Training(self.problem, *self.learner(), []).session.run([])
 
     def train(self, seeds: Sequence[int], monitor: Monitor | None = None) -> Batch | None:
-        """The results of the seeds that finish before `watch` says stop; None if none does."""
-        monitor = monitor or Monitor()
-        training = Training(
-            self.problem, *self.learner(), budget_of(self.config), seeds, monitor.stop
-        )
-        with training:
+        """The results of the seeds that finish before the monitor says stop; None if none does."""
+        monitor, regrets = monitor or Monitor(), self.solved.regrets if self.solved else None
+        with Training(self.problem, *self.learner(), seeds, monitor.stop, regrets) as training:
             monitor.running.add(training.session)
             try:
                 with self.algorithm.blamed():
-                    records, finished = training.run()
+                    records, finished = training.run(self.clock, self._true_values)
             finally:
                 monitor.running.discard(training.session)
             return self._results(records, seeds[:finished], training) if finished else None
 
     def _results(self, records: Records, seeds: Sequence[int], training: Training) -> Batch:
-        config, mdp, count = self.config, self.problem.mdp, len(seeds)
-        totals, q = records.totals[:count], records.q_tables[:count]
-        episodes = records.episodes[: totals["episodes"].sum()]
-        scores = {
-            "seed": np.array(seeds, np.int64),
-            "diverged": measures.mark_diverged(q, training.session.legal, self._value_ceiling),
-            **measures.training_scores(totals, episodes["reward"]),
-        }
-        if mdp and config.initial_q:
+        mdp, count, legal = self.problem.mdp, len(seeds), training.session.legal
+        q, history = records.q_tables[:count], self._history(records, count)
+        diverged = mark_diverged(q, legal, self._value_ceiling)
+        if self.own_policy:
+            diverged |= _mend_chances(records.snapshots[:count], legal)
+        if mdp and self.config.initial_q:
             q[:, np.bincount(mdp.row_of, mdp.acting) == 0] = 0  # An ending is worth 0.
-        batch: Batch = {
-            "q_tables": q,
-            "visits": records.visits[:count],
-            "checkpoints": records.checkpoints[:count],
-            "episodes": episodes if config.steps else episodes.reshape(count, -1),
-        }
+        policy = history.policy_at(-1, q.shape[2]) if self.own_policy else Policy.greedy(q)
+
+        batch = {"q_tables": q, "visits": records.visits[:count], **self._kept_of(history)}
+        if self.own_policy:
+            batch["policies"] = policy.table
         if mdp:
-            scores |= self._score_exactly(mdp, batch, records.snapshots[:, :count])
+            batch["paths"] = routes(mdp, policy, self.scoring_steps)
+            scores = self.solved.scores(policy) if self.solved else {}
         else:
-            scores |= self._score_by_sampling(training, batch)
-        return batch | {"scores": measures.as_records(scores)}
+            scores = self._sampled(training, policy, batch)
 
-    def _score_exactly(self, mdp: MDP, batch: Batch, snapshots: NDArray[Any]) -> dict[str, Floats]:
-        """Also adds the paths, and for prediction the errors over time, to the batch."""
-        q = batch["q_tables"]
-        greedy = q.argmax(axis=2)
-        batch["paths"] = routes(mdp, greedy, self.config.scoring_steps)
-        if self.true_values is not None:
-            batch["rms_errors"] = measures.rms_error(snapshots, mdp, self.true_values).T
-            return {"rms_error": measures.rms_error(q[:, :, 0], mdp, self.true_values)}
-        assert self.yardstick is not None
-        scorer = self.yardstick.scorer
-        scores = scorer.scores(greedy)
-        if "value_gap" in scores:
-            policies = snapshots if mdp.n_actions > 1 else np.zeros_like(snapshots)
-            first = scorer.first_near_optimal(policies, scores["value_gap"])
-            steps = batch["checkpoints"]["steps"][np.arange(len(q)), first]
-            scores["steps_to_optimal"] = np.where(first < 0, np.nan, steps)
-        return scores
+        scorer = self.solved.scorer if self.solved else None
+        trained = Trained(history, q, batch["visits"], scores, scorer)
+        columns: Batch = {"seed": np.array(seeds, np.int64), "diverged": diverged}
+        columns |= {name: each.score(trained) for name, each in self.metrics.items()}
+        # These are no metrics, but evidence for the notes.
+        columns |= {name: history.totals[name] for name in ("cut", "rewarded")}
+        columns |= {"unfinished": scores["unfinished"]} if scores else {}
+        return batch | {"scores": as_records(columns)}
 
-    def _score_by_sampling(self, training: Training, batch: Batch) -> dict[str, Floats]:
+    def _history(self, records: Records, count: int) -> History:
+        totals, checkpoints = records.totals[:count], records.checkpoints[:count]
+        return History(
+            self.clock,
+            self.is_continuing,
+            totals,
+            records.episodes[: totals["episodes"].sum()],
+            records.points[:count],
+            records.metered[:count],
+            checkpoints,
+            None if self.predicted is None else checkpoints["rms_error"],
+            records.snapshots[:count],
+            lambda: self.problem.mdp,
+            self.config.gamma,
+        )
+
+    def _kept_of(self, history: History) -> Batch:
+        """The part of the history that is saved: what a curve needs, and no other array holds."""
+        metrics, seeds = self.metrics, len(history.totals)
+        episodes = history.episodes if self.budget.in_steps else history.episodes.reshape(seeds, -1)
+        kept: dict[str, Any] = {"episodes": episodes, "checkpoints": history.checkpoints}
+        fields = ["regret", "best_action"] if "regret" in metrics else []
+        fields += ["total_reward", "td_error"] if history.by_step else []
+        if fields and history.points is not None:
+            kept["points"] = as_records({name: history.points[name] for name in fields})
+        if "value_gap" in metrics and history.snapshots is not None:
+            smallest = np.min_scalar_type(len(self.problem.names.actions) - 1)
+            kept["snapshots"] = history.snapshots.astype(
+                np.float32 if self.own_policy else smallest
+            )
+        if "rms_error" in metrics:
+            kept["rms_errors"] = history.rms_errors
+        if self.own_metrics:
+            kept["metered"] = history.metered
+        return kept
+
+    def _sampled(self, training: Training, policy: Policy, batch: Batch) -> dict[str, Floats]:
         """Also adds the path, and this seed's share of the baselines, to the batch."""
-        config = self.config
         with training.blaming_environment():
             scores, batch["paths"], baselines = training.sample(
-                batch["q_tables"][0], config.scoring_steps, config.eval_episodes or 0
+                policy, self.scoring_steps, self.config.eval_episodes or 0
             )
         if self.algorithm.predicts:
             return {}
@@ -166,5 +151,30 @@ class Job:
         return {name: np.array([value]) for name, value in scores.items()}
 
     @cached_property
+    def _true_values(self) -> TrueValues | None:
+        if self.predicted is not None:
+            return TrueValues.of(self.predicted[:, None])
+        # An agent with a policy of its own may keep anything in its table.
+        return self.solved.true_q if self.solved and not self.own_policy else None
+
+    @cached_property
     def _value_ceiling(self) -> float:
-        return measures.value_ceiling(self.problem.mdp, self.config)
+        config, steps = self.config, self.budget.most_steps
+        return value_ceiling(self.problem.mdp, config.gamma, steps, config.initial_q)
+
+
+def _mend_chances(chances: Floats, legal: Flags) -> Flags:
+    """Check an agent's own policies [seed, checkpoint, row, action]. Gives the seeds in which they
+    overflowed: such a row becomes any legal action."""
+    overflowed = ~np.isfinite(chances).all(axis=3, keepdims=True)
+    np.copyto(chances, Policy.uniform(legal).table, where=overflowed)
+    for wrong, fault in (
+        (chances.min(axis=3) < 0, "a negative chance"),
+        ((chances * ~legal).any(axis=3), "a chance to an illegal action (see setup.q.legal)"),
+        (abs(chances.sum(axis=3) - 1) > 1e-6, "chances that do not sum to 1"),
+    ):
+        if wrong.any():
+            seed, checkpoint, row = np.argwhere(wrong)[0]
+            given = np.array2string(chances[seed, checkpoint, row], precision=4, threshold=12)
+            raise RunFailed(f"the agent's policy() gave {fault} in state {row}: {given}.")
+    return np.asarray(overflowed.reshape(len(chances), -1).any(axis=1))

@@ -9,13 +9,11 @@ from rlcli.errors import InputError, located
 from rlcli.exact.bellman import Dynamics
 from rlcli.model.mdp import MDP, Flags, Floats, Ints
 from rlcli.model.names import Labels, Names
-from rlcli.store.run import Run
-
-UNSAID = -1
+from rlcli.model.policy import UNSAID, Policy
 
 
-def read_policy(path: Path, names: Names, allowed: Flags | None) -> Ints:
-    """An action for each row of the Q-table, or UNSAID."""
+def read_policy(path: Path, names: Names, allowed: Flags | None) -> Policy:
+    """It is silent in the states that the file leaves out."""
     from rlcli.formats.tables import read_table
 
     table = read_table(path, ("state", "action"))
@@ -35,7 +33,7 @@ def read_policy(path: Path, names: Names, allowed: Flags | None) -> Ints:
         except InputError as error:
             raise InputError(f"{path}, {table.where(line)}: {error}") from None
         policy[row] = chosen
-    return policy
+    return Policy.of_choices(policy, len(names.actions))
 
 
 def as_chances(policy: Ints, allowed: Flags) -> Floats:
@@ -55,23 +53,20 @@ def reached(mdp: MDP, chances: Floats) -> Flags:
     return np.isfinite(steps_from(Dynamics.of(mdp), starts, (chances[mdp.row_of] > 0) & mdp.legal))
 
 
-def completed(policy: Ints, mdp: MDP, source: object) -> Ints:
+def completed(policy: Policy, mdp: MDP, source: object) -> Policy:
     """Refuse a policy that is silent or illegal in a state that it reaches. Elsewhere, mend it."""
-    wrong = (policy == UNSAID) | ~mdp.allowed[np.arange(len(policy)), policy]
-    if not wrong.any():
+    chances, silent = policy.chances[0], policy.is_silent[0]
+    illegal = (chances > 0) & ~mdp.allowed
+    if not (wrong := silent | illegal.any(axis=1)).any():
         return policy
-    sound = as_chances(policy, mdp.allowed) * ~wrong[:, None]
-    if (stuck := reached(mdp, sound) & wrong[mdp.row_of]).any():
+    if (stuck := reached(mdp, chances * ~wrong[:, None]) & wrong[mdp.row_of]).any():
         row = int(mdp.row_of[stuck.argmax()])
-        cause = (
-            "gives no action"
-            if policy[row] == UNSAID
-            else f"takes the illegal action '{mdp.names.actions[policy[row]]}'"
-        )
+        action = mdp.names.actions[int(illegal[row].argmax())]
+        cause = "gives no action" if silent[row] else f"takes the illegal action '{action}'"
         raise InputError(
             f"{source}: the policy reaches state '{mdp.names.rows[row]}', and {cause} there."
         )
-    return np.where(wrong, mdp.allowed.argmax(axis=1), policy)
+    return policy.replaced(wrong, Policy.of_choices(mdp.allowed.argmax(axis=1), mdp.n_actions))
 
 
 def legal_chances(chances: Floats, mdp: MDP, source: object) -> Floats:
@@ -113,6 +108,12 @@ class Translation:
         policy[self.rows[known]] = self.actions[actions[known]]
         return policy
 
+    def laid_on(self, policy: Policy) -> Policy:
+        """One policy, in the other problem's numbering."""
+        if policy.is_plain:
+            return Policy.of_choices(self.policy(policy.table[0].astype(int)), self.shape[1])
+        return Policy.of_chances(self.table(policy.table[0], 0.0))
+
     def table(self, values: Floats, missing: float) -> Floats:
         known = self.rows != UNSAID
         table = np.full(self.shape, missing)
@@ -124,11 +125,3 @@ def _matching(ours: Labels, theirs: Labels) -> Ints:
     if ours == theirs:
         return np.arange(len(ours))
     return np.array([UNSAID if (row := theirs.get(label)) is None else row for label in ours])
-
-
-def greedy_policy(run: Run, position: int) -> Ints:
-    """A fit says nothing about states that its log never acted from."""
-    policy = np.asarray(run.q_tables[position].argmax(axis=1))
-    if run.manifest["kind"] == "fit":
-        return np.where(run.visits[position] > 0, policy, UNSAID)
-    return policy

@@ -1,24 +1,28 @@
 """From settings to a Job: check everything, fill in the defaults, and solve what can be solved."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from rlcli.agents.registry import Algorithm, find_algorithm
+from rlcli.budget import UNLIMITED, Budget
 from rlcli.config.layers import Resolved
 from rlcli.config.schema import Config, options_of
+from rlcli.engine.wrappers import has_own_policy
 from rlcli.envs.problem import Problem
 from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located
 from rlcli.exact.solver import optimum
 from rlcli.model.mdp import Floats
+from rlcli.model.policy import UNSAID, Policy
 from rlcli.running import policies, problems
-from rlcli.running.job import Job
+from rlcli.running.job import SEED_COLUMNS, Job
 from rlcli.running.learners import allowed_actions
-from rlcli.scoring.baselines import Yardstick
+from rlcli.running.plan import Plan
+from rlcli.scoring.metrics import METRICS, curves_of
+from rlcli.scoring.solved import Solved, predicted_values
 
 Made = TypeVar("Made")
 
@@ -30,13 +34,13 @@ _OF_LEARNER = {"algorithm", "alpha", "epsilon", "exploration", "initial_q", "see
 
 
 class JobBuilder:
-    """The runs of one comparison or sweep share a planner, and so share problems and solutions."""
+    """The runs of one comparison or sweep share a builder, and so their problems and solutions."""
 
     def __init__(self) -> None:
         self._made: dict[Any, Any] = {}
 
-    def draft(self, resolved: Resolved) -> Job:
-        """A job with every setting checked and decided. `complete` does the slow part."""
+    def draft(self, resolved: Resolved) -> Plan:
+        """Check and decide every setting. `complete` does the slow part."""
         config = resolved.config
         with resolved.blame("algorithm"):
             algorithm = find_algorithm(config.algorithm["name"])
@@ -59,7 +63,9 @@ class JobBuilder:
                     f"it is for prediction algorithms such as td, and {algorithm.name} learns its "
                     "own."
                 )
-        return Job(config.model_copy(update=decided), algorithm, problem, identity)
+        lengths = (decided["episodes"] or UNLIMITED, config.steps or UNLIMITED)
+        budget = Budget(decided["max_steps"], *lengths)
+        return Plan(config.model_copy(update=decided), algorithm, problem, budget, identity)
 
     def _decided(
         self, config: Config, algorithm: Algorithm, options: dict[str, Any], problem: Problem
@@ -78,19 +84,25 @@ class JobBuilder:
             "select": None,
         }
 
-    def complete(self, job: Job) -> Job:
-        """The job with the exact answers that its seeds are scored against."""
-        config, mdp = job.config, job.problem.mdp
-        job.check_memory()
-        if mdp and job.algorithm.predicts:
-            values = self._once(("values", mdp, config.gamma), lambda: _true_values(job))
-            job = replace(job, true_values=values)
+    def complete(self, plan: Plan) -> Job:
+        """Add the exact answers that its seeds are scored against."""
+        gamma, mdp = plan.config.gamma, plan.problem.mdp
+        plan.check_memory()
+        solved = predicted = None
+        if mdp and plan.algorithm.predicts:
+            task = mdp, gamma, plan.budget.max_steps
+            with located("policy"):
+                predicted = self._once(("values", *task), lambda: predicted_values(*task))
         elif mdp:
-            yardstick = self._once(
-                ("yardstick", mdp, config.gamma, config.scoring_steps),
-                lambda: Yardstick.of(mdp, config.gamma, config.scoring_steps),
+            task = mdp, gamma, plan.scoring_steps
+            solved = self._once(("solved", *task), lambda: Solved.of(*task))
+        agent, setup = plan.learner()
+        if taken := setup.own_metrics.keys() & {*METRICS, *curves_of(METRICS), *SEED_COLUMNS}:
+            raise InputError(
+                f"{plan.algorithm.name}: give its meter another name than {min(taken)}."
             )
-            job = replace(job, yardstick=yardstick)
+        planned = plan.config, plan.algorithm, plan.problem, plan.budget, plan.fingerprint
+        job = Job(*planned, solved, predicted, has_own_policy(agent), setup.own_metrics)
         if job.algorithm.code:
             job.compile()  # If it fails, nothing has been written yet.
         return job
@@ -117,43 +129,33 @@ class JobBuilder:
         return made
 
 
-def scored_alike(jobs: list[Job], at_least: int = 0) -> list[Job]:
-    """Score every job's greedy policies within the largest of their step limits."""
-    steps = max([at_least, *(job.config.scoring_steps for job in jobs)])
+def scored_alike(plans: list[Plan], at_least: int = 0) -> list[Plan]:
+    """Score all their policies within the largest of their step limits."""
+    steps = max([at_least, *(plan.scoring_steps for plan in plans)])
     return [
-        job if job.config.scoring_steps == steps else job.changed(eval_max_steps=steps)
-        for job in jobs
+        plan if plan.scoring_steps == steps else plan.with_settings(eval_max_steps=steps)
+        for plan in plans
     ]
 
 
-def target_policy(problem: Problem, policy: str, config: Config) -> Floats:
+def target_policy(problem: Problem, name: str, config: Config) -> Floats:
     """[row, action] for `random`, `optimal` or a policy CSV."""
-    mdp, names = problem.mdp, problem.names
-    allowed = allowed_actions(problem)
-    actions = np.full(len(allowed), policies.UNSAID)
-    if policy == "optimal":
+    mdp, allowed = problem.mdp, allowed_actions(problem)
+    if name == "random":
+        policy = Policy.uniform(allowed)
+    elif name == "optimal":
         if mdp is None:
             raise InputError("the optimal policy needs a model, and this environment runs live.")
-        best = optimum(mdp, config.gamma)
+        best, actions = optimum(mdp, config.gamma), np.full(len(allowed), UNSAID)
         actions[mdp.row_of[mdp.acting]] = best.policy[mdp.acting]
         is_best = best.best[np.arange(mdp.n_states), actions[mdp.row_of]]
         if not is_best[mdp.acting].all():
             raise InputError(
                 "the optimal policy needs to see states that this agent cannot tell apart."
             )
-    elif policy != "random":
-        actions = policies.read_policy(Path(policy), names, allowed)
-        if mdp is None:
-            said = (actions != policies.UNSAID)[:, None]
-            return np.where(said, policies.as_chances(actions, allowed), 0.0)
-        actions = policies.completed(actions, mdp, policy)
-    return policies.as_chances(actions, allowed)
-
-
-def _true_values(job: Job) -> Floats:
-    """NaN in the states that the policy never visits, which no learner could know."""
-    chain = job.problem.mdp
-    assert chain is not None
-    with located("policy"):
-        values = optimum(chain, job.config.gamma).values
-    return np.where(policies.reached(chain, np.ones((len(chain.names.rows), 1))), values, np.nan)
+        policy = Policy.of_choices(actions, mdp.n_actions).or_random(allowed)
+    else:
+        policy = policies.read_policy(Path(name), problem.names, allowed)
+        if mdp:
+            policy = policies.completed(policy, mdp, name)
+    return np.asarray(policy.chances[0])

@@ -1,6 +1,6 @@
 """The life of a run folder: begun, filled by the scheduler, summarised and sealed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,15 +21,19 @@ from rlcli.errors import InputError, RunFailed, logger
 from rlcli.plugins.code import UserCode
 from rlcli.running import comparisons
 from rlcli.running.job import Job
+from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute, Outage, Pool
 from rlcli.running.preparation import JobBuilder
 from rlcli.running.scheduler import OpenRun, Scheduler, open_pool
+from rlcli.scoring.facts import Baselines, Facts
 from rlcli.store import folders, groups
-from rlcli.store.run import Run, name_of
+from rlcli.store.manifest import Manifest
+from rlcli.store.run import Run
 from rlcli.store.writer import RunWriter, holds_results
+from rlcli.wording import env_title
 
 
-def check_size(jobs: list[Job], out: Path | None, more_bytes: int = 0) -> None:
+def check_size(jobs: Sequence[Plan], out: Path | None, more_bytes: int = 0) -> None:
     """Before anything is solved or written."""
     for limit, unit in ((limits.EPISODES, "episodes"), (limits.STEPS, "steps")):
         asked = sum(len(job.seeds) * (getattr(job.config, unit) or 0) for job in jobs)
@@ -41,16 +45,11 @@ def check_size(jobs: list[Job], out: Path | None, more_bytes: int = 0) -> None:
     )
 
 
-def env_title(settings: dict[str, Any]) -> str:
-    name = name_of(settings["env"])
-    return name.rpartition(":")[2] if ".py:" in name else Path(name).name
-
-
 def run_jobs(
     place: AbstractContextManager[Path],
     jobs: Mapping[str, Job],
     compute: Compute,
-    group: dict[str, Any] | None = None,
+    group: Manifest | None = None,
     saved: Mapping[str, Run] = {},
 ) -> Any:
     """Train whatever the folder lacks, and seal it. A job goes in the subfolder of its key."""
@@ -60,7 +59,7 @@ def run_jobs(
         labels = dict(zip(group["members"], group["labels"], strict=True)) if group else {}
         runs = [_opened(folder / member, job, labels.get(member)) for member, job in jobs.items()]
         if group:
-            folders.begin(folder, **folders.strict_json(group))
+            folders.begin(folder, folders.strict_json(group))
         _train(runs, pool, compute)
         manifest = folders.read_manifest(folder)
         if manifest["kind"] == "compare":
@@ -70,10 +69,11 @@ def run_jobs(
         return groups.load_run(folder)
 
 
-def _rerun_winners(folder: Path, manifest: dict[str, Any], pool: Pool, compute: Compute) -> None:
+def _rerun_winners(folder: Path, manifest: Manifest, pool: Pool, compute: Compute) -> None:
     """The best of many noisy cells looks better than it is, so it is trained on fresh seeds."""
     cells, builder = [groups.open_run(folder / each) for each in manifest["members"]], JobBuilder()
-    fields = ranking.fields(cells, manifest["select"])
+    metric = manifest["select"] or ranking.telling_metric(cells)
+    fields = ranking.fields(cells, metric)
     names = [f"best-{number + 1}" for number in range(len(fields))] if fields[1:] else ["best"]
     runs = []
     for name, winner in zip(names, (cells[field[0]] for field in fields), strict=True):
@@ -82,14 +82,16 @@ def _rerun_winners(folder: Path, manifest: dict[str, Any], pool: Pool, compute: 
             runs.append(_opened(folder / name, job, winner.label))
     _train(runs, pool, compute)
     reruns = [groups.open_run(folder / name) for name in names]
-    findings = ranking.summarise(manifest, cells, fields, reruns)
+    findings = ranking.summarise(manifest, metric, cells, fields, reruns)
     groups.seal(folder, manifest | {"winners": names}, findings)
 
 
 def _fresh(winner: Run, builder: JobBuilder) -> Job:
-    job = builder.draft(resolve(saved_settings(winner.path, winner.manifest)))
+    plan = builder.draft(resolve(saved_settings(winner.path, winner.manifest)))
     first = (int(winner.seeds.max()) + 1) % 2**62  # Wraps round well before the largest seed.
-    return builder.complete(job.changed(seeds=write_seeds(range(first, first + len(winner.seeds)))))
+    return builder.complete(
+        plan.with_settings(seeds=write_seeds(range(first, first + len(winner.seeds))))
+    )
 
 
 def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
@@ -98,19 +100,15 @@ def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
     settings, inputs = with_own_copies(job.config.plain())
     live = job.problem.live
     code = {"algorithm": job.algorithm.code, "env": live and live.source.code}
-    writer = RunWriter.begin(
-        folder,
-        "train",
-        inputs,
-        job.problem.mdp,
-        job.problem.names,
+    details = Manifest(
+        kind="train",
         title=f"{job.algorithm.name} on {env_title(settings)}",
         label=label or job.algorithm.name,
         settings=settings,
         seeds=len(job.seeds),
         predicts=job.algorithm.predicts,
         stochastic=job.problem.mdp is None or job.problem.mdp.is_stochastic,
-        live_because=live and live.reason,
+        live_because=live.reason if live else None,
         fingerprint=job.fingerprint,
         code={
             key: {"path": str(each.path), "digest": each.digest}
@@ -118,8 +116,13 @@ def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
             if each
         },
         episode_type=EPISODE.descr,
+        clock=list(job.clock),
+        continuing=job.is_continuing,
+        own_metrics=job.own_metrics,
     )
-    return OpenRun(job, writer)
+    return OpenRun(
+        job, RunWriter.begin(folder, inputs, job.problem.mdp, job.problem.names, details)
+    )
 
 
 def job_left(folder: Path, builder: JobBuilder) -> Job | None:
@@ -127,19 +130,19 @@ def job_left(folder: Path, builder: JobBuilder) -> Job | None:
     manifest = folders.read_manifest(folder)
     if manifest["files"] is not None:
         return None
-    _refuse_changed_code(folder, manifest)
     if manifest["versions"]["rlcli"] != __version__:
         raise InputError(
             f"{folder} was begun by rlcli {manifest['versions']['rlcli']}, and only that version "
-            "can finish it."
+            f"can finish it. To train it anew: rlcli train {folder / 'config.yaml'}"
         )
+    _refuse_changed_code(folder, manifest)
     RunWriter(folder, manifest).check_intact()
-    job = builder.draft(resolve(saved_settings(folder, manifest)))
-    if job.fingerprint.partition("/")[0] != manifest["fingerprint"].partition("/")[0]:
+    plan = builder.draft(resolve(saved_settings(folder, manifest)))
+    if plan.fingerprint.partition("/")[0] != manifest["fingerprint"].partition("/")[0]:
         raise InputError(
             f"the environment of {folder} has changed since the run began. Start a new run."
         )
-    return builder.complete(job)
+    return builder.complete(plan)
 
 
 def _train(open_runs: list[OpenRun], pool: Pool, compute: Compute) -> None:
@@ -151,20 +154,22 @@ def _train(open_runs: list[OpenRun], pool: Pool, compute: Compute) -> None:
 
 
 def _foreseen(job: Job) -> str | None:
-    config = job.config
-    note = job.yardstick and unreachable(job.yardstick.facts, config.scoring_steps, config.horizon)
+    note = job.solved and unreachable(job.solved.facts, job.scoring_steps, job.config.horizon)
     return f"Before training: {note['message']}" if note else None
 
 
 def _seal(open_run: OpenRun) -> None:
     job, writer = open_run.job, open_run.writer
     run = writer.assemble()
-    baselines, facts = (job.yardstick.baselines, job.yardstick.facts) if job.yardstick else ({}, {})
-    if job.true_values is not None:
-        assert job.problem.mdp is not None
-        by_row = np.full(len(job.problem.names.rows), np.nan)
-        by_row[job.problem.mdp.row_of[::-1]] = job.true_values[::-1]
-        writer.add_shared("exact_values", by_row)
+    baselines, facts, ranges = Baselines(), Facts(), {}
+    if solved := job.solved:
+        baselines, facts, ranges = solved.baselines, solved.facts, solved.ranges
+        best = solved.best_in_training(job.budget.max_steps)
+        writer.manifest["best_return"] = folders.strict_json(best)
+    if job.predicted is not None:
+        writer.add_shared("exact_values", job.predicted)
+    if job.problem.live and job.budget.in_steps:
+        writer.manifest["continuing"] = _never_ended(run, job.budget.max_steps)
     if job.problem.live and run.has("baselines"):
         from rlcli.scoring.sampled import pooled_baselines
 
@@ -173,7 +178,15 @@ def _seal(open_run: OpenRun) -> None:
             run.scores["greedy_success"] = np.nan_to_num(run.scores["greedy_success"])
             writer.add_shared("scores", run.scores)
         baselines = pooled_baselines(run.array("baselines"), job.problem.live, has_goal)
-    writer.seal(run, summarise(run, baselines, diagnose(run, baselines, facts)))
+    writer.seal(run, summarise(run, baselines, diagnose(run, baselines, facts), ranges))
+
+
+def _never_ended(run: Run, max_steps: int) -> bool:
+    """Whether every episode lasted until it was cut at `max_steps`."""
+    scores = run.scores
+    return bool((scores["cut"] == scores["episodes"]).all()) and bool(
+        (scores["episodes"] == scores["steps"] // max_steps).all()
+    )
 
 
 @contextmanager
@@ -203,7 +216,7 @@ def _blaming_disk(folder: Path) -> Iterator[None]:
         raise Outage(f"writing to {folder} failed: {error.strerror or error}.") from None
 
 
-def saved_settings(folder: Path, manifest: dict[str, Any]) -> list[Setting]:
+def saved_settings(folder: Path, manifest: Manifest) -> list[Setting]:
     """A run's settings as a layer. Python files may read data beside them, so an unchanged original
     is used in place of the run's copy."""
     settings = files_from(folder, manifest["settings"])
@@ -215,7 +228,7 @@ def saved_settings(folder: Path, manifest: dict[str, Any]) -> list[Setting]:
     return layer(settings)
 
 
-def _refuse_changed_code(folder: Path, manifest: dict[str, Any]) -> None:
+def _refuse_changed_code(folder: Path, manifest: Manifest) -> None:
     for key, code in manifest["code"].items():
         original = Path(code["path"])
         for file in (original, folder / "inputs" / key / original.name):

@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -18,6 +20,7 @@ from rlcli.store.writer import RunWriter
 
 _BYTES_A_STEP = 1.5  # of results, at most, so that a batch of short seeds stays small
 _TICK = 0.1  # seconds between reports of progress
+_SECONDS_BETWEEN_COMMITS = 1.0  # at most this much finished work is lost to a kill
 _LAST_CALL = 0.3  # seconds that Ctrl-C waits for results
 _GIVE_UP_AFTER = 5  # failed seeds, if none has worked
 
@@ -45,6 +48,11 @@ def open_pool(compute: Compute, jobs: list[Job]) -> "closing[Any]":
     return closing(LocalPool(max(1, min(compute.cores, room))))
 
 
+def _commit(open_runs: list[OpenRun]) -> None:
+    for open_run in open_runs:
+        open_run.writer.commit()
+
+
 class Scheduler:
     """Runs the seeds that are not done, and calls `finish` as each run's last one lands."""
 
@@ -55,6 +63,10 @@ class Scheduler:
         self._landed: SimpleQueue[Any] = SimpleQueue()
         self._failures: list[_Failure] = []
         self._done = 0
+        # Waiting for the disk must not hold up the next batches, so it has a thread of its own.
+        self._disk = ThreadPoolExecutor(1)
+        self._saving: deque[Future[None]] = deque()
+        self._committed_at = time.monotonic()
 
     def run(self, open_runs: list[OpenRun]) -> None:
         for open_run in open_runs:
@@ -72,14 +84,27 @@ class Scheduler:
                 with suppress(Empty):
                     open_run = self._write(self._landed.get(timeout=_TICK))
                     if not open_run.left:
-                        self._finish(open_run)
+                        self._saving.append(self._disk.submit(self._finish, open_run))
+                self._keep_saving(unfinished)
                 running = sum(session.seeds_done() for session in list(self._pool.monitor.running))
                 self._report(self._done + running, total)
+            for saving in self._saving:
+                saving.result()
         except KeyboardInterrupt:
             self._keep_finished_seeds()
             raise
+        finally:
+            self._disk.shutdown(cancel_futures=True)
+            _commit(unfinished)
         if self._failures:
             raise RunFailed(self._explain_failures(open_runs))
+
+    def _keep_saving(self, open_runs: list[OpenRun]) -> None:
+        while self._saving and self._saving[0].done():
+            self._saving.popleft().result()
+        if time.monotonic() - self._committed_at >= _SECONDS_BETWEEN_COMMITS:
+            self._committed_at = time.monotonic()
+            self._saving.append(self._disk.submit(_commit, open_runs))
 
     def _explain_failures(self, open_runs: list[OpenRun]) -> str:
         first = min(self._failures, key=lambda each: (open_runs.index(each.open_run), each.seed))

@@ -7,17 +7,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rlcli.budget import Clock
 from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.live import Bridge
-from rlcli.engine.records import Records
-from rlcli.engine.rollout import Budget
+from rlcli.engine.records import Records, TrueValues
 from rlcli.engine.session import Session
 from rlcli.engine.streams import WORLD
-from rlcli.engine.worlds import model_world
+from rlcli.engine.worlds import Regrets, model_world
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.problem import Problem
 from rlcli.errors import SeedFailed
-from rlcli.model.mdp import Floats
+from rlcli.model.policy import Policy
 
 
 class Training:
@@ -28,16 +28,16 @@ class Training:
         problem: Problem,
         agent: Agent,
         setup: Setup,
-        budget: Budget,
         seeds: Sequence[int],
         stop: NDArray[np.uint8] | None = None,
+        regrets: Regrets | None = None,
     ) -> None:
         self._live, self._seeds = problem.live, seeds
         if stop is None or problem.live:  # A live seed that fails must stop only itself.
             stop = np.zeros(1, np.uint8)
         self._bridge = Bridge(stop)
-        world = model_world(problem.mdp) if problem.mdp else self._bridge.world
-        self.session = Session(agent, setup, world, budget, stop)
+        world = model_world(problem.mdp, regrets) if problem.mdp else self._bridge.world
+        self.session = Session(agent, setup, world, stop)
 
     def __enter__(self) -> Self:
         if self._live:
@@ -54,22 +54,26 @@ class Training:
             with self.blaming_environment():
                 self._gym.env.close()
 
-    def run(self) -> tuple[Records, int]:
+    def run(
+        self, clock: Clock | None = None, truth: TrueValues | None = None
+    ) -> tuple[Records, int]:
         with borrowed_globals() if self._live else nullcontext():
-            result = self.session.run(self._seeds)
+            result = self.session.run(self._seeds, clock, truth)
         if self._bridge.error:
             with self.blaming_environment():
                 raise self._bridge.error
         return result
 
-    def sample(self, q: Floats, max_steps: int, episodes: int) -> tuple[dict[str, float], Any, Any]:
-        """A live seed's greedy scores, its path, and its share of the baselines."""
+    def sample(
+        self, policy: Policy, max_steps: int, episodes: int
+    ) -> tuple[dict[str, float], Any, Any]:
+        """A live seed's scores, its path, and its share of the baselines."""
         from rlcli.scoring.sampled import Sampler, policy_actor
 
         assert self._live is not None
         sampler, seed = Sampler(self._live, max_steps, self._gym), self._seeds[0]
-        greedy = policy_actor(q.argmax(axis=1), self._live.names, None)
-        scores, path = sampler.score(greedy, seed, episodes), sampler.path
+        actor = policy_actor(policy, self._live.names, seed)
+        scores, path = sampler.score(actor, seed, episodes), sampler.path
         return scores, path, sampler.baselines(seed, episodes)
 
     @contextmanager

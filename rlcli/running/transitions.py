@@ -5,21 +5,18 @@ from typing import Any
 from numpy.typing import NDArray
 
 from rlcli.engine.agent import Agent, Setup
-from rlcli.engine.rollout import Budget
 from rlcli.engine.wrappers import TRANSITION, Recorder
 from rlcli.envs.problem import Problem
 from rlcli.jit import interruptible
 from rlcli.running.training import Training
 
 
-def record_steps(
-    problem: Problem, agent: Agent, setup: Setup, budget: Budget, seed: int
-) -> NDArray[Any]:
-    """At most `budget.steps` rows."""
-    recorder = Recorder.new(agent, setup.q.tally, setup.buffer(budget.steps, TRANSITION))
+def record_steps(problem: Problem, agent: Agent, setup: Setup, seed: int) -> NDArray[Any]:
+    """At most `setup.budget.steps` rows."""
+    recorder = Recorder.new(agent, setup.q.tally, setup.buffer(setup.budget.steps, TRANSITION))
 
     def play() -> int:
-        with Training(problem, recorder, setup, budget, [seed]) as training:
+        with Training(problem, recorder, setup, [seed]) as training:
             records, _ = training.run()
         return int(records.totals["steps"][0])
 

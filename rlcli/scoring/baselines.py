@@ -1,73 +1,61 @@
-"""What a run's seeds are measured against, worked out once from the model."""
+"""The scores that a learned policy is set against: the optimal, the random and the best fixed."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
 
 import numpy as np
 
-from rlcli.errors import NoFiniteValue, logger
-from rlcli.exact.bellman import Dynamics
-from rlcli.exact.solver import TOLERANCE, Optimum, optimum
-from rlcli.model.mdp import MDP
-from rlcli.scoring.exact import Scorer, most_within
+from rlcli.exact.horizon import best_within
+from rlcli.model.mdp import Floats
+from rlcli.model.policy import Policy
+from rlcli.scoring.exact import Scorer
+from rlcli.scoring.facts import Baseline, Baselines
+
+# Outcomes to visit for one baseline, a second or two, and the most sweeps for it.
+_WORK = 1_500_000_000
+_SWEEPS = 300_000
 
 
-@dataclass(frozen=True, eq=False)
-class Yardstick:
-    scorer: Scorer
-    baselines: dict[str, Any]
-    facts: dict[str, Any]  # about the problem itself, for the notes
-
-    @classmethod
-    def of(cls, mdp: MDP, gamma: float, max_steps: int) -> "Yardstick":
-        # First, since on a large model this copy of it should be gone before the others are made.
-        random = most_within(mdp, max_steps, mdp.uniform_policy())
-        dynamics = Dynamics.of(mdp)
-        try:
-            best = optimum(mdp, gamma, tolerance=TOLERANCE * mdp.reward_scale, dynamics=dynamics)
-        except NoFiniteValue as why:
-            logger.warning(f"There is no value gap to report, since {why}")
-            best = None
-        scorer = Scorer.of(mdp, dynamics, gamma, max_steps, best)
-        optimal = most_within(mdp, max_steps)
-        is_huge = optimal["greedy_return"] is None
-        fixed = None if is_huge else scorer.best_fixed_action()
-        baselines = {"optimal": optimal, "random": random, "fixed": fixed}
-        facts = _facts_of_optimum(scorer, best) if best else {}
-        if mdp.earlier:
-            facts["changes_after"] = mdp.earlier[0]
-        if mdp.has_goal and not optimal["greedy_success"]:
-            steps = _steps_to_goal(mdp, dynamics)
-            if steps is None or steps > max_steps:
-                facts["steps_to_goal"] = steps
-        return cls(scorer, baselines, facts)
+def exact_baselines(scorer: Scorer) -> Baselines:
+    """A score is None where finding it would take more than a few seconds."""
+    nothing: Baseline = {"greedy_return": None, "greedy_success": None}
+    mdp, patience = scorer.mdp, _affordable_sweeps(scorer)
+    if not patience:
+        return {"optimal": nothing, "random": nothing, "fixed": None}
+    optimal = {name: most(scorer, name, mdp.start, scorer.max_steps) for name in scorer.payments}
+    random = _scores(scorer, Policy.uniform(mdp.allowed), patience)[0]
+    fixed = None
+    if actions := np.flatnonzero(mdp.legal[mdp.acting].all(axis=0)).tolist():
+        always = np.broadcast_to(np.c_[actions], (len(actions), len(mdp.allowed)))
+        rules = _scores(scorer, Policy(always, mdp.n_actions), patience)
+        known = [
+            nothing | rule | {"action": mdp.names.actions[action]}
+            for action, rule in zip(actions, rules, strict=True)
+            if rule["greedy_return"] is not None
+        ]
+        fixed = max(known, key=lambda rule: rule["greedy_return"], default=None)
+    return {"optimal": nothing | optimal, "random": nothing | random, "fixed": fixed}
 
 
-def _facts_of_optimum(scorer: Scorer, best: Optimum) -> dict[str, Any]:
-    scores = scorer.returns(best.policy[None], scorer.mdp.start, by_state=True)
-    facts: dict[str, Any] = {
-        "margin": scorer.margin,
-        "optimum": {name: float(each[0]) for name, each in scores.items()},
-    }
-    if (row := _confused_row(scorer.mdp, best)) is not None:
-        facts["confused_row"] = row
-    return facts
-
-
-def _confused_row(mdp: MDP, best: Optimum) -> int | None:
-    """An observation behind which no one action is best in every state."""
-    if len(mdp.names.rows) >= mdp.n_states:
+def most(scorer: Scorer, score: str, start: Floats, steps: int) -> float | None:
+    """The most that any policy can expect within that many steps."""
+    paying, sweeps = scorer.dynamics.paying(scorer.payments[score]), _affordable_sweeps(scorer)
+    values = best_within(paying, steps, sweeps) if sweeps else None
+    if values is None:
         return None
-    always_best = np.ones(mdp.allowed.shape, bool)
-    np.logical_and.at(always_best, mdp.row_of[mdp.acting], best.best[mdp.acting])
-    rows = np.flatnonzero(~always_best.any(axis=1))
-    return int(rows[0]) if len(rows) else None
+    return float(scorer.tidy(score, (start[start > 0] * values[start > 0]).sum()))
 
 
-def _steps_to_goal(mdp: MDP, dynamics: Dynamics) -> int | None:
-    from rlcli.exact.graph import steps_from
+def _affordable_sweeps(scorer: Scorer) -> int:
+    """0 where they would not even carry news across the model."""
+    mdp = scorer.mdp
+    sweeps = min(_SWEEPS, _WORK // (len(mdp.reward) + mdp.legal.size))
+    return sweeps if sweeps >= min(scorer.max_steps, mdp.n_states) else 0
 
-    before_goal = steps_from(dynamics, mdp.start > 0)[mdp.sources()[mdp.success]].min(
-        initial=np.inf
-    )
-    return int(before_goal) + 1 if np.isfinite(before_goal) else None
+
+def _scores(scorer: Scorer, policy: Policy, patience: int) -> list[Baseline]:
+    found = scorer.returns(policy, patience=patience)
+    columns = {name: found[name].tolist() for name in scorer.payments}
+    return [
+        {name: None if math.isnan(each[n]) else each[n] for name, each in columns.items()}
+        for n in range(len(policy))
+    ]

@@ -1,178 +1,180 @@
 """Exact scores of policies on a model."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rlcli.errors import NoFiniteValue
-from rlcli.exact.bellman import Dynamics, action_values, look_ahead
+from rlcli.exact.bellman import Dynamics, action_values
 from rlcli.exact.forward import Limits, expected_sums
-from rlcli.exact.solver import Optimum, optimum
+from rlcli.exact.solver import TOLERANCE, Optimum, optimum
 from rlcli.model.mdp import MDP, Flags, Floats, Ints
+from rlcli.model.policy import Policy
 
 NEAR_OPTIMAL = 0.05  # a value gap, as a share of the optimal value
-
+_ARRIVES_ENOUGH = 0.9  # as a share of the optimal policy's chance of arriving
 _FOREVER = 2**60
 _PATIENCE = 4000
 _ACCURACY = 1e-9
-# Outcomes to visit for one baseline, a second or two, and the most sweeps for it.
-_BASELINE_WORK = 1_500_000_000
-_BASELINE_SWEEPS = 300_000
+_POLICIES_AT_ONCE = 2**20  # in rows, so that a saved run's are not all in memory together
+
+Scores = dict[str, Floats]  # for each metric, a figure for each of the policies
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Scores policies, each given as an action for every row of the Q-table."""
-
     mdp: MDP
     dynamics: Dynamics
     gamma: float
     max_steps: int
-    optimal_values: Floats | None  # None where γ 1 leaves no optimum
+    optimal_values: Floats | None = None  # None where γ 1 leaves no optimum
+    optimal_actions: Ints | None = None
     error: float = 0.0
 
     @classmethod
-    def of(
-        cls, mdp: MDP, dynamics: Dynamics, gamma: float, max_steps: int, best: Optimum | None
-    ) -> "Scorer":
-        error = 0.0 if best is None else max(best.error_bound or 0.0, _ACCURACY * mdp.reward_scale)
-        return cls(mdp, dynamics, gamma, max_steps, best.values if best else None, error)
+    def of(cls, mdp: MDP, gamma: float, max_steps: int) -> "tuple[Scorer, Optimum | NoFiniteValue]":
+        """Also gives the optimum, or the reason why there is none."""
+        dynamics = Dynamics.of(mdp)
+        try:
+            best = optimum(mdp, gamma, tolerance=TOLERANCE * mdp.reward_scale, dynamics=dynamics)
+        except NoFiniteValue as why:
+            return cls(mdp, dynamics, gamma, max_steps), why
+        error = max(best.error_bound or 0.0, _ACCURACY * mdp.reward_scale)
+        return cls(mdp, dynamics, gamma, max_steps, best.values, best.policy, error), best
 
-    def scores(self, policies: Ints) -> dict[str, Floats]:
-        scores = self.returns(policies, self.mdp.start)
+    def scores(self, policy: Policy) -> Scores:
+        size = max(1, _POLICIES_AT_ONCE // policy.table[0].size)
+        chunks = [self._scores(policy[at : at + size]) for at in range(0, len(policy), size)]
+        return {name: np.concatenate([each[name] for each in chunks]) for name in chunks[0]}
+
+    def _scores(self, policy: Policy) -> Scores:
+        scores = self.returns(policy)
         if self.mdp.train_start is not None:
-            familiar = self.returns(policies, self.mdp.train_start)
+            familiar = self.returns(policy, self.mdp.train_start)
             for kind in ("return", "success"):
                 if f"greedy_{kind}" in familiar:
                     scores[f"train_start_{kind}"] = familiar[f"greedy_{kind}"]
         if self.optimal_values is not None:
-            scores["value_gap"] = self._gaps(policies)
+            scores["value_gap"] = self.gaps(policy)
         return scores
 
-    def returns(self, policies: Ints, start: Floats, by_state: bool = False) -> dict[str, Floats]:
-        """What happens within `max_steps`, undiscounted. `by_state` policies see the true state."""
-        names, gains = self._gains
-        limits = Limits(1.0, self.max_steps, self.max_steps)
-        row_of = np.arange(self.mdp.n_states) if by_state else self.mdp.row_of
-        sums, left, _ = expected_sums(self.dynamics, gains, policies, row_of, start, limits)
-        scores = dict(zip(names, sums.T, strict=True)) | {"unfinished": left}
-        return {name: _tidy(values, name, self.mdp) for name, values in scores.items()}
+    def returns(
+        self,
+        policy: Policy,
+        start: Floats | None = None,
+        sees_state: bool = False,
+        patience: int = _FOREVER,
+    ) -> Scores:
+        """What happens within `max_steps`, undiscounted. NaN if `patience` runs out first."""
+        limits = Limits(1.0, self.max_steps, min(self.max_steps, patience))
+        row_of = np.arange(self.mdp.n_states) if sees_state else self.mdp.row_of
+        start = self.mdp.start if start is None else start
+        found = expected_sums(self.dynamics, self._gains, policy, row_of, start, limits)
+        gave_up = ~found.all_counted & (found.going > 0) & (patience < self.max_steps)
+        scores = dict(zip(self.payments, found.sums.T, strict=True)) | {"unfinished": found.going}
+        return {
+            name: np.where(gave_up, np.nan, self.tidy(name, values))
+            for name, values in scores.items()
+        }
+
+    def gaps(self, policy: Policy) -> Floats:
+        """The optimal value less each policy's. NaN if at γ 1 it may never end."""
+        mdp = self.mdp
+        gaps, settled, circles = self._regret_sums(policy, _ACCURACY * mdp.reward_scale, np.inf)
+        for slow in np.flatnonzero(~settled & ~circles).tolist():
+            from rlcli.exact import linear
+
+            losing = replace(mdp, reward=mdp.each_outcome(self.regrets), earlier=None)
+            chain = Dynamics.of(losing.under(policy[slow].chances[0, mdp.row_of]))
+            gaps[slow] = linear.start_value(
+                chain, np.zeros(mdp.n_states, int), self.gamma, mdp.start
+            )
+        gaps[~settled & circles] = np.nan
+        return np.where(np.abs(gaps) <= 2 * self.error, 0.0, gaps)
+
+    def are_near_optimal(self, scores: Scores) -> Flags:
+        """Whether its value is close, and it arrives: far from a goal, circling is close too."""
+        return np.asarray((scores["value_gap"] <= self.margin) & self._arrives(scores))
+
+    def is_near_optimal(self, policy: Policy) -> Flags:
+        """The same for policies not yet scored. It stops early on those that are far off."""
+        gaps, settled, _ = self._regret_sums(policy, 1e-2 * self.margin, self.margin)
+        near = settled & (gaps <= self.margin)
+        if near.any():
+            near[near] = self._arrives(self.returns(policy[np.flatnonzero(near)]))
+        return np.asarray(near)
 
     @cached_property
     def margin(self) -> float:
         """The largest value gap that counts as near optimal."""
         assert self.optimal_values is not None
-        return NEAR_OPTIMAL * mean_at_start(self.mdp, np.abs(self.optimal_values)) + 2 * self.error
+        return NEAR_OPTIMAL * abs(mean_at_start(self.mdp, self.optimal_values)) + 2 * self.error
 
-    def first_near_optimal(self, snapshots: NDArray[Any], gaps: Floats) -> Ints:
-        """For each seed, the first of its policies [checkpoint, seed, row] that is close.
+    @cached_property
+    def of_optimum(self) -> dict[str, float]:
+        """The scores of the policy that is optimal at this γ."""
+        assert self.optimal_actions is not None
+        policy = Policy.of_choices(self.optimal_actions, self.mdp.n_actions)
+        return {
+            name: float(each[0]) for name, each in self.returns(policy, sees_state=True).items()
+        }
 
-        It is -1 for a seed whose final gap is not close: that one only passed by.
-        """
-        first, margin = np.full(snapshots.shape[1], -1), self.margin
-        for checkpoint, policies in enumerate(snapshots):
-            waiting = np.flatnonzero((first < 0) & (gaps <= margin))
-            if len(waiting):
-                regret, settled, _ = self._regrets(policies[waiting], 1e-2 * margin, margin)
-                first[waiting[settled & (regret <= margin)]] = checkpoint
-        return first
+    @cached_property
+    def regrets(self) -> Floats:
+        """[state, action]: V*(s) − Q*(s, a)"""
+        assert self.optimal_values is not None
+        # A policy that enters a state worth -inf never ends, and is counted as that.
+        values = np.nan_to_num(self.optimal_values, neginf=0.0)
+        regret = values[:, None] - action_values(self.dynamics, values, self.gamma)[0]
+        return np.where(self.mdp.legal, regret, 0.0)
 
-    def _gaps(self, policies: Ints) -> Floats:
-        gaps, settled, circles = self._regrets(policies, _ACCURACY * self.mdp.reward_scale, np.inf)
-        for slow in np.flatnonzero(~settled & ~circles):
-            from rlcli.exact import linear
+    @cached_property
+    def payments(self) -> dict[str, Floats]:
+        """[state, action]: what a step adds to each score, on average."""
+        mdp = self.mdp
+        paid = {"greedy_return": np.where(mdp.legal, self.dynamics.reward, 0.0)}
+        if mdp.has_goal:
+            paid["greedy_success"] = mdp.expected(mdp.success)
+        if mdp.bonus is not None:
+            paid["shaped_return"] = mdp.expected(mdp.reward + mdp.bonus)
+        return paid
 
-            actions = policies[slow][self.mdp.row_of]
-            dynamics = self.dynamics.paying(self._regret.reshape(self.dynamics.reward.shape))
-            gaps[slow] = linear.start_value(dynamics, actions, self.gamma, self.mdp.start)
-        gaps[~settled & circles] = np.nan
-        return np.where(np.abs(gaps) <= 2 * self.error, 0.0, gaps)
+    def tidy(self, score: str, values: Any) -> Any:
+        """Sums of probabilities miss round numbers in their last bits."""
+        scale = self.mdp.reward_scale if score.endswith("return") else 1
+        with np.errstate(all="ignore"):
+            rounded = np.round(values, 11 - math.floor(math.log10(scale)))
+        return np.where(np.isfinite(rounded), rounded, values)
 
-    def _regrets(
-        self, policies: Ints, accuracy: float, too_much: float
+    def _arrives(self, scores: Scores) -> Flags:
+        """At the goal, or where the task marks none, at an end that the optimum mostly reaches."""
+        best = self.of_optimum
+        if "greedy_success" in best:
+            return scores["greedy_success"] >= _ARRIVES_ENOUGH * best["greedy_success"]
+        should_end = 1 - best["unfinished"] if best["unfinished"] < 0.5 else 0
+        return 1 - scores["unfinished"] >= _ARRIVES_ENOUGH * should_end
+
+    def _regret_sums(
+        self, policy: Policy, accuracy: float, too_much: float
     ) -> tuple[Floats, Flags, Flags]:
         """A policy's gap is the discounted sum of what each of its actions gives away."""
         # At γ 1 nothing bounds what is left, so wait until next to nothing is going on.
         settled = accuracy * max(1 - self.gamma, 1e-4) / max(self._largest_regret, accuracy)
         limits = Limits(self.gamma, _FOREVER, _PATIENCE, settled, too_much)
-        mdp = self.mdp
-        sums, left, circles = expected_sums(
-            self.dynamics, self._regret, policies, mdp.row_of, mdp.start, limits
-        )
-        return sums[:, 0], left <= settled, circles
-
-    @cached_property
-    def _regret(self) -> Floats:
-        assert self.optimal_values is not None
-        # A policy that enters a state worth -inf never ends, and is counted as that.
-        values = np.nan_to_num(self.optimal_values, neginf=0.0)
-        regret = values[:, None] - action_values(self.dynamics, values, self.gamma)[0]
-        return np.where(self.mdp.legal, regret, 0.0).reshape(-1, 1)
+        mdp, regrets = self.mdp, self.regrets.reshape(-1, 1)
+        found = expected_sums(self.dynamics, regrets, policy, mdp.row_of, mdp.start, limits)
+        return found.sums[:, 0], found.going <= settled, found.all_counted
 
     @cached_property
     def _largest_regret(self) -> float:
-        return float(np.abs(self._regret).max())
+        return float(np.abs(self.regrets).max())
 
     @cached_property
-    def _gains(self) -> tuple[list[str], Floats]:
-        mdp = self.mdp
-        gains = {"greedy_return": np.where(mdp.legal, self.dynamics.reward, 0.0)}
-        if mdp.has_goal:
-            gains["greedy_success"] = mdp.expected(mdp.success)
-        if mdp.bonus is not None:
-            gains["shaped_return"] = mdp.expected(mdp.reward + mdp.bonus)
-        return list(gains), np.stack([gain.ravel() for gain in gains.values()], axis=1)
-
-    def best_fixed_action(self) -> dict[str, Any] | None:
-        """The best policy that takes the same action everywhere."""
-        mdp = self.mdp
-        actions = np.flatnonzero(mdp.legal[mdp.acting].all(axis=0))
-        if not len(actions):
-            return None
-        scores = self.returns(np.repeat(actions[:, None], len(mdp.names.rows), axis=1), mdp.start)
-        best = int(scores["greedy_return"].argmax())
-        chosen = {
-            name: float(values[best]) for name, values in scores.items() if name != "unfinished"
-        }
-        return {"action": mdp.names.actions[int(actions[best])], "greedy_success": None} | chosen
-
-
-def _tidy(values: Any, score: str, mdp: MDP) -> Any:
-    """Sums of probabilities miss round numbers in their last bits."""
-    scale = mdp.reward_scale if score.endswith("return") else 1
-    with np.errstate(all="ignore"):
-        rounded = np.round(values, 11 - math.floor(math.log10(scale)))
-    return np.where(np.isfinite(rounded), rounded, values)
-
-
-def most_within(mdp: MDP, max_steps: int, policy: Floats | None = None) -> dict[str, float | None]:
-    """The most that any policy can get of each score, or what a policy [state, action] gets.
-
-    A score is None where finding it would take more than a few seconds.
-    """
-    pay: dict[str, Callable[[Any], Any]] = {"greedy_return": lambda model: model.reward}
-    if mdp.has_goal:
-        pay["greedy_success"] = lambda model: model.success
-    if mdp.bonus is not None:
-        pay["shaped_return"] = lambda model: model.reward + model.bonus
-    scores: dict[str, float | None] = dict.fromkeys(("greedy_return", "greedy_success", *pay))
-    affordable = min(_BASELINE_SWEEPS, _BASELINE_WORK // (len(mdp.reward) + mdp.legal.size))
-    if min(max_steps, mdp.n_states) > affordable:
-        return scores
-    mdp = mdp if policy is None else mdp.under(policy)
-    dynamics = Dynamics.of(mdp)
-    for name, paid in pay.items():
-        paying = dynamics.paying(mdp.expected(paid(mdp)))
-        values, residuals = look_ahead(paying, 1.0, min(max_steps, affordable))
-        gave_up = len(residuals) == affordable and affordable < max_steps
-        if not gave_up:
-            scores[name] = float(_tidy(mean_at_start(mdp, values), name, mdp))
-    return scores
+    def _gains(self) -> Floats:
+        return np.stack([paid.ravel() for paid in self.payments.values()], axis=1)
 
 
 def start_value(chain: MDP, gamma: float) -> float | None:

@@ -13,9 +13,11 @@ from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.gym.simulators import GymSimulator, as_task, reset_seed, simulate
 from rlcli.errors import InputError
-from rlcli.model.mdp import Flags, Ints
+from rlcli.model.mdp import Flags
 from rlcli.model.names import Names
 from rlcli.model.paths import END, FAILURE, GOAL, LIMIT, new_paths
+from rlcli.model.policy import UNSAID, Policy
+from rlcli.scoring.facts import Baselines
 
 Actor = Callable[[int, Flags | None], int]
 
@@ -30,22 +32,27 @@ def random_actor(actions: int, seed: int) -> Actor:
     )
 
 
-def policy_actor(policy: Ints, names: Names, seed: int | None) -> Actor:
-    """Where the policy is silent: with a seed, a random action, and without, an error.
+def policy_actor(policy: Policy, names: Names, seed: int, may_be_silent: bool = False) -> Actor:
+    """Where the policy is silent: a random action if it may be, and otherwise an error.
 
     A mask may rule out its action in a state that training never saw. All values are equal there.
     """
-    actions, otherwise = policy.tolist(), random_actor(len(names.actions), seed or 0)
+    choices, otherwise = policy.choices[0].tolist(), random_actor(len(names.actions), seed)
+    rng = np.random.default_rng([seed, EVALUATION])
 
     def act(row: int, mask: Flags | None) -> int:
-        action: int = actions[row]
-        if action >= 0:
-            return action if mask is None or mask[action] else int(mask.argmax())
-        if seed is None:
+        action: int = choices[row]
+        if action == UNSAID:
+            if may_be_silent:
+                return otherwise(row, mask)
             raise InputError(
                 f"the policy reaches state '{names.rows[row]}', and gives no action there."
             )
-        return otherwise(row, mask)
+        if not policy.is_plain:
+            sums = np.cumsum(policy.table[0, row] * (1 if mask is None else mask))
+            if sums[-1] > 0:
+                return int(sums.searchsorted(rng.random() * sums[-1], "right"))
+        return action if mask is None or mask[action] else int(mask.argmax())
 
     return act
 
@@ -126,7 +133,7 @@ class Sampler:
         return earned, shaped, end
 
 
-def pooled_baselines(samples: NDArray[Any], live: LiveEnv, has_goal: bool) -> dict[str, Any]:
+def pooled_baselines(samples: NDArray[Any], live: LiveEnv, has_goal: bool) -> Baselines:
     """`samples` is [seed, rule], from `Sampler.baselines`."""
     names = [name for name in samples.dtype.names or () if name != "unfinished"]
     rules = [

@@ -8,18 +8,19 @@ import shlex
 import shutil
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from rlcli.errors import InputError, logger
-from rlcli.formats.files import write_atomically
+from rlcli.formats.files import sync, write_atomically
+from rlcli.store import migration
+from rlcli.store.manifest import FORMAT, Manifest
 
-FORMAT = 1
 RUNS = Path("runs")
 MANIFEST = "run.json"
 SUMMARY = "summary.json"
@@ -153,7 +154,7 @@ def read_json(path: Path) -> dict[str, Any]:
             f"{path} has format {version}, from a newer rlcli. This one reads format {FORMAT}: "
             "upgrade it."
         )
-    if version != FORMAT:
+    if version not in (1, FORMAT):
         raise damaged(path, "not what rlcli wrote")
     return dict(content)
 
@@ -162,8 +163,8 @@ def damaged(path: Path, cause: str) -> InputError:
     return InputError(f"{path} is missing or damaged ({cause}). Restore it, or train again.")
 
 
-def begin(folder: Path, kind: str, **details: Any) -> dict[str, Any]:
-    manifest = {"format": FORMAT, "kind": kind, "files": None, **details}
+def begin(folder: Path, details: Manifest) -> Manifest:
+    manifest: Manifest = {"format": FORMAT, "files": None, **details}
     write_manifest(folder, manifest)
     return manifest
 
@@ -173,9 +174,10 @@ def abandon(folder: Path) -> None:
     (folder / MANIFEST).unlink(missing_ok=True)
 
 
-def seal(folder: Path, manifest: dict[str, Any], summary: dict[str, Any]) -> None:
+def seal(folder: Path, manifest: Manifest, summary: Mapping[str, Any]) -> None:
     """A folder is finished once its manifest lists its files."""
-    write_json(folder / SUMMARY, summary)
+    (folder / SUMMARY).write_bytes(_as_json(summary) + b"\n")
+    sync_all(folder)
     files = [file for file in folder.iterdir() if file.is_file() and file.name[0] != "."]
     names = [file.name for file in files if file.name != MANIFEST]
     write_manifest(folder, manifest | {"files": sizes_of(folder, names)})
@@ -184,12 +186,20 @@ def seal(folder: Path, manifest: dict[str, Any], summary: dict[str, Any]) -> Non
             leftover.unlink()
 
 
-def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+def sync_all(folder: Path) -> None:
+    """Before a record counts a folder's files. The runs inside it have synced their own."""
+    for path in (*folder.glob("inputs/**/*"), *folder.iterdir(), folder, folder.absolute().parent):
+        if path.name != _LOCK and path.suffix != ".draft":
+            with suppress(PermissionError):  # The folder above may not be ours to read.
+                sync(path)
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
     """With a checksum, so that its readers can rely on every key being there."""
-    write_json(folder / MANIFEST, manifest | {"checksum": _checksum(manifest)})
+    write_json(folder / MANIFEST, {**manifest, "checksum": _checksum(manifest)})
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> Manifest:
     if not folder.is_dir():
         cause = "is a file, not a run folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {cause}. See `rlcli list runs`.")
@@ -203,23 +213,29 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     checksum = manifest.pop("checksum", None)
     if checksum != _checksum(manifest):
         raise damaged(folder / MANIFEST, "not what rlcli wrote")
-    return manifest
+    return cast(
+        Manifest, migration.manifest_from_1(manifest) if manifest["format"] == 1 else manifest
+    )
 
 
-def _checksum(manifest: dict[str, Any]) -> str:
+def _checksum(manifest: Mapping[str, Any]) -> str:
     return f"{zlib.crc32(json.dumps(manifest).encode()):08x}"
 
 
-def open_finished(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+def open_finished(folder: Path, manifest: Manifest) -> Any:
     """Check that the folder is whole, and return its summary."""
     if manifest["files"] is None:
         raise InputError(f"{folder} is unfinished. {_how_to_finish(folder, manifest)}")
     summary = read_json(folder / SUMMARY)
     check_files(folder, manifest)
+    if manifest["format"] == 1:
+        summary = migration.summary_from_1(summary)
+        if manifest["kind"] == "train":
+            manifest["best_return"] = migration.best_return_in_1(summary)
     return summary | {"path": str(folder)}
 
 
-def _how_to_finish(folder: Path, manifest: dict[str, Any]) -> str:
+def _how_to_finish(folder: Path, manifest: Manifest) -> str:
     if manifest["kind"] == "fit":
         return "Fit the log again."
     return f"Finish it with: {resume_command(folder, manifest['kind'])}"
@@ -229,9 +245,9 @@ def sizes_of(folder: Path, names: Iterable[str]) -> dict[str, int]:
     return {name: (folder / name).stat().st_size for name in sorted(names)}
 
 
-def check_files(folder: Path, manifest: dict[str, Any]) -> None:
+def check_files(folder: Path, manifest: Manifest) -> None:
     """Those of a finished folder."""
-    for name, cause in _changes(folder, manifest["files"] | manifest.get("inputs", {})):
+    for name, cause in _changes(folder, (manifest["files"] or {}) | manifest.get("inputs", {})):
         if not name.startswith(_FOR_PEOPLE):
             raise damaged(folder / name, cause)
         logger.warning(

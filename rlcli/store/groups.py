@@ -10,22 +10,29 @@ from typing import Any
 import numpy as np
 
 from rlcli.errors import InputError, logger
+from rlcli.scoring.metrics.metric import Metric
 from rlcli.store import folders
+from rlcli.store.manifest import FORMAT, Kind, Manifest
 from rlcli.store.run import Run, load_array
+from rlcli.store.summaries import GroupSummary, RunSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Group:
     path: Path
-    manifest: dict[str, Any]
-    summary: dict[str, Any]  # what --json prints
+    manifest: Manifest
+    summary: GroupSummary  # what --json prints
 
     def __repr__(self) -> str:
         return f"<Group {self.path}: {self.manifest['title']}>"
 
     @property
-    def kind(self) -> str:
-        return str(self.manifest["kind"])
+    def kind(self) -> Kind:
+        return self.manifest["kind"]
+
+    @property
+    def title(self) -> str:
+        return self.manifest["title"]
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -42,10 +49,17 @@ class Group:
             return self.runs
         return [open_run(self.path / name) for name in self.manifest["winners"]]
 
-    def _as_compared(self, run: Run, summary: dict[str, Any]) -> Run:
+    @property
+    def selected(self) -> Metric:
+        """What a sweep ranks its cells by."""
+        return self.featured[0].declared[self.summary["select"]]
+
+    def _as_compared(self, run: Run, summary: RunSummary) -> Run:
         rescored = _rescored_file(self.path, run.path.name)
         scores = load_array(rescored) if rescored.exists() else run.scores
-        manifest = run.manifest | {"settings": summary["settings"]}  # with the common step limit
+        manifest: Manifest = run.manifest | {
+            "settings": summary["settings"]
+        }  # with the common step limit
         return Run(run.path, manifest, summary | {"path": str(run.path)}, scores)
 
 
@@ -73,7 +87,7 @@ def load_run(path: str | os.PathLike[str] | None = None, *, unfinished: bool = F
     return Run(folder, manifest, summary, load_array(folder / "scores.npy"))
 
 
-def _check_members(group: Path, manifest: dict[str, Any]) -> None:
+def _check_members(group: Path, manifest: Manifest) -> None:
     for name in [*manifest.get("members", []), *manifest.get("winners", [])]:
         folders.open_finished(group / name, folders.read_manifest(group / name))
 
@@ -89,14 +103,15 @@ def featured_runs(result: Run | Group) -> list[Run]:
     return [result] if isinstance(result, Run) else result.featured
 
 
-def seal(folder: Path, manifest: dict[str, Any], findings: dict[str, Any]) -> None:
-    summary = {"format": folders.FORMAT, "path": str(folder), **findings}
+def seal(folder: Path, manifest: Manifest, findings: GroupSummary) -> None:
+    summary = {"format": FORMAT, "path": str(folder), **findings}
     folders.seal(folder, manifest, folders.strict_json(summary))
 
 
 def adopt(run: Run, folder: Path) -> None:
     """Copy a saved run into a group, which then opens whatever becomes of the original."""
     shutil.copytree(run.path, folder, ignore=shutil.ignore_patterns(".*", "report", "__pycache__"))
+    folders.sync_all(folder)
 
 
 def size_on_disk(run: Run) -> int:
@@ -121,7 +136,7 @@ def list_runs() -> list[dict[str, Any]]:
                 folders.check_files(folder, manifest)
                 _check_members(folder, manifest)
         except InputError:
-            manifest, state = {}, "damaged"
+            manifest, state = Manifest(), "damaged"
         details = {key: manifest.get(key) for key in ("kind", "title", "seeds")}
         rows.append({"path": str(folder), "status": state, **details})
     return rows

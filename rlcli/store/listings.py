@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -29,7 +28,7 @@ def write_seeds(run: Run, metrics: list[str]) -> None:
             file.write("\n".join(map(",".join, zip(*cells, strict=True))).replace("nan", "") + "\n")
 
 
-def write_paths(run: Run) -> dict[str, Any]:
+def write_paths(run: Run) -> tuple[int, float]:
     """Also finds the commonest path: the position of its first seed, and its share of the seeds."""
     kind = run.array("paths").dtype
 
@@ -46,7 +45,7 @@ def write_paths(run: Run) -> dict[str, Any]:
             file.write((",\n" if position else "[\n") + f'{{"seed": {seed}, {fields(row)}')
         file.write("\n]\n")
     usual, count = shares.most_common(1)[0]
-    return {"usual": usual, "usual_share": count / len(run.seeds)}
+    return usual, count / len(run.seeds)
 
 
 def _rows(run: Run, size: int) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 import zipfile
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -10,18 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.errors import InputError, some_of
+from rlcli.budget import UNLIMITED, Budget, Clock
+from rlcli.errors import InputError, some_of, unknown
 from rlcli.model.mdp import MDP, Floats, Ints
 from rlcli.model.names import Names
 from rlcli.model.paths import with_names
+from rlcli.model.policy import UNSAID, Policy
+from rlcli.scoring.history import Curve, History
+from rlcli.scoring.metrics import curves_of, with_own
+from rlcli.scoring.metrics.metric import CurveKind, Metric
 from rlcli.store.folders import damaged
+from rlcli.store.manifest import Kind, Manifest
+from rlcli.store.summaries import Metrics, RunSummary
+from rlcli.wording import name_of
 
 MODEL = "model.npz"
-
-
-def name_of(choice: Any) -> str:
-    """A saved environment or algorithm is a name, or a mapping with a name and options."""
-    return str(choice["name"] if isinstance(choice, dict) else choice)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,12 +32,62 @@ class Run:
     """The results of every seed of one experiment."""
 
     path: Path
-    manifest: dict[str, Any]
-    summary: dict[str, Any]  # what --json prints
+    manifest: Manifest
+    summary: RunSummary  # what --json prints
     scores: NDArray[Any]  # a record for each seed: `run.scores["final_return"]`
 
     def __repr__(self) -> str:
-        return f"<Run {self.path}: {self.manifest['title']}, {len(self.scores)} seeds>"
+        return f"<Run {self.path}: {self.title}, {len(self.scores)} seeds>"
+
+    @property
+    def kind(self) -> Kind:
+        return self.manifest["kind"]
+
+    @property
+    def title(self) -> str:
+        return self.manifest["title"]
+
+    @property
+    def predicts(self) -> bool:
+        """Whether it learned the values of a given policy, not a policy."""
+        return self.manifest["predicts"]
+
+    @property
+    def has_model(self) -> bool:
+        return self.manifest["exact"]
+
+    @property
+    def is_stochastic(self) -> bool:
+        """Whether one policy can take different paths."""
+        return self.manifest["stochastic"] or not self.policy_of(self.position_of(None)).is_plain
+
+    @property
+    def live_because(self) -> str | None:
+        return self.manifest.get("live_because")
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for runs whose returns can be compared."""
+        return self.manifest["fingerprint"]
+
+    @property
+    def budget(self) -> Budget:
+        lengths = (self.settings.get(unit, UNLIMITED) for unit in ("episodes", "steps"))
+        return Budget(self.settings["max_steps"], *lengths)
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(*self.manifest["clock"])
+
+    @property
+    def is_continuing(self) -> bool:
+        """Whether its task never ends."""
+        return self.manifest.get("continuing", False)
+
+    @property
+    def usual_share(self) -> float:
+        """The share of the seeds that have the commonest path."""
+        return self.manifest["usual_share"]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -55,7 +108,7 @@ class Run:
         return str(self.summary.get("label", self.manifest["label"]))
 
     @property
-    def metrics(self) -> dict[str, Any]:
+    def metrics(self) -> Metrics:
         return dict(self.summary["metrics"])
 
     @property
@@ -72,9 +125,19 @@ class Run:
         return self.array("q_tables")
 
     @property
-    def policies(self) -> Ints:
-        """[seed, state]: the greedy action."""
-        return np.asarray(self.q_tables.argmax(axis=2))
+    def policies(self) -> Floats:
+        """[seed, state, action]: the chances of the policy that is scored."""
+        return self.policy_of(slice(None)).chances
+
+    def policy_of(self, positions: int | slice) -> Policy:
+        """The agent's own if it has one, and otherwise the greedy one of its table."""
+        which = slice(positions, positions + 1) if isinstance(positions, int) else positions
+        if self.has("policies"):
+            return Policy(self.array("policies")[which], len(self.names.actions))
+        greedy = Policy.greedy(self.q_tables[which])
+        if self.kind == "fit":  # It says nothing of states that its log never acted from.
+            return Policy(np.where(self.visits[which] > 0, greedy.table, UNSAID), greedy.n_actions)
+        return greedy
 
     @property
     def visits(self) -> Ints:
@@ -95,9 +158,57 @@ class Run:
         """[seed, episode]: the mean absolute TD error."""
         return self._by_episode("td_error")
 
+    @cached_property
+    def declared(self) -> dict[str, Metric]:
+        """Every metric that a run can have, and those of its own agent."""
+        return with_own(self.manifest.get("own_metrics", {}))
+
+    @property
+    def curve_kinds(self) -> dict[str, CurveKind]:
+        """Those whose metric it has. One that it did not record may still come up empty."""
+        needs = {each.curve.name: name for name, each in self.declared.items() if each.curve}
+        from_episodes = ("total_reward", "episodes", "td_error")
+        return {
+            name: kind
+            for name, kind in curves_of(self.declared).items()
+            if name in from_episodes or needs[name] in (self.scores.dtype.names or ())
+        }
+
+    def curve(self, name: str, seeds: int | None = None) -> Curve:
+        """Its `.values[seed, point]` at each `.time`, for all seeds or the first few."""
+        if name not in curves_of(self.declared):
+            raise unknown("curve", name, curves_of(self.declared))
+        history, kinds = self.history(seeds), self.curve_kinds
+        curve = kinds[name].of(history) if name in kinds else None
+        if curve is None:
+            others = [each for each in kinds if kinds[each].of(self.history(1))]
+            raise InputError(f"{self.path} has no {name} curve. It has: {', '.join(others)}.")
+        return curve
+
+    def history(self, seeds: int | None = None) -> History:
+        episodes, totals = self._episodes, self.scores[:seeds]
+
+        def recorded(name: str) -> NDArray[Any] | None:
+            return self.array(name)[:seeds] if self.has(name) else None
+
+        return History(
+            self.clock,
+            self.is_continuing,
+            totals,
+            episodes.reshape(-1)[: totals["episodes"].sum()],
+            recorded("points"),
+            recorded("metered"),
+            self.array("checkpoints")[:seeds],
+            recorded("rms_errors"),
+            recorded("snapshots"),
+            cache(self.model),
+            self.settings["gamma"],
+            self.manifest.get("best_return"),
+        )
+
     def optimal(self, metric: str) -> float | None:
         """The best score that any policy can have, where that is known."""
-        best: dict[str, float] = self.summary["baselines"].get("optimal") or {}
+        best = self.summary["baselines"].get("optimal") or {}
         return best.get(metric)
 
     def episodes_of(self, position: int) -> NDArray[Any]:
@@ -163,10 +274,10 @@ class UnfinishedRun(Run):
 
     def __repr__(self) -> str:
         seeds = f"{len(self.scores)} of {len(self.done)} seeds"
-        return f"<UnfinishedRun {self.path}: {self.manifest['title']}, {seeds}>"
+        return f"<UnfinishedRun {self.path}: {self.title}, {seeds}>"
 
     @property
-    def metrics(self) -> dict[str, Any]:
+    def metrics(self) -> Metrics:
         raise InputError(f"{self.path} is unfinished, so it has no summary. Use its `scores`.")
 
     def array(self, name: str) -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """Writing a run batch by batch, so that memory stays flat and a killed run can go on.
 
 Each seed has a fixed place in each array file, so the order in which batches arrive leaves no
-trace. A seed is marked done only after everything about it has been written.
+trace. A seed is marked done only after everything about it is on the disk.
 """
 
 import io
@@ -10,23 +10,26 @@ import os
 import platform
 import shutil
 import sys
+from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlcli import __version__
 from rlcli.errors import InputError
-from rlcli.formats.files import atomically
+from rlcli.formats.files import atomically, sync
 from rlcli.formats.yaml_files import dump_yaml
 from rlcli.model.mdp import MDP, Ints
 from rlcli.model.names import Names
 from rlcli.store import folders
 from rlcli.store.listings import write_paths, write_seeds
+from rlcli.store.manifest import Manifest
 from rlcli.store.run import MODEL, Run, UnfinishedRun, load_array
+from rlcli.store.summaries import RunSummary
 
 Batch = dict[str, NDArray[Any]]
 
@@ -34,24 +37,24 @@ Batch = dict[str, NDArray[Any]]
 _PROGRESS = ".progress.part"
 # Under a step budget a seed's episodes have no fixed place until all seeds are in.
 _SPILL = ".episodes.part"
+_NO_SUMMARY = cast(RunSummary, {})
 
 
 class RunWriter:
-    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
-        self._seeds: int = manifest["seeds"]
+        self._seeds = manifest["seeds"]
+        self._unmarked: deque[tuple[int, Ints, list[str]]] = deque()
 
     @classmethod
     def begin(
         cls,
         folder: Path,
-        kind: str,
         inputs: Mapping[str, Path | bytes],
         model: MDP | None,
         names: Names,
-        **details: Any,
+        details: Manifest,
     ) -> Self:
-        """`details` go in the manifest, and must hold the `settings` and the number of `seeds`."""
         folder.mkdir(exist_ok=True)
         for name, source in inputs.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -64,14 +67,14 @@ class RunWriter:
             np.savez(folder / MODEL, **model.arrays())  # type: ignore[arg-type]
         with (folder / _PROGRESS).open("wb") as file:
             file.truncate(8 * details["seeds"])
-        details |= {
+        details = details | {
             "exact": model is not None,
             "names": names.plain(),
             "versions": _versions(),
             "inputs": folders.sizes_of(folder, inputs),
             "begun": folders.sizes_of(folder, [MODEL] if model else []),
         }
-        return cls(folder, folders.begin(folder, kind, **details))
+        return cls(folder, folders.begin(folder, details))
 
     def done(self) -> NDArray[np.bool_]:
         return self._progress() > 0
@@ -97,12 +100,22 @@ class RunWriter:
             else:
                 files.append(f"{name}.npy")
                 self._write_rows(files[-1], position, rows)
-        if not self.manifest["begun"].keys() >= set(files):
+        self._unmarked.append((position, marks, files))
+
+    def commit(self) -> None:
+        """Count the seeds added so far as done. Another thread may be adding more."""
+        added = [self._unmarked.popleft() for _ in range(len(self._unmarked))]
+        if not added:
+            return
+        folders.sync_all(self.folder)
+        if not self.manifest["begun"].keys() >= set(files := added[0][2]):
             self.manifest["begun"] |= folders.sizes_of(self.folder, files)
             folders.write_manifest(self.folder, self.manifest)
         with _open_in_place(self.folder / _PROGRESS) as file:
-            file.seek(8 * position)
-            file.write(marks.data)
+            for position, marks, _ in added:
+                file.seek(8 * position)
+                file.write(marks.data)
+        sync(self.folder / _PROGRESS)
 
     def add_shared(self, name: str, array: NDArray[Any]) -> None:
         """A whole array at once."""
@@ -118,22 +131,27 @@ class RunWriter:
         spilled = None
         if "steps" in self.manifest["settings"]:
             spilled = self._read_spill(*self._spilled(done))
-        manifest = self.manifest | {"usual": 0}
-        return UnfinishedRun(self.folder, manifest, {}, self._scores()[done], done, spilled)
+        manifest: Manifest = self.manifest | {"usual": 0}
+        return UnfinishedRun(
+            self.folder, manifest, _NO_SUMMARY, self._scores()[done], done, spilled
+        )
 
     def assemble(self) -> Run:
         """Once all seeds are in: put the episodes in order, and write and count the paths."""
-        run = Run(self.folder, self.manifest, {}, self._scores())
+        run = Run(self.folder, self.manifest, _NO_SUMMARY, self._scores())
         if (self.folder / _SPILL).exists():
+            self.commit()  # The marks say where each seed's episodes are.
             self._order_episodes(run.scores["episodes"])
-        self.manifest |= write_paths(run)
+        self.manifest["usual"], self.manifest["usual_share"] = write_paths(run)
         return run
 
-    def seal(self, run: Run, summary: dict[str, Any]) -> Run:
+    def seal(self, run: Run, summary: RunSummary) -> Run:
         write_seeds(run, list(summary["metrics"]))
-        del self.manifest["begun"]  # The list of all files takes its place.
-        folders.seal(self.folder, self.manifest, summary)
-        return Run(self.folder, self.manifest, summary, run.scores)
+        manifest = self.manifest.copy()
+        del manifest["begun"]  # The list of all files takes its place.
+        folders.seal(self.folder, manifest, summary)
+        self._unmarked.clear()
+        return Run(self.folder, manifest, summary, run.scores)
 
     def _progress(self) -> Ints:
         path = self.folder / _PROGRESS
@@ -181,6 +199,15 @@ class RunWriter:
         with atomically(self.folder / "episodes.npy") as draft, draft.open("wb") as ordered:
             ordered.write(_header(self._episode_type(), (int(counts.sum()),)))
             ordered.writelines(self._each_spilled(self._progress() - 1, counts))
+
+
+def as_records(columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+    """One array with a field for each of these, which have one shape."""
+    shape = next(iter(columns.values())).shape
+    records = np.zeros(shape, [(name, each.dtype) for name, each in columns.items()])
+    for name, each in columns.items():
+        records[name] = each
+    return records
 
 
 def holds_results(folder: Path) -> bool:

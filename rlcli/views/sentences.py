@@ -3,12 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from rlcli.analysis.summary import cautions, readings
 from rlcli.errors import some_of
+from rlcli.scoring.metrics.metric import Metric
+from rlcli.scoring.metrics.returns import FINAL_EPISODES
 from rlcli.store.groups import Group, featured_runs
-from rlcli.store.run import Run, name_of
+from rlcli.store.run import Run
+from rlcli.store.summaries import Cell, Note, Winner
 from rlcli.views import sheets
+from rlcli.views.readings import cautions, readings
 from rlcli.views.words import counted, settings_parts
+from rlcli.wording import name_of
 
 APART = "Cells on different environments are not ranked against each other."
 FLATTERY = "Estimates come from the log that chose the policy, so they tend to flatter."
@@ -17,9 +21,9 @@ FLATTERY = "Estimates come from the log that chose the policy, so they tend to f
 def settings_in_force(result: Run | Group) -> list[str]:
     """Those that all its runs share."""
     runs = featured_runs(result)
-    if result.manifest["kind"] == "fit":
+    if result.kind == "fit":
         return _fit_settings([run.summary for run in runs])
-    if result.manifest["kind"] == "sweep":
+    if isinstance(result, Group) and result.kind == "sweep":
         swept = {key.partition(".")[0] for key in result.summary["grid"]}
         swept |= {"max_steps"} if "horizon" in swept else set()
         fixed = {key: value for key, value in runs[0].settings.items() if key not in swept}
@@ -29,7 +33,7 @@ def settings_in_force(result: Run | Group) -> list[str]:
     return [part for part in first if all(part in parts for parts in others)]
 
 
-def _fit_settings(fits: list[dict[str, Any]]) -> list[str]:
+def _fit_settings(fits: list[Any]) -> list[str]:
     settings = {key: value for key, value in fits[0]["settings"].items() if key != "max_steps"}
     for fit in fits:
         settings |= {key: value for key, value in fit["method"].items() if key != "name"}
@@ -53,9 +57,13 @@ def own_settings(group: Group) -> list[str]:
 
 
 def remarks_on(run: Run) -> list[str]:
-    why = run.manifest["live_because"]
+    why = run.live_because
     live = [f"It ran live, since {why}, so greedy scores are sampled."] if why else []
-    return [*readings(run.summary), *live, *cautions(run.summary)]
+    is_same_task = run.scoring_steps == run.budget.max_steps and "starts" not in run.settings
+    episodes = run.scores["episodes"].min()
+    # Otherwise the last episodes include the first, and the difference is the learning itself.
+    explores = is_same_task and not run.has("policies") and episodes >= 2 * FINAL_EPISODES
+    return [*readings(run.summary, explores), *live, *cautions(run.summary)]
 
 
 def cautions_on(runs: list[Run]) -> list[str]:
@@ -63,7 +71,7 @@ def cautions_on(runs: list[Run]) -> list[str]:
     return [f"{owners}: {caution}" if owners else caution for owners, caution in said]
 
 
-def notes_on(result: Run | Group) -> list[tuple[str, dict[str, Any]]]:
+def notes_on(result: Run | Group) -> list[tuple[str, Note]]:
     """Each note, after the runs that it is about if those are not all."""
     notes = [("", note) for note in result.summary.get("notes", [])]
     if isinstance(result, Group):
@@ -81,20 +89,21 @@ def _with_owners(by_run: dict[str, list[Any]]) -> list[tuple[str, Any]]:
     return once
 
 
-def on_winner(
-    winner: dict[str, Any], cells: list[dict[str, Any]], metric: str, seeds: int
-) -> list[str]:
+def on_winner(winner: Winner, cells: list[Cell], metric: Metric, seeds: int) -> list[str]:
     """`cells` are those of the winner's environment."""
-    mean, _, spread = sheets.statistics(metric, winner["metrics"][metric])
+    mean, _, spread = sheets.statistics(metric, winner["metrics"][metric.name])
     chosen = min(cells, key=lambda cell: cell["rank"])
-    picked_for = sheets.statistics(metric, chosen["metrics"][metric])[0]
+    picked_for = sheets.statistics(metric, chosen["metrics"][metric.name])[0]
     lines = [f"On {counted(seeds, 'fresh seed')} it scores {mean} ({spread})."]
     if picked_for != mean:
         lines.append(f"Report that, not the {picked_for} that it was picked for.")
     if tied := sum(cell["tied_with_best"] for cell in cells):
         lines.append(f"{counted(tied, 'other cell')} cannot be told from it.")
-    for key, fault in (("diverged", "diverged"), ("never_ends", "may never end")):
-        if spoilt := [Path(cell["path"]).name for cell in cells if cell[key]]:
+    for fault, spoilt in (
+        ("diverged", [Path(cell["path"]).name for cell in cells if cell["diverged"]]),
+        ("may never end", [Path(cell["path"]).name for cell in cells if cell["never_ends"]]),
+    ):
+        if spoilt:
             lines.append(f"Some seeds {fault} in {some_of(spoilt)} (marked !).")
     if edges := " and ".join(winner["on_edge"]):
         lines.append(f"It lies on the edge of the grid in {edges}: a better value may lie beyond.")

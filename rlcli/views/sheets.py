@@ -5,21 +5,28 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rlcli.analysis.comparison import best_of, headline, stages
 from rlcli.analysis.statistics import is_clear
-from rlcli.analysis.summary import fixed_rule_is_as_good
-from rlcli.scoring.metrics import METRICS
+from rlcli.analysis.verdicts import HEADLINES, best_of, stages
+from rlcli.scoring.metrics import METRICS, with_own
+from rlcli.scoring.metrics.metric import Metric
+from rlcli.scoring.metrics.returns import FINAL_EPISODES
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
+from rlcli.store.summaries import Cell, Description, Metrics, RunSummary, Scored, mean_of
+from rlcli.views.readings import fixed_rule_is_as_good
 from rlcli.views.words import interval, p_value, share
 from rlcli.wording import NONE, brief, number
 
 _STATISTICS = ["mean", "variance", "95% interval"]
 _BASELINES = ("optimal", "random")
-_STAGES = {
-    "learning": "Return while learning (last 100 episodes, exploring)",
-    "greedy": "Return of the greedy policy afterwards ({})",
-    "prediction": "RMS error of the learned values",
+_TITLES = {
+    "final_return": "Return while learning (last {last} episodes, exploring)",
+    "train_return": "Return while learning (all episodes, exploring)",
+    "total_reward": "Total reward while learning",
+    "steps": "Steps taken while learning (every episode earns about the same)",
+    "greedy_return": "Return of the greedy policy afterwards ({how})",
+    "value_gap": "Value gap of the greedy policy afterwards (its return is about the same)",
+    "rms_error": "RMS error of the learned values",
 }
 _BESIDE = {"failures": "failures in all", "greedy_success": "success"}
 MOST_SEED_ROWS = 10
@@ -45,24 +52,40 @@ class Sheet:
     strong: set[int] = field(default_factory=set)
 
 
-def figure(metric: str, value: float | None) -> str:
-    return share(value) if METRICS[metric].is_share else number(value)
+def figure(metric: Metric, value: float | None) -> str:
+    return share(value) if metric.is_share else number(value)
 
 
-def statistics(metric: str, stats: dict[str, Any] | None) -> list[str]:
+def statistics(metric: Metric, stats: Description | None) -> list[str]:
     if not stats:
         return [NONE] * 3
-    spread = interval(stats["ci95"], METRICS[metric].is_share)
-    if stats["all_agree"]:
-        spread = "all seeds agree"
+    spread = "all seeds agree" if stats["all_agree"] else interval(stats["ci95"], metric.is_share)
     return [figure(metric, stats["mean"]), number(stats["variance"]), spread]
 
 
-def how_scored(summary: dict[str, Any]) -> str:
+def last_episodes(*summaries: Scored) -> str:
+    """How many episodes `final_return` is the mean of."""
+    counts = set()
+    for summary in summaries:
+        if stats := summary["metrics"].get("episodes"):
+            counts |= {stats["min"] or 0, stats["max"] or 0}
+        else:
+            counts |= {summary["settings"].get("episodes", n) for n in (0, FINAL_EPISODES)}
+    fewest, most = (int(min(pick(counts), FINAL_EPISODES)) for pick in (min, max))
+    return str(most) if fewest == most else f"≤{most}"
+
+
+def policy_name(run: Run) -> str:
+    return "Its own policy" if run.has("policies") else "Greedy policy"
+
+
+def how_scored(summary: Scored) -> str:
     return "exact" if summary["exact"] else "sampled"
 
 
-def metrics_sheet(summary: dict[str, Any], policy: str = "Greedy policy") -> Sheet:
+def metrics_sheet(
+    summary: Scored, policy: str = "Greedy policy", everything: bool = False
+) -> Sheet:
     """What happened while learning, and apart from it how good the result is."""
     headings = {
         "learning": "While learning",
@@ -71,84 +94,101 @@ def metrics_sheet(summary: dict[str, Any], policy: str = "Greedy policy") -> She
     }
     baselines = {}
     for name in _BASELINES:
-        scores = summary["baselines"].get(name) or {}
+        scores: Any = summary["baselines"].get(name) or {}
         if any(score is not None for score in scores.values()):
             baselines[name] = scores
     many = summary["seeds"] > 1
     rows = []
     for stage, heading in headings.items():
         shown = [
-            name
-            for name, metric in METRICS.items()
-            if metric.stage == stage and _worth_showing(name, summary)
+            metric
+            for metric in with_own(summary.get("own_metrics", {})).values()
+            if metric.stage == stage and _worth_showing(metric, summary, everything)
         ]
         if shown:
             rows.append([heading])
-        for name in shown:
-            cells = statistics(name, summary["metrics"][name])[: 3 if many else 1]
+        for metric in shown:
+            cells = statistics(metric, summary["metrics"][metric.name])[: 3 if many else 1]
             known = [
-                figure(name, each[name]) if each.get(name) is not None else ""
+                figure(metric, each[metric.name]) if each.get(metric.name) is not None else ""
                 for each in baselines.values()
             ]
-            rows.append([METRICS[name].label, *cells, *known])
+            rows.append([metric.label.format(last=last_episodes(summary)), *cells, *known])
     return Sheet(["", *(_STATISTICS if many else ["value"]), *baselines], rows)
 
 
-def _worth_showing(name: str, summary: dict[str, Any]) -> bool:
-    stats = summary["metrics"].get(name)
-    # A mean over the seeds that got there would flatter. The summary's readings give the count.
-    if name == "steps_to_optimal" and stats:
-        return bool(stats["n"] == summary["seeds"])
-    return bool(stats) and not (name == "failures" and stats["max"] == 0)
+def _worth_showing(metric: Metric, summary: Scored, everything: bool = False) -> bool:
+    if not (stats := summary["metrics"].get(metric.name)):
+        return False
+    if metric.otherwise:  # A mean over some of the seeds would flatter. The readings count them.
+        return stats["n"] == summary["seeds"]
+    if metric.name == "failures":
+        return stats["max"] != 0
+    if metric.shown == "under a step budget":
+        return everything or "steps" in summary["settings"]
+    return everything or metric.shown != "on request"
 
 
-def seeds_sheet(scores: NDArray[Any], metrics: dict[str, Any]) -> Sheet:
+def seeds_sheet(scores: NDArray[Any], metrics: Metrics) -> Sheet:
     shown = [name for name in _SEED_COLUMNS if metrics.get(name)]
-    rows = [[str(seed["seed"]), *(figure(name, seed[name]) for name in shown)] for seed in scores]
+    rows = [
+        [str(seed["seed"]), *(figure(METRICS[name], seed[name]) for name in shown)]
+        for seed in scores
+    ]
     return Sheet(["seed", *(_SEED_COLUMNS[name] for name in shown)], rows)
 
 
 def comparison_sheets(group: Group) -> list[tuple[str, Sheet]]:
     """Each stage's scores under a title, then its differences under none."""
     summary, titled = group.summary, []
+    runs = summary["runs"]
     for stage in stages(group.runs[0]):
-        if all(run.metrics.get(headline(stage)) for run in group.runs):
-            title = _STAGES[stage].format(how_scored(summary["runs"][0]))
-            titled.append((title, _stage_sheet(summary["runs"], stage)))
+        name = summary["verdict_on"].get(stage, HEADLINES[stage])
+        if all(run["metrics"].get(name) for run in runs):
+            title = _TITLES[name].format(how=how_scored(runs[0]), last=last_episodes(*runs))
+            titled.append((title, _side_by_side(runs, METRICS[name])))
         if stage in summary["verdict"]:
-            titled.append(("", _differences_sheet(group, headline(stage))))
+            titled.append(("", _differences_sheet(group, name)))
     return titled
 
 
-def _stage_sheet(runs: list[dict[str, Any]], stage: str) -> Sheet:
-    """Several runs side by side on one stage's main metric."""
-    metric = headline(stage)
-    extra = {"learning": "failures", "greedy": "greedy_success"}.get(stage)
-    extras = [extra] if extra and any(_worth_showing(extra, run) for run in runs) else []
+def _side_by_side(runs: list[RunSummary], metric: Metric) -> Sheet:
+    """Several runs on one metric, with the means of those of its stage that are always shown."""
+    declared = with_own({k: v for run in runs for k, v in run.get("own_metrics", {}).items()})
+    extras = [
+        each
+        for each in declared.values()
+        if each is not metric
+        and (each.stage, each.shown) == (metric.stage, "everywhere")
+        and any(_worth_showing(each, run) for run in runs)
+    ]
     rows = [
         [
             run["label"],
-            *statistics(metric, run["metrics"][metric]),
-            figure(metric, run["metrics"][metric]["median"]),
-            *(figure(name, (run["metrics"][name] or {}).get("mean")) for name in extras),
+            *statistics(metric, stats := run["metrics"][metric.name]),
+            figure(metric, stats["median"] if stats else None),
+            *(figure(each, mean_of(run["metrics"], each.name)) for each in extras),
         ]
         for run in runs
     ]
-    references = _references(runs) if stage == "greedy" else {}
-    for name, scores in references.items():
-        if scores and scores[metric] is not None:
-            beside = [figure(each, scores[each]) for each in extras]
-            rows.append([name, number(scores[metric]), "", "", "", *beside])
-    columns = ["", *_STATISTICS, "median", *(_BESIDE[name] for name in extras)]
-    return Sheet(columns, rows, faint=set(range(len(runs), len(rows))))
+    for name, scores in _references(runs).items():
+        if scores and scores.get(metric.name) is not None:
+            beside = [figure(each, scores.get(each.name)) for each in extras]
+            rows.append([name, number(scores[metric.name]), "", "", "", *beside])
+    beside = [
+        _BESIDE.get(each.name, each.label).format(last=last_episodes(*runs)) for each in extras
+    ]
+    return Sheet(
+        ["", *_STATISTICS, "median", *beside], rows, faint=set(range(len(runs), len(rows)))
+    )
 
 
-def _references(runs: list[dict[str, Any]]) -> dict[str, Any]:
+def _references(runs: list[RunSummary]) -> dict[str, Any]:
     """The scores to set greedy policies against, by the name of their row."""
     baselines = runs[0]["baselines"]
     references = {name: baselines.get(name) for name in _BASELINES}
-    if baselines and any(map(fixed_rule_is_as_good, runs)):
-        references[f"always {baselines['fixed']['action']}"] = baselines["fixed"]
+    if (fixed := baselines.get("fixed")) and any(map(fixed_rule_is_as_good, runs)):
+        references[f"always {fixed['action']}"] = fixed
     return references
 
 
@@ -181,7 +221,7 @@ def values_sheet(runs: list[Run]) -> Sheet | None:
     return Sheet(["state", "exact (DP)", *(run.label for run in runs)], rows)
 
 
-def ranking_sheet(cells: list[dict[str, Any]], metric: str, most: int | None = None) -> Sheet:
+def ranking_sheet(cells: list[Cell], metric: Metric, most: int | None = None) -> Sheet:
     """The cells of one environment."""
     ranked = sorted(cells, key=lambda cell: cell["rank"])[:most]
     keys = list(cells[0]["settings"])
@@ -189,7 +229,7 @@ def ranking_sheet(cells: list[dict[str, Any]], metric: str, most: int | None = N
         [
             str(cell["rank"]),
             *(brief(cell["settings"][key]) for key in keys),
-            *statistics(metric, cell["metrics"][metric]),
+            *statistics(metric, cell["metrics"][metric.name]),
             tie_mark(cell),
         ]
         for cell in ranked
@@ -198,7 +238,7 @@ def ranking_sheet(cells: list[dict[str, Any]], metric: str, most: int | None = N
     return Sheet(["", *keys, *_STATISTICS, ""], rows, left, strong={0})
 
 
-def tie_mark(cell: dict[str, Any]) -> str:
+def tie_mark(cell: Cell) -> str:
     if cell["diverged"] or cell["never_ends"]:
         return "!"
     if cell["rank"] == 1:

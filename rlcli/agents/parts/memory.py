@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rlcli.agents import QTable, Setup, Step, Stream, compiled
-from rlcli.jit import Record, index, record, record_type
+from rlcli.engine.agent import Setup, Step
+from rlcli.engine.streams import Stream
+from rlcli.engine.table import QTable
+from rlcli.jit import Record, compiled, index, record, record_type
 from rlcli.options import Whole
 
 PlanningSteps = Annotated[Whole, Field(ge=0, le=100_000)]

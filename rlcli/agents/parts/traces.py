@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.agents import QTable, Setup, Step, compiled
-from rlcli.jit import Record, record, record_type
+from rlcli.engine.agent import Setup, Step
+from rlcli.engine.table import QTable
+from rlcli.jit import Record, compiled, record, record_type
 
 TraceKind = Literal["replacing", "accumulating"]
 

@@ -6,6 +6,7 @@ from typing import Any
 from rlcli.analysis.seed_view import SeedView
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
+from rlcli.store.summaries import Note
 from rlcli.views import fit_sheets, sentences, sheets
 from rlcli.views.sheets import Sheet
 from rlcli.views.terminal import paths
@@ -22,12 +23,12 @@ class Findings:
     tables: list[tuple[str, Sheet]] = field(default_factory=list)  # with their titles
     # Too long to stand before the figures.
     appendix: list[tuple[str, Sheet]] = field(default_factory=list)
-    notes: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # with their run's label
+    notes: list[tuple[str, Note]] = field(default_factory=list)  # with their run's label
 
 
 def findings_of(result: Run | Group) -> Findings:
     found = Findings(sentences.settings_in_force(result), notes=sentences.notes_on(result))
-    if result.manifest["kind"] == "fit":
+    if result.kind == "fit":
         _add_fits(found, [run.summary for run in featured_runs(result)])
     elif isinstance(result, Run):
         _add_run(found, result)
@@ -38,8 +39,12 @@ def findings_of(result: Run | Group) -> Findings:
     return found
 
 
+def _metrics(run: Run) -> Sheet:
+    return sheets.metrics_sheet(run.summary, sheets.policy_name(run), everything=True)
+
+
 def _add_run(found: Findings, run: Run) -> None:
-    found.tables.append(("", sheets.metrics_sheet(run.summary)))
+    found.tables.append(("", _metrics(run)))
     found.remarks += sentences.remarks_on(run)
     if 1 < len(run.scores) <= sheets.MOST_SEED_ROWS:
         found.appendix.append(("Each seed", sheets.seeds_sheet(run.scores, run.metrics)))
@@ -51,26 +56,26 @@ def _add_comparison(found: Findings, group: Group) -> None:
     found.tables += sheets.comparison_sheets(group)
     found.remarks += [*sentences.own_settings(group), *sentences.cautions_on(group.runs)]
     _add_what_was_learned(found, group.runs)
-    found.appendix += [(run.label, sheets.metrics_sheet(run.summary)) for run in group.runs]
+    found.appendix += [(run.label, _metrics(run)) for run in group.runs]
 
 
 def _add_sweep(found: Findings, group: Group) -> None:
-    summary, reruns, metric = group.summary, group.featured, group.summary["select"]
+    summary, reruns, metric = group.summary, group.featured, group.selected
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
         cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
         which = f" on environment {environment + 1}" if reruns[1:] else ""
         about = sentences.on_winner(winner, cells, metric, len(rerun.seeds))
-        found.verdicts.append(" ".join([f"Best {metric}{which}: {rerun.label}.", *about]))
-        title = f"Every cell{which}, by {metric} (* best, = cannot be told from the best)"
+        found.verdicts.append(" ".join([f"Best {metric.name}{which}: {rerun.label}.", *about]))
+        title = f"Every cell{which}, by {metric.name} (* best, = cannot be told from the best)"
         found.appendix.append((title, sheets.ranking_sheet(cells, metric)))
     if reruns[1:]:
         found.remarks.append(sentences.APART)
     else:
-        found.tables.append(("The winner, on fresh seeds", sheets.metrics_sheet(reruns[0].summary)))
+        found.tables.append(("The winner, on fresh seeds", _metrics(reruns[0])))
     found.remarks += sentences.cautions_on(reruns)
 
 
-def _add_fits(found: Findings, fits: list[dict[str, Any]]) -> None:
+def _add_fits(found: Findings, fits: list[Any]) -> None:
     found.tables.append(("Value from the start", fit_sheets.fit_sheet(fits)))
     found.tables.append(("Coverage", fit_sheets.coverage_sheet(fits)))
     if "optimal" not in fits[0]["values"]:
@@ -93,7 +98,7 @@ def _route(view: SeedView) -> str:
 def _add_what_was_learned(found: Findings, runs: list[Run]) -> None:
     if values := sheets.values_sheet(runs):
         found.appendix.append(("Mean learned value of each state", values))
-    if not runs[0].manifest["predicts"]:
+    if not runs[0].predicts:
         views = [SeedView.of(run, None) for run in runs]
         rows = [
             [view.run.label, f"{view.share:.0%}", paths.outcome(view), _route(view)]

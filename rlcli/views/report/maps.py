@@ -54,16 +54,19 @@ class _Map:
         kinds = np.array(list("".join(grid.rows)))
         # With a horizon or a history, a cell has several rows. The most visited stands for it.
         visits = run.visits[view.position].reshape(-1, len(kinds))
-        q = view.q[visits.argmax(axis=0) * len(kinds) + np.arange(len(kinds))]
-        return cls(view, grid, kinds, visits.sum(axis=0), q.max(axis=1), q.argmax(axis=1))
+        rows = visits.argmax(axis=0) * len(kinds) + np.arange(len(kinds))
+        return cls(
+            view, grid, kinds, visits.sum(axis=0), view.q[rows].max(axis=1), view.choices[rows]
+        )
 
     @property
     def visited(self) -> Ints:
-        return np.flatnonzero(self.visits)
+        """But for a cell that has since become a wall."""
+        return np.flatnonzero(self.visits * (self.kinds != "#"))
 
     @property
     def has_policy(self) -> bool:
-        return not self.view.run.manifest["predicts"]
+        return not self.view.run.predicts
 
 
 def map_plates(runs: list[Run]) -> list[Plate]:
@@ -80,7 +83,7 @@ def _values_plate(maps: list[_Map]) -> Plate:
     if maps[0].has_policy:
         title, axis = "Values and greedy policy", "Learned value, max Q"
         caption += " It has the commonest greedy path. An arrow is a cell's greedy action."
-        if any(each.view.run.manifest["stochastic"] for each in maps):
+        if any(each.view.run.is_stochastic for each in maps):
             caption += " The path is one way that it can go: chance can lead elsewhere."
     if any(each.view.run.names.observations for each in maps):
         caption += " The agent sees more than its cell: each shows the case that it met most often."
@@ -135,7 +138,7 @@ def _draw(axes: Axes, chart: _Map, colours: Any, cell: float) -> dict[str, Any]:
     picture = np.full((len(chart.kinds), 4), to_rgba(style.PALE), dtype=np.float32)
     picture[chart.visited] = colours
     for kind, (colour, label) in _TERRAIN.items():
-        if (cells := (chart.kinds == kind) & (chart.visits == 0)).any():
+        if (cells := (chart.kinds == kind) & ((chart.visits == 0) | (kind == "#"))).any():
             picture[cells] = to_rgba(colour)
             entries[label] = Patch(facecolor=colour, edgecolor=style.GREY, linewidth=0.5)
     if (np.isin(chart.kinds, ["S", "."]) & (chart.visits == 0)).any():

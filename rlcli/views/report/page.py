@@ -4,12 +4,12 @@ import html
 from base64 import b64encode
 from collections.abc import Iterator
 from importlib.resources import files
-from typing import Any
 
 from rlcli import __version__
 from rlcli.formats.yaml_files import dump_yaml
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
+from rlcli.store.summaries import Note
 from rlcli.views.report.figures import Picture
 from rlcli.views.report.findings import findings_of
 from rlcli.views.report.style import WIDTH, printable
@@ -64,7 +64,7 @@ def _tag(name: str, content: object, look: str = "") -> str:
     return f"<{opening}>{_text(content)}</{name}>"
 
 
-def _note(label: str, note: dict[str, Any]) -> str:
+def _note(label: str, note: Note) -> str:
     words = _tag("strong", f"Note on {label}: " if label else "Note: ") + _text(note["message"])
     if advice := note.get("try"):
         words += f"<br>Try {_tag('code', as_options(advice))}"
@@ -110,7 +110,7 @@ def _figure(number: int, picture: Picture) -> str:
 def _configs(result: Run | Group) -> Iterator[str]:
     """From what was saved with the results, since config.yaml may have been edited."""
     configs = [(run.label, run.settings) for run in featured_runs(result)]
-    if result.manifest["kind"] == "sweep":
+    if isinstance(result, Group) and result.kind == "sweep":
         grid = {"sweep": result.summary["grid"], "select": result.summary["select"]}
         configs = [("The grid", grid), *((f"Winner: {label}", each) for label, each in configs)]
     for title, settings in configs:

@@ -6,17 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from rlcli.analysis.comparison import headline, stages
 from rlcli.analysis.curves import MOST_SEEDS
+from rlcli.analysis.verdicts import HEADLINES, stages
 from rlcli.formats.spreadsheet import guard
 from rlcli.store.run import Run
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate, plottable
-from rlcli.views.sheets import how_scored
+from rlcli.views.sheets import how_scored, last_episodes
 
 # For each metric: the title of its panel, and its axis.
 _PANELS = {
-    "final_return": ("While learning (exploring)", "Mean return of the last 100 episodes"),
+    "final_return": ("While learning (exploring)", "Mean return of the last {} episodes"),
     "greedy_return": ("Greedy policy afterwards ({})", "Expected return"),
     "rms_error": ("After learning", "RMS error against exact values"),
 }
@@ -24,16 +24,17 @@ _MEAN: dict[str, Any] = {"color": style.INK, "marker": "D", "markersize": 4, "li
 
 
 def spread_plate(runs: list[Run]) -> Plate:
-    predicts = runs[0].manifest["predicts"]
-    metrics = [headline(stage) for stage in stages(runs[0])]
+    predicts = runs[0].predicts
+    metrics = [HEADLINES[stage] for stage in stages(runs[0])]
     figure, panels = style.panels(len(metrics), 0.9 + 0.55 * len(runs), abreast=2)
     scored = " or ".join(sorted({how_scored(run.summary) for run in runs}))
+    last = last_episodes(*(run.summary for run in runs))
     for axes, metric in zip(panels, metrics, strict=True):
         for place, run in enumerate(runs):
             _draw_run(axes, place, run, metric)
         title, axis = _PANELS[metric]
         axes.set_title(title.format(scored), fontweight="bold", wrap=True)
-        axes.set(xlabel=axis, ylim=(len(runs) - 0.5, -0.5), yticks=[])
+        axes.set(xlabel=axis.format(last), ylim=(len(runs) - 0.5, -0.5), yticks=[])
         axes.locator_params(axis="x", nbins=5)
         axes.grid(axis="x")
     panels[0].set_yticks(range(len(runs)), [style.short(run.label, 26) for run in runs])

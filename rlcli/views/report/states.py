@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from rlcli.analysis.curves import MOST_SEEDS, Curve
+from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.analysis.seed_view import SeedView
+from rlcli.analysis.statistics import band
 from rlcli.formats.spreadsheet import guard
 from rlcli.store.run import Run
 from rlcli.views.report import style
@@ -21,15 +22,15 @@ _MOST_DOTS = 5000
 
 def states_plate(run: Run, place: int, name: str) -> Plate:
     """One seed's most visited states. `place` is the run's, among those reported."""
-    view, is_fit = SeedView.of(run, None), run.manifest["kind"] == "fit"
+    view, is_fit = SeedView.of(run, None), run.kind == "fit"
     all_visits = run.visits[view.position].astype(np.int64)
     visited = np.flatnonzero(all_visits)
     states = visited[np.argsort(-all_visits[visited], kind="stable")[:_MOST_NAMED]]
     q, visits = view.q[states], all_visits[states]
     values = plottable(q.max(axis=1))
     names = [_name(run, state) for state in states.tolist()]
-    chooses = not run.manifest["predicts"]
-    actions = [run.names.actions[best] if chooses else "" for best in q.argmax(axis=1).tolist()]
+    chooses = not run.predicts
+    actions = [run.names.actions[best] if chooses else "" for best in view.choices[states].tolist()]
 
     figure, (left, right) = style.panels(2, 0.7 + 0.22 * max(len(states), 3), abreast=2)
     places = np.arange(len(states))
@@ -90,12 +91,12 @@ def prediction_plate(runs: list[Run]) -> Plate:
         if len(states) > _MOST_DOTS:
             states = states[np.linspace(0, len(states) - 1, _MOST_DOTS).astype(int)]
             notes.add(f"Of the states, {_MOST_DOTS:,} evenly spaced ones are drawn.")
-        learned = Curve(truth[states], "state", run.q_tables[:MOST_SEEDS, states, 0])
-        mean, margin = plottable(learned.mean), plottable(learned.margin)
+        learned = run.q_tables[:MOST_SEEDS, states, 0]
+        mean, low, high = plottable([learned.mean(axis=0), *band(learned)])
         dots = axes.errorbar(
             states + 0.4 * ((place + 0.5) / len(runs) - 0.5) if by_name else truth[states],
             mean,
-            margin,
+            np.maximum([mean - low, high - mean], 0),
             color=style.colour(place),
             fmt=style.marker(place),
             markersize=4 if by_name else 2.5,
@@ -103,11 +104,11 @@ def prediction_plate(runs: list[Run]) -> Plate:
             rasterized=len(states) > 200,
         )
         entries.append((dots[0], run.label))
-        seeds = style.seeds_drawn(len(learned.by_seed), len(run.scores))
+        seeds = style.seeds_drawn(len(learned), len(run.scores))
         notes.add(f"A mark is a state's mean over {seeds}, with its 95% interval.")
-        for state, value, half in zip(states.tolist(), mean, margin, strict=True):
+        for state, *estimate in zip(states.tolist(), mean, low, high, strict=True):
             named = (guard(run.label), guard(run.names.rows[state]))
-            rows.append((*named, truth[state], value, value - half, value + half))
+            rows.append((*named, truth[state], *estimate))
 
     if by_name:
         labels = [style.short(name, 20) for name in runs[0].names.rows]

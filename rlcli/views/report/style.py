@@ -14,6 +14,7 @@ from matplotlib.font_manager import fontManager
 from numpy.typing import ArrayLike, NDArray
 
 from rlcli.model.mdp import Floats
+from rlcli.store.summaries import Description
 
 WIDTH = 7.0  # inches: the text of a page
 INK, GREY, PALE = "#1f2328", "#59636e", "#e6e8eb"
@@ -126,16 +127,20 @@ def plottable(values: ArrayLike) -> Floats:
     return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
 
 
-def mean_and_interval(statistics: dict[str, Any] | None) -> Floats:
+def mean_and_interval(statistics: Description | None) -> Floats:
     """A saved metric's mean, and the two ends of its interval."""
-    known = statistics or {}
-    return plottable([known.get("mean", np.nan), *(known.get("ci95") or [np.nan, np.nan])])
+    if not statistics:
+        return np.full(3, np.nan)
+    return plottable(np.array([statistics["mean"], *(statistics["ci95"] or [np.nan] * 2)], float))
 
 
 def spanning(values: Floats) -> Normalize:
     """A colour scale from the least to the greatest."""
     known = values[~np.isnan(values)]
-    return Normalize(known.min(), known.max()) if known.size else Normalize(0, 1)
+    low, high = (known.min(), known.max()) if known.size else (0, 0)
+    # Matplotlib would widen an empty range only after the cells had been coloured.
+    room = 0 if high - low > 1e-9 * abs(high) else max(abs(high) / 10, 0.1)
+    return Normalize(low - room, high + room)
 
 
 def ink_on(colours: NDArray[Any]) -> NDArray[np.str_]:

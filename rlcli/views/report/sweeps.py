@@ -10,31 +10,30 @@ from matplotlib.patches import Rectangle
 
 from rlcli.formats.spreadsheet import guard
 from rlcli.model.mdp import Floats
-from rlcli.scoring.metrics import METRICS
+from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.folders import slug
+from rlcli.store.summaries import Cell, GroupSummary, Winner
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate
 from rlcli.views.sheets import figure as in_figures
 from rlcli.views.sheets import tie_mark
 from rlcli.wording import brief
 
-Cell = dict[str, Any]
-
 _MOST_LINES = 7
 _MOST_TICKS = 12
 _BEST: dict[str, Any] = {"color": style.INK, "markersize": 12, "fillstyle": "none", "zorder": 4}
 
 
-def sweep_plates(summary: dict[str, Any]) -> Iterator[Plate]:
+def sweep_plates(summary: GroupSummary, metric: Metric) -> Iterator[Plate]:
     keys = [key for key, values in summary["grid"].items() if len(values) > 1]
     for key in keys:
-        yield _sensitivity(summary, key, [other for other in keys if other != key])
+        yield _sensitivity(summary, metric, key, [other for other in keys if other != key])
     if len(keys) == 2:
-        yield _heat_map(summary, *keys)
+        yield _heat_map(summary, metric, *keys)
 
 
-def _sensitivity(summary: dict[str, Any], key: str, others: list[str]) -> Plate:
-    metric, values = summary["select"], summary["grid"][key]
+def _sensitivity(summary: GroupSummary, metric: Metric, key: str, others: list[str]) -> Plate:
+    values = summary["grid"][key]
     lines = _lines(summary, others)
     figure, (axes,) = style.panels(1, 3.0)
     is_numeric = all(type(value) in (int, float) for value in values)
@@ -42,7 +41,7 @@ def _sensitivity(summary: dict[str, Any], key: str, others: list[str]) -> Plate:
     order = x.argsort()
     entries, rings = [], []
     for place, (label, cells) in enumerate(lines.items()):
-        mean, low, high = _scores(cells, metric)[order].T
+        mean, low, high = _scores(cells, metric.name)[order].T
         # Names have no order, so their marks stand side by side and no line joins them.
         shift = 0 if is_numeric else 0.5 * ((place + 0.5) / len(lines) - 0.5)
         line = axes.errorbar(
@@ -80,7 +79,7 @@ def _sensitivity(summary: dict[str, Any], key: str, others: list[str]) -> Plate:
     return Plate(name, title, caption, figure, *_numbers(summary, drawn))
 
 
-def _lines(summary: dict[str, Any], others: list[str]) -> dict[str, list[Cell]]:
+def _lines(summary: GroupSummary, others: list[str]) -> dict[str, list[Cell]]:
     """A line for each setting of the other keys; if those are too many, for the winner's only."""
     groups: dict[str, list[Cell]] = {}
     for cell in summary["cells"]:
@@ -95,7 +94,7 @@ def _lines(summary: dict[str, Any], others: list[str]) -> dict[str, list[Cell]]:
     return labelled
 
 
-def _identity(cell: Cell, keys: list[str]) -> str:
+def _identity(cell: Cell | Winner, keys: list[str]) -> str:
     return repr([cell["settings"][key] for key in keys])
 
 
@@ -122,13 +121,13 @@ def _name_ticks(axis: Any, values: list[Any]) -> None:
     axis.set_ticks(places, labels, **slant)
 
 
-def _heat_map(summary: dict[str, Any], down: str, across: str) -> Plate:
-    metric, grid, cells = summary["select"], summary["grid"], summary["cells"]
-    means = _scores(cells, metric)[:, 0].reshape(len(grid[down]), len(grid[across]))
+def _heat_map(summary: GroupSummary, metric: Metric, down: str, across: str) -> Plate:
+    grid, cells = summary["grid"], summary["cells"]
+    means = _scores(cells, metric.name)[:, 0].reshape(len(grid[down]), len(grid[across]))
     figure, (axes,) = style.panels(1, min(0.9 + 0.4 * len(means), 5))
-    brighter_is_better = "viridis" if METRICS[metric].higher_is_better else "viridis_r"
+    brighter_is_better = "viridis" if metric.higher_is_better else "viridis_r"
     shades = ScalarMappable(style.spanning(means), brighter_is_better)
-    figure.colorbar(shades, ax=axes, label=metric, pad=0.03)
+    figure.colorbar(shades, ax=axes, label=metric.name, pad=0.03)
     colours = shades.to_rgba(means)
     axes.imshow(colours, aspect="auto", interpolation="none")
     has_room = max(means.shape) <= _MOST_TICKS
@@ -153,8 +152,8 @@ def _heat_map(summary: dict[str, Any], down: str, across: str) -> Plate:
     return Plate("grid", "The whole grid", caption, figure, *_numbers(summary, cells))
 
 
-def _metric_axis(metric: str) -> str:
-    return f"{metric} ({'higher' if METRICS[metric].higher_is_better else 'lower'} is better)"
+def _metric_axis(metric: Metric) -> str:
+    return f"{metric.name} ({'higher' if metric.higher_is_better else 'lower'} is better)"
 
 
 def _scores(cells: list[Cell], metric: str) -> Floats:
@@ -162,7 +161,7 @@ def _scores(cells: list[Cell], metric: str) -> Floats:
     return np.array([style.mean_and_interval(cell["metrics"][metric]) for cell in cells])
 
 
-def _numbers(summary: dict[str, Any], cells: list[Cell]) -> tuple[list[str], list[list[object]]]:
+def _numbers(summary: GroupSummary, cells: list[Cell]) -> tuple[list[str], list[list[object]]]:
     keys, metric = list(summary["grid"]), summary["select"]
     rows = [
         [*(_setting(cell["settings"][key]) for key in keys), *scores, cell["rank"]]

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 from rich.text import Text
 
-from rlcli.analysis.curves import Curve, useful_range
+from rlcli.analysis.curves import useful_range
+from rlcli.scoring.history import Curve
 from rlcli.views.terminal.console import text
 from rlcli.wording import number
 
@@ -13,18 +14,14 @@ _HEIGHT = 8
 _MARGIN = 17
 
 
-def columns_in(width: int) -> int:
-    return max(width - _MARGIN, 10)
-
-
-def chart(curve: Curve, budget: int, optimal: float | None, width: int) -> list[Text]:
-    mean = curve.mean
+def chart(curve: Curve, end: int, width: int) -> list[Text]:
+    mean, optimal = curve.mean, curve.optimum
     known = np.isfinite(mean)
     if known.sum() < 2:
         return []
     low, high = useful_range([mean], [] if optimal is None else [optimal])
-    columns = columns_in(width)
-    values = np.interp(np.linspace(curve.x[known][0], budget, columns), curve.x[known], mean[known])
+    columns, time = max(width - _MARGIN, 10), curve.time[known]
+    values = np.interp(np.linspace(time[0], end, columns), time, mean[known])
 
     def level(value: float) -> int:
         return int(np.clip(np.round((high - value) / (high - low) * (_HEIGHT - 1)), -1, _HEIGHT))
@@ -41,8 +38,8 @@ def chart(curve: Curve, budget: int, optimal: float | None, width: int) -> list[
         for mark in canvas[row]:
             line += text(mark, "dim" if mark == "┄" else "cyan")
         lines.append(line + text(" optimal" if row == goal else "", "dim"))
-    end = f"{curve.unit} {budget:,}"
-    return [*lines, text(f"{'':>7} └{'─' * (columns - len(end) - 1)} {end}", "dim")]
+    label = f"{curve.unit} {end:,}"
+    return [*lines, text(f"{'':>7} └{'─' * (columns - len(label) - 1)} {label}", "dim")]
 
 
 def _draw(levels: list[int], goal: int | None) -> list[list[str]]:

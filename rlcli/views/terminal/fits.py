@@ -1,5 +1,7 @@
 """What `fit` prints."""
 
+from typing import Any
+
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
 from rlcli.views import fit_sheets
@@ -11,7 +13,7 @@ _MOST_STATES = 12
 
 
 def show_fits(result: Run | Group) -> None:
-    fits = [run.summary for run in featured_runs(result)]
+    fits: list[Any] = [run.summary for run in featured_runs(result)]
     say("\nCoverage", "bold")
     table(fit_sheets.coverage_sheet(fits), indent=2)
 

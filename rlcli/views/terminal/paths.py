@@ -24,8 +24,8 @@ def show_seed(view: SeedView, chosen: bool, policy: bool, values: bool) -> None:
     run = view.run
     for name in ("paths", "q_tables", "visits"):
         run.array(name)  # A damaged file is reported before anything is printed.
-    heading(run.manifest["title"], settings_parts(run.settings))
-    if run.manifest["predicts"]:
+    heading(run.title, settings_parts(run.settings))
+    if run.predicts:
         policy, values = False, True
     else:
         _show_path(view, chosen)
@@ -55,7 +55,7 @@ def _draw_table(view: SeedView, grid: Grid, policy: bool, values: bool) -> None:
     which = f"each cell{when}, seed {view.summary['seed']}"
 
     def greedy(state: int) -> list[str]:
-        return [str(names.actions[q[state].argmax()])]
+        return [str(names.actions[view.choices[state]])]
 
     if policy:
         say(f"\nGreedy action in {which}", "bold")
@@ -71,7 +71,7 @@ def outcome(view: SeedView) -> str:
 
 def _whose(view: SeedView, chosen: bool) -> str:
     seed, seeds = view.summary["seed"], len(view.run.seeds)
-    if view.run.manifest["kind"] == "fit":
+    if view.run.kind == "fit":
         return "In the model fitted to the log, the policy"
     if seeds == 1:
         return f"The greedy path of seed {seed}"
@@ -82,7 +82,7 @@ def _whose(view: SeedView, chosen: bool) -> str:
 
 def _remarks(view: SeedView) -> list[str]:
     run, summary = view.run, view.summary
-    stochastic = run.manifest["stochastic"]
+    stochastic = run.is_stochastic
     remarks = []
     if summary["end"] == "loop":
         where = "↺" if run.names.grid else f"'{run.names.describe(view.states[-1])}'"
@@ -90,7 +90,7 @@ def _remarks(view: SeedView) -> list[str]:
         remarks.append(f"It comes back to {where}{for_ever}.")
     if not stochastic:
         return remarks
-    if run.manifest["exact"]:
+    if run.has_model:
         remarks.append(
             "These are the intended moves along the likeliest way; chance can lead elsewhere."
         )
@@ -124,7 +124,7 @@ def _list_table(view: SeedView) -> None:
     label = names.rows.__getitem__ if names.observations else names.describe
     visited = view.run.visits[view.position].nonzero()[0]
     rows = [
-        [str(label(s)), str(names.actions[q[s].argmax()]), number(q[s].max())]
+        [str(label(s)), str(names.actions[view.choices[s]]), number(q[s].max())]
         for s in visited[:MOST_LISTED].tolist()
     ]
     value = "share of log" if view.run.label == "clone" else "value"

@@ -4,14 +4,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rlcli.analysis.curves import attainable, main_curve
+from rlcli.analysis.curves import curve_to_show, main_curve
 from rlcli.analysis.seed_view import SeedView
-from rlcli.analysis.summary import cautions, readings
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
+from rlcli.store.summaries import EvaluationSummary, Scored
 from rlcli.views import sentences, sheets
+from rlcli.views.readings import cautions, readings
 from rlcli.views.terminal import paths
-from rlcli.views.terminal.chart import chart, columns_in
+from rlcli.views.terminal.chart import chart
 from rlcli.views.terminal.console import heading, labelled, say, show, table, text, width
 from rlcli.views.terminal.fits import show_fits
 from rlcli.views.terminal.grids import side_by_side
@@ -19,18 +20,20 @@ from rlcli.views.terminal.sweeps import show_sweep
 from rlcli.views.words import as_options, command, settings_parts
 
 
-def show_result(result: Run | Group, then: str | None = None) -> None:
-    """`then` is the command to suggest next."""
-    heading(result.manifest["title"], sentences.settings_in_force(result))
-    kind = result.manifest["kind"]
-    if kind == "fit":
+def show_result(result: Run | Group, then: str | None = None, curve: str | None = None) -> None:
+    """`then` is the command to suggest next, and `curve` the one to draw, if the user chose."""
+    heading(result.title, sentences.settings_in_force(result))
+    if result.kind == "fit":
         show_fits(result)
     elif isinstance(result, Run):
-        _show_run(result)
-    elif kind == "compare":
+        _show_run(result, curve)
+    elif result.kind == "compare":
         _show_comparison(result)
     else:
         show_sweep(result)
+    if curve and isinstance(result, Group):
+        for run in result.featured:
+            _show_curve(run, curve, f"{run.label}: ")
     _show_notes(result)
     say()
     labelled("Saved", str(result.path))
@@ -38,22 +41,30 @@ def show_result(result: Run | Group, then: str | None = None) -> None:
         labelled("Next", command(then, result.path))
 
 
-def _show_run(run: Run) -> None:
-    _show_scores(run.summary, run.scores)
+def _show_run(run: Run, curve: str | None) -> None:
+    _show_scores(run.summary, run.scores, sheets.policy_name(run))
     if values := sheets.values_sheet([run]):
         say()
         table(values)
-    what, curve = main_curve(run, points=columns_in(width()))
-    budget = run.settings.get("steps") or run.settings["episodes"]
-    if lines := chart(curve, budget, attainable(run) if what == "return" else None, width()):
-        say(f"\n{what[0].upper()}{what[1:]} while learning", "bold")
-        show(*lines)
+    _show_curve(run, curve)
     _paragraph(sentences.remarks_on(run))
 
 
-def _show_scores(
-    summary: dict[str, Any], scores: NDArray[Any], policy: str = "Greedy policy"
-) -> None:
+def _show_curve(run: Run, name: str | None, whose: str = "") -> None:
+    name, curve = (name, curve_to_show(run, name)) if name else main_curve(run)
+    if curve is None:
+        others = [each for each, kind in run.curve_kinds.items() if kind.of(run.history(1))]
+        say(f"\n{whose}There is no {name} curve. There are: {', '.join(others)}.", "yellow")
+        return
+    end = run.clock.total if curve.unit == run.clock.unit else int(curve.time[-1])
+    if lines := chart(curve, end, width()):
+        some = f", first {len(curve.values):,} seeds" if len(curve.values) < len(run.scores) else ""
+        title = curve.axis if curve.axis == "Reward per step" else run.curve_kinds[name].title
+        say(f"\n{whose}{title}{some}", "bold")
+        show(*lines)
+
+
+def _show_scores(summary: Scored, scores: NDArray[Any], policy: str) -> None:
     say()
     table(sheets.metrics_sheet(summary, policy))
     if 1 < len(scores) <= sheets.MOST_SEED_ROWS:
@@ -61,7 +72,7 @@ def _show_scores(
         table(sheets.seeds_sheet(scores, summary["metrics"]), indent=2)
 
 
-def show_evaluation(title: str, summary: dict[str, Any], scores: NDArray[Any]) -> None:
+def show_evaluation(title: str, summary: EvaluationSummary, scores: NDArray[Any]) -> None:
     seeds = {"seeds": summary["seeds"]} if summary["seeds"] > 1 else {}
     heading(title, settings_parts(summary["settings"] | seeds))
     _show_scores(summary, scores, "Policy")
@@ -90,7 +101,7 @@ def _show_comparison(group: Group) -> None:
     if values := sheets.values_sheet(runs):
         say("\nMean learned value of each state", "bold")
         table(values, indent=2)
-    if not runs[0].manifest["predicts"]:
+    if not runs[0].predicts:
         _show_usual_paths(runs)
     say()
     for verdict in group.summary["verdict"].values():

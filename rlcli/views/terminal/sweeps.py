@@ -4,8 +4,9 @@ from typing import Any
 
 from rich.text import Text
 
-from rlcli.scoring.metrics import METRICS
+from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
+from rlcli.store.summaries import Cell, mean_of
 from rlcli.views import sentences, sheets
 from rlcli.views.terminal.console import say, show, table, text, width
 from rlcli.wording import brief
@@ -22,12 +23,12 @@ _SHADES = (
 
 
 def show_sweep(group: Group) -> None:
-    summary, reruns, metric = group.summary, group.featured, group.summary["select"]
-    direction = "higher" if METRICS[metric].higher_is_better else "lower"
+    summary, reruns, metric = group.summary, group.featured, group.selected
+    direction = "higher" if metric.higher_is_better else "lower"
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
         cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
         which = f", environment {environment + 1} of {len(reruns)}" if reruns[1:] else ""
-        say(f"\nMean {metric}, {direction} is better{which}", "bold")
+        say(f"\nMean {metric.name}, {direction} is better{which}", "bold")
         key = "  * best   = cannot be told from the best"
         if len(reruns) == 1 and (heat_map := _heat_map(cells, summary["grid"], metric)):
             show(*heat_map)
@@ -43,12 +44,12 @@ def show_sweep(group: Group) -> None:
         say(f"\n{sentences.APART}")
 
 
-def _heat_map(cells: list[dict[str, Any]], grid: dict[str, list[Any]], metric: str) -> list[Text]:
+def _heat_map(cells: list[Cell], grid: dict[str, list[Any]], metric: Metric) -> list[Text]:
     """Nothing unless there are two keys, and they fit."""
     if len(grid) != 2:
         return []
     (down, rows), (across, columns) = grid.items()
-    means = [(cell["metrics"][metric] or {}).get("mean") for cell in cells]
+    means = [mean_of(cell["metrics"], metric.name) for cell in cells]
     # Shades go by rank: one disastrous cell would otherwise make all the rest look alike.
     by_rank = sorted(range(len(cells)), key=lambda number: cells[number]["rank"])
     order = list(dict.fromkeys(means[number] for number in by_rank))

@@ -1,12 +1,9 @@
 """The schedules that α, ε and their kin can follow."""
 
-import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
-from rlcli.engine.rates import Counted, Rate, Timed
-from rlcli.engine.rollout import Budget
 from rlcli.errors import unknown
 from rlcli.options import Count, NonNegative, Positive
 
@@ -44,13 +41,6 @@ class Linear(Strict):
             raise ValueError("say how long it takes with one of steps, episodes or fraction")
         return self
 
-    def to_rate(self, budget: Budget, _shape: tuple[int, int]) -> Rate:
-        per_step = budget.in_steps if self.fraction else self.steps is not None
-        length = self.steps or self.episodes or (self.fraction or 1) * budget.total
-        return Timed.new(
-            self.start, self.end, shift=(self.end - self.start) / length, per_step=per_step
-        )
-
 
 class Exponential(Strict):
     """end + (start − end) × exp(−rate × t)"""
@@ -60,10 +50,6 @@ class Exponential(Strict):
     end: NonNegative = 0
     rate: NonNegative
     per: Per = "episode"
-
-    def to_rate(self, _budget: Budget, _shape: tuple[int, int]) -> Rate:
-        factor = math.exp(-self.rate)
-        return Timed.new(self.start, self.end, factor, self.end * (1 - factor), self.per == "step")
 
 
 class Geometric(Strict):
@@ -75,9 +61,6 @@ class Geometric(Strict):
     factor: Share
     per: Per = "episode"
 
-    def to_rate(self, _budget: Budget, _shape: tuple[int, int]) -> Rate:
-        return Timed.new(max(self.start, self.end), self.end, self.factor, 0, self.per == "step")
-
 
 class Visits(Strict):
     """start / n^power, where n counts visits, this one included."""
@@ -85,9 +68,6 @@ class Visits(Strict):
     schedule: Literal["visits"] = "visits"
     start: NonNegative = 1
     power: Annotated[NonNegative, Field(le=10)] = 1
-
-    def to_rate(self, _budget: Budget, shape: tuple[int, int]) -> Rate:
-        return Counted.new(self.start, self.power, shape)
 
 
 SCHEDULES = ("linear", "exponential", "geometric", "visits")
@@ -107,13 +87,6 @@ Schedule = Annotated[
     | Annotated[Visits, Tag("visits")],
     Discriminator(_kind),
 ]
-
-
-def to_rate(schedule: Schedule, budget: Budget, shape: tuple[int, int]) -> Rate:
-    """`shape` is what the visits are counted over."""
-    if isinstance(schedule, int | float):
-        return Timed.new(schedule, schedule)
-    return schedule.to_rate(budget, shape)
 
 
 def highest(schedule: Schedule) -> float:

@@ -1,0 +1,107 @@
+"""Which metric can tell some runs apart, and what it says of them."""
+
+from functools import partial
+
+import numpy as np
+
+from rlcli.analysis.statistics import is_clear
+from rlcli.scoring.metrics.metric import Stage
+from rlcli.store.run import Run
+from rlcli.store.summaries import PairDifference, mean_of
+from rlcli.wording import number
+
+HEADLINES: dict[Stage, str] = {
+    "learning": "final_return",
+    "greedy": "greedy_return",
+    "prediction": "rms_error",
+}
+_OPENINGS = {
+    "final_return": "While learning",
+    "train_return": "While learning, over all episodes",
+    "total_reward": "While learning, on total reward",
+    "steps": "While learning, on the steps that it took",
+    "greedy_return": "Acting greedily afterwards",
+    "value_gap": "Acting greedily afterwards, on the value gap",
+    "rms_error": "On RMS error",
+}
+
+
+def stages(run: Run) -> tuple[Stage, ...]:
+    if not run.predicts:
+        return "learning", "greedy"
+    return ("prediction",) if run.has_model else ("learning",)
+
+
+def telling_metrics(stage: Stage, runs: list[Run]) -> list[str]:
+    """The metrics of a stage on which these runs differ, the one to go by first.
+
+    In a maze that pays 1 at its goal, every return is 1, and only the time taken can differ.
+    """
+    candidates, budgets = [HEADLINES[stage]], {run.budget for run in runs}
+    if stage == "greedy" and len({run.settings["gamma"] for run in runs}) == 1:
+        candidates.append("value_gap")
+    elif stage == "learning" and len({budget.total for budget in budgets}) == 1:
+        if all(budget.in_steps for budget in budgets):
+            candidates.append("total_reward")
+        elif not any(budget.in_steps for budget in budgets):
+            candidates.append("train_return")
+            if all(_mean(run, "train_return") > 0 for run in runs):
+                candidates.append("steps")  # The same pay is better sooner.
+    return [
+        metric
+        for metric in candidates
+        if all(np.isfinite(_mean(run, metric)) for run in runs) and not _saturated(metric, runs)
+    ]
+
+
+def _mean(run: Run, metric: str) -> float:
+    mean = mean_of(run.metrics, metric)
+    return np.nan if mean is None else mean
+
+
+def _saturated(metric: str, runs: list[Run]) -> bool:
+    """Whether most seeds of every run have one best score, and the rest are next to it."""
+    sign = 1 if runs[0].declared[metric].higher_is_better else -1
+    columns = [sign * run.scores[metric] for run in runs]
+    if any(np.isnan(column).any() for column in columns):
+        return False
+    top = max(column.max() for column in columns)
+    return all(
+        np.isclose(np.median(column), top, 1e-9, 0) and np.isclose(column.mean(), top, 0.01, 0)
+        for column in columns
+    )
+
+
+def rank_key(run: Run, metric: str) -> tuple[float, float]:
+    """Lower is better. Seeds that diverged or have no figure count before the mean does."""
+    stats = run.metrics[metric]
+    if not stats or stats["mean"] is None:
+        return np.inf, 0.0
+    spoilt = 1 - (stats["n"] - len(run.summary["diverged"])) / len(run.scores)
+    return spoilt, -stats["mean"] if run.declared[metric].higher_is_better else stats["mean"]
+
+
+def best_of(runs: list[Run], metric: str) -> Run:
+    return min(runs, key=partial(rank_key, metric=metric))
+
+
+def verdict(metric: str, runs: list[Run], gaps: list[PairDifference]) -> str:
+    return f"{_OPENINGS[metric]}, {_finding(best_of(runs, metric).label, gaps)}."
+
+
+def _finding(best: str, gaps: list[PairDifference]) -> str:
+    own = [gap for gap in gaps if best in (gap["a"], gap["b"])]
+    rivals = [(gap["b"] if gap["a"] == best else gap["a"], is_clear(gap)) for gap in own]
+    beaten = [label for label, clear in rivals if clear]
+    level = [label for label, clear in rivals if not clear]
+    if all(gap["constant"] and gap["mean"] == 0 for gap in gaps):
+        return "they score the same in every seed"
+    if all(gap["p"] is None and not gap["constant"] for gap in own):
+        return "there is no clear difference: these seeds allow no test"
+    if not beaten:
+        return "there is no clear difference"
+    if len(gaps) == 1:
+        return f"{best} does better, by {number(abs(gaps[0]['mean']))}"
+    if not level:
+        return f"{best} does best"
+    return f"{best} beats {', '.join(beaten)}, with no clear difference from {', '.join(level)}"

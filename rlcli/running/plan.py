@@ -1,0 +1,77 @@
+"""A run whose settings are all checked and decided, before anything slow is done for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from rlcli import limits
+from rlcli.agents.registry import Algorithm
+from rlcli.budget import CHECKPOINTS, MOST_POINTS, Budget, Clock
+from rlcli.config.schema import Config, options_of
+from rlcli.engine.agent import Agent, Setup
+from rlcli.engine.records import EPISODE, POINT
+from rlcli.envs.problem import Problem
+from rlcli.running.learners import setup_for
+
+_TYPICAL_EPISODE = 25  # steps, where only a guess is needed
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    config: Config  # with every default filled in, as the run saves it
+    algorithm: Algorithm
+    problem: Problem
+    budget: Budget
+    fingerprint: str
+
+    def with_settings(self, **settings: object) -> Self:
+        return replace(self, config=self.config.model_copy(update=settings))
+
+    @cached_property
+    def seeds(self) -> Sequence[int]:
+        return self.config.seed_list
+
+    @property
+    def scoring_steps(self) -> int:
+        return self.config.eval_max_steps or self.budget.max_steps
+
+    @cached_property
+    def is_continuing(self) -> bool:
+        """Whether it is known that no episode can end."""
+        return self.problem.mdp is not None and not self.problem.mdp.terminated.any()
+
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock.of(self.budget, self.is_continuing)
+
+    def learner(self) -> tuple[Agent, Setup]:
+        setup = setup_for(self.config, self.problem, self.budget)
+        return self.algorithm.build(setup, options_of(self.config.algorithm)), setup
+
+    @property
+    def steps_a_seed(self) -> int:
+        """A guess, to size batches by."""
+        return min(self.budget.steps, self.budget.episodes * self._episode_length)
+
+    @property
+    def bytes_a_seed(self) -> int:
+        names, episodes = self.problem.names, self.steps_a_seed // self._episode_length
+        bytes_a_row = 8 * (len(names.actions) + 1) + CHECKPOINTS
+        curves = EPISODE.itemsize * episodes + POINT.itemsize * MOST_POINTS
+        return len(names.rows) * bytes_a_row + curves + 1000
+
+    @property
+    def memory_a_seed(self) -> int:
+        """Its results, their snapshots, and about three working copies of its table."""
+        names = self.problem.names
+        bytes_a_row = 4 * CHECKPOINTS + 72 + 32 * len(names.actions)
+        return self.bytes_a_seed + len(names.rows) * bytes_a_row
+
+    def check_memory(self) -> None:
+        limits.check_memory(self.memory_a_seed, "one seed")
+
+    @property
+    def _episode_length(self) -> int:
+        longest = self.budget.max_steps
+        return longest if self.is_continuing else min(longest, _TYPICAL_EPISODE)

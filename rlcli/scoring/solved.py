@@ -1,0 +1,142 @@
+"""All that a run's seeds are measured against, worked out once from the model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from rlcli.engine.records import TrueValues
+from rlcli.engine.worlds import Regrets
+from rlcli.errors import logger
+from rlcli.exact.bellman import Dynamics
+from rlcli.exact.reach import steps_from
+from rlcli.exact.solver import Optimum, optimum
+from rlcli.model.mdp import MDP, Flags, Floats
+from rlcli.model.policy import Policy
+from rlcli.scoring.baselines import exact_baselines, most
+from rlcli.scoring.exact import Scorer, Scores
+from rlcli.scoring.facts import Baselines, Facts, Range
+
+_MOST_STEPS_WEIGHED = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """For a learner of policies."""
+
+    scorer: Scorer
+    baselines: Baselines
+    facts: Facts
+    regrets: Regrets | None = None
+    true_q: TrueValues | None = None
+
+    @classmethod
+    def of(cls, mdp: MDP, gamma: float, max_steps: int) -> "Solved":
+        scorer, best = Scorer.of(mdp, gamma, max_steps)
+        baselines = exact_baselines(scorer)
+        facts = Facts(changes_after=mdp.earlier[0] if mdp.earlier else None)
+        if mdp.has_goal and not baselines["optimal"]["greedy_success"]:
+            to_goal = steps_from(scorer.dynamics, mdp.start > 0)[mdp.sources()[mdp.success]] + 1
+            if (steps := float(to_goal.min(initial=inf))) > max_steps:
+                facts = replace(facts, steps_to_goal=steps)
+        if not isinstance(best, Optimum):
+            logger.warning(f"There is no value gap to report, since {best}")
+            return cls(scorer, baselines, facts)
+        facts = replace(facts, optimum=scorer.of_optimum, confused_row=_confused_row(mdp, best))
+        in_reach = np.isfinite(steps_from(scorer.dynamics, mdp.training_start > 0))
+        regrets, true_q = _regrets(scorer, best, in_reach), _true_q(mdp, best, in_reach)
+        return cls(scorer, baselines, facts, regrets, true_q)
+
+    def scores(self, policy: Policy) -> Scores:
+        """The optimum is summed in another order, so a score could pass it by a rounding error."""
+        scores = self.scorer.scores(policy)
+        for name, best in self.baselines["optimal"].items():
+            if best is not None:
+                is_rounding = (scores[name] > best) & np.isclose(scores[name], best, 1e-9, 1e-10)
+                scores[name][is_rounding] = best
+        return scores
+
+    def best_in_training(self, max_steps: int) -> float | None:
+        """The most that a training episode can earn on average."""
+        mdp = self.scorer.mdp
+        if mdp.earlier:
+            return None
+        if max_steps == self.scorer.max_steps and mdp.train_start is None:
+            best: float | None = self.baselines["optimal"]["greedy_return"]
+            return best
+        return most(self.scorer, "greedy_return", mdp.training_start, max_steps)
+
+    @cached_property
+    def ranges(self) -> dict[str, Range]:
+        """Bounds on the means of metrics, beyond those that hold for every problem."""
+        mdp = self.scorer.mdp
+        rewards = [each.reward for each in (mdp, mdp.earlier and mdp.earlier[1]) if each]
+        low = 0 if mdp.noise is None and min(map(np.min, rewards)) >= 0 else -inf
+        high = 0 if mdp.noise is None and max(map(np.max, rewards)) <= 0 else inf
+        sums = ("train_return", "final_return", "total_reward", "greedy_return")
+        ranges: dict[str, Range] = dict.fromkeys(sums, (low, high))
+        for name, best in self.baselines["optimal"].items():
+            if best is not None:
+                ranges[name] = ranges.get(name, (-inf, inf))[0], best
+        return ranges
+
+
+def _regrets(scorer: Scorer, best: Optimum, in_reach: Flags) -> Regrets | None:
+    """None where at γ 1 a step can lead into a trap, which would cost without bound."""
+    if np.isinf(best.values[in_reach]).any():
+        return None
+    earlier = None
+    if scorer.mdp.earlier:
+        before, best_before = Scorer.of(scorer.mdp.earlier[1], scorer.gamma, scorer.max_steps)
+        if not isinstance(best_before, Optimum):
+            return None
+        earlier = _regrets(before, best_before, in_reach)
+    return Regrets(np.where(best.best, 0.0, scorer.regrets), earlier)
+
+
+def _true_q(mdp: MDP, best: Optimum, in_reach: Flags) -> TrueValues | None:
+    """None where the table is not meant to hold Q*: under shaping, or if states look alike."""
+    states = np.flatnonzero(in_reach)
+    q = np.where(mdp.legal[states] & np.isfinite(best.q[states]), best.q[states], np.nan)
+    table = np.full(mdp.allowed.shape, np.nan)
+    table[mdp.row_of[states]] = q
+    differs = mdp.observed is not None and (abs(table[mdp.row_of[states]] - q) > 1e-5).any()
+    return None if differs or mdp.bonus is not None else TrueValues.of(table)
+
+
+def _confused_row(mdp: MDP, best: Optimum) -> int | None:
+    if len(mdp.names.rows) >= mdp.n_states:
+        return None
+    always_best = np.ones(mdp.allowed.shape, bool)
+    np.logical_and.at(always_best, mdp.row_of[mdp.acting], best.best[mdp.acting])
+    rows = np.flatnonzero(~always_best.any(axis=1))
+    return int(rows[0]) if len(rows) else None
+
+
+def predicted_values(chain: MDP, gamma: float, max_steps: int) -> Floats:
+    """For prediction: each row's true value, or NaN if the policy never gets there.
+
+    States that share a row are weighted by how often the policy visits them.
+    """
+    dynamics, rows = Dynamics.of(chain, shaped=True), len(chain.names.rows)
+    values = optimum(chain, gamma, dynamics=dynamics).values
+    states = np.flatnonzero(np.isfinite(steps_from(dynamics, chain.training_start > 0)))
+    row_of, weights = chain.row_of[states], np.ones(len(states))
+    if len(np.unique(row_of)) < len(states):
+        weights = _visits(chain, dynamics, max_steps)[states] + 1e-100
+    with np.errstate(invalid="ignore"):
+        totals = np.bincount(row_of, weights * values[states], rows)
+        return totals / np.bincount(row_of, weights, rows)
+
+
+def _visits(chain: MDP, dynamics: Dynamics, max_steps: int) -> Floats:
+    """The expected number to each state in a training episode."""
+    visits, now, sources = np.zeros(chain.n_states), chain.training_start, chain.sources()
+    for _ in range(min(max_steps, _MOST_STEPS_WEIGHED)):
+        visits += now
+        flow = now[sources] * dynamics.weight
+        now = np.asarray(np.bincount(chain.next_state, flow, chain.n_states), float)
+        if now.sum() < 1e-15:
+            break
+    return visits

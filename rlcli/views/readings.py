@@ -1,0 +1,77 @@
+"""Sentences that help to read a run's scores."""
+
+from rlcli.analysis.statistics import FEW_SEEDS
+from rlcli.store.summaries import Description, Scored, mean_of
+from rlcli.wording import number
+
+_HEADLINES = {
+    "final_return": "return while learning",
+    "greedy_return": "greedy return",
+    "rms_error": "RMS error",
+}
+
+
+def fixed_rule_is_as_good(summary: Scored) -> bool:
+    fixed, earns = summary["baselines"].get("fixed"), mean_of(summary["metrics"], "greedy_return")
+    if summary.get("policy") == "random" or not fixed or None in (earns, fixed["greedy_return"]):
+        return False
+    return bool(earns <= fixed["greedy_return"] + 1e-9 * abs(fixed["greedy_return"]))
+
+
+def readings(summary: Scored, explores: bool = True) -> list[str]:
+    """What a newcomer would otherwise misread. If it `explores`, it trained with another policy
+    than the one scored, from the same starts and within the same limit."""
+    metrics, best = summary["metrics"], summary["baselines"].get("optimal") or {}
+    learning, earns = metrics.get("final_return"), mean_of(metrics, "greedy_return")
+    lines = []
+    if metrics.get("greedy_success") and 0 < (ceiling := best.get("greedy_success") or 0) < 0.995:
+        lines.append(
+            f"No policy succeeds more than {ceiling:.1%} of the time: that is the ceiling here."
+        )
+    if fixed_rule_is_as_good(summary):
+        fixed = summary["baselines"]["fixed"] or {}
+        is_optimal = best.get("greedy_return") is not None and (
+            fixed["greedy_return"] >= best["greedy_return"] - 1e-9 * abs(best["greedy_return"])
+        )
+        lines.append(
+            f"Always choosing '{fixed['action']}' earns {number(fixed['greedy_return'])}: "
+            + ("no policy does better." if is_optimal else "learning did no better.")
+        )
+    elif explores and learning and not summary.get("diverged") and _falls_short(learning, earns):
+        lines.append(
+            f"The greedy policy earns {number(earns)}, against {number(learning['mean'])} while "
+            "learning: exploring costs the rest."
+        )
+    if (cost := metrics.get("steps_to_optimal")) and 0 < cost["n"] < summary["seeds"]:
+        lines.append(
+            f"{cost['n']:,} of {summary['seeds']:,} seeds ended within 5% of the optimal value, "
+            f"which they first reached after {cost['mean']:,.0f} steps on average."
+        )
+    if summary["never_ends"]:
+        lines.append(
+            f"In {summary['never_ends']:,} seeds the greedy policy may never end. The value gap "
+            "is that of the others."
+        )
+    return lines
+
+
+def _falls_short(stats: Description, of: float | None) -> bool:
+    at_most = stats["ci95"][1] if stats["ci95"] else stats["mean"]
+    return at_most is not None and of is not None and bool(at_most < of - 0.1 * abs(of))
+
+
+def cautions(summary: Scored) -> list[str]:
+    """Where a mean and its interval should not be taken at face value."""
+    seeds = summary["seeds"]
+    if seeds == 1:
+        return ["One seed has no interval, and may be luck. Use --seeds 100 before you conclude."]
+    if seeds >= FEW_SEEDS:
+        return []
+    medians = "".join(
+        f" Median {name}: {number(stats['median'])}."
+        for key, name in _HEADLINES.items()
+        if (stats := summary["metrics"].get(key))
+        and not stats["all_agree"]
+        and stats["median"] is not None
+    )
+    return [f"With only {seeds} seeds, intervals are rough.{medians}"]
