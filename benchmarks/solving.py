@@ -9,8 +9,8 @@ from quantecon.markov import DiscreteDP
 from rlcli.envs.builtin.frozenlake import frozenlake
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum
-from rlcli.model.mdp import from_arrays
-from rlcli.model.names import Labels, Names
+from rlcli.mdp.model import from_arrays
+from rlcli.mdp.names import Labels, Names
 
 GAMMA = 0.99
 

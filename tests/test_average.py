@@ -8,7 +8,7 @@ import pytest
 import rlcli
 from rlcli.exact.average import average_optimum
 from rlcli.exact.chain import Chain, gain_from
-from rlcli.model.mdp import Transition, from_transitions
+from rlcli.mdp.model import Transition, from_transitions
 
 
 def random_model(rng):

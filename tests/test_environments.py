@@ -10,7 +10,7 @@ from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
 import rlcli
 from rlcli.envs.registry import BUILT_IN, built_in, gymnasium_twin, load_problem
-from rlcli.model.names import Names
+from rlcli.mdp.names import Names
 
 TABLES = [
     ("FrozenLake-v1", {}),

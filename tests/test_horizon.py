@@ -5,7 +5,7 @@ import pytest
 
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.horizon import best_within
-from rlcli.model.mdp import Transition, from_transitions
+from rlcli.mdp.model import Transition, from_transitions
 
 
 def best(rows, steps, most_sweeps=10_000):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rlcli.model.names import Labels, Names
+from rlcli.mdp.names import Labels, Names
 
 
 def columns(labels):

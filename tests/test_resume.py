@@ -52,6 +52,7 @@ def stopped_early(out, **settings):
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("rlcli.running.pools.LocalPool.steps_a_batch", 1)
+        patch.setattr("rlcli.running.scheduler._SECONDS_BETWEEN_COMMITS", 0)
         rlcli.train(env="cliff", seeds=8, workers=1, out=out, progress=press_ctrl_c, **settings)
 
 

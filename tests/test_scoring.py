@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum
-from rlcli.model.mdp import Transition, from_transitions
+from rlcli.mdp.model import Transition, from_transitions
 from rlcli.scoring.exact import Scorer
 
 

@@ -9,7 +9,7 @@ import rlcli
 from rlcli.errors import NoFiniteValue
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum, within
-from rlcli.model.mdp import Transition, from_transitions
+from rlcli.mdp.model import Transition, from_transitions
 
 METHODS = ["auto", "value", "policy", "modified"]
 LAKE = {"name": "FrozenLake-v1"}

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlcli.analysis.statistics import difference, holm
 from rlcli.analysis.verdicts import HEADLINES, stages, telling_metrics, verdict
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics import METRICS
 from rlcli.store.run import Run
 from rlcli.store.summaries import GroupSummary, Note, PairDifference

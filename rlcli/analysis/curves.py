@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.scoring.history import Curve
 from rlcli.store.run import Run
 

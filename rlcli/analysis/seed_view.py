@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.model.mdp import Floats, Ints
-from rlcli.model.paths import visited
-from rlcli.model.policy import UNSAID, Policy
+from rlcli.mdp.model import Floats, Ints
+from rlcli.mdp.paths import visited
+from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.store.run import Run
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlcli.model.mdp import Floats, Ints
+from rlcli.mdp.model import Floats, Ints
 from rlcli.store.summaries import Description, Difference
 
 SIGNIFICANCE = 0.05

@@ -16,8 +16,8 @@ from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, RunFailed, located
-from rlcli.model.mdp import Floats, Ints
-from rlcli.model.policy import UNSAID, Policy
+from rlcli.mdp.model import Floats, Ints
+from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.running import policies, problems, runner
 from rlcli.running.learners import allowed_actions
 from rlcli.running.preparation import EVAL_EPISODES

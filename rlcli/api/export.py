@@ -15,7 +15,7 @@ from rlcli import limits
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.files import atomically, refuse_existing
 from rlcli.formats.spreadsheet import guarded, write_csv
-from rlcli.model.policy import UNSAID
+from rlcli.mdp.policy import UNSAID
 from rlcli.options import Count, Probability, checked
 from rlcli.store import groups
 from rlcli.store.groups import Group

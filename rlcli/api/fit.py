@@ -14,7 +14,7 @@ from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located, logger, unknown
 from rlcli.formats.headers import Columns
 from rlcli.jit import in_background
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.offline import methods
 from rlcli.offline.methods import EmpiricalModel
 from rlcli.offline.reading import read_dataset

@@ -15,8 +15,8 @@ from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located, logger
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import TOLERANCE, Method, Optimum, optimum, within
-from rlcli.model.mdp import MDP, Floats, Ints
-from rlcli.model.names import Label
+from rlcli.mdp.model import MDP, Floats, Ints
+from rlcli.mdp.names import Label
 from rlcli.options import Count, Positive, checked
 from rlcli.running import problems
 from rlcli.running.preparation import target_policy

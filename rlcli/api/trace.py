@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rlcli import limits
 from rlcli.config.layers import ConfigSource, layer, read_config, resolve
 from rlcli.errors import InputError, located
-from rlcli.model.names import Names
+from rlcli.mdp.names import Names
 from rlcli.options import Count, checked
 from rlcli.running.preparation import JobBuilder
 from rlcli.running.transitions import record_steps

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.scoring.facts import Baselines, Facts
 from rlcli.scoring.history import mean_of_known
 from rlcli.store.run import Run

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.streams import Stream
 from rlcli.jit import Record, compiled, frozen, index, kernel, record, record_type
-from rlcli.model.mdp import MDP
+from rlcli.mdp.model import MDP
 
 OUTCOME = record_type(
     reward=float,  # the task's own

@@ -7,8 +7,8 @@ import numpy as np
 
 from rlcli import limits
 from rlcli.errors import InputError
-from rlcli.model.mdp import MDP, Flags, Ints, from_arrays
-from rlcli.model.names import MOVES, Grid, Labels, Names
+from rlcli.mdp.model import MDP, Flags, Ints, from_arrays
+from rlcli.mdp.names import MOVES, Grid, Labels, Names
 
 
 @dataclass(frozen=True)

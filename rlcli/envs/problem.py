@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from rlcli.model.mdp import MDP
-from rlcli.model.names import Names
+from rlcli.mdp.model import MDP
+from rlcli.mdp.names import Names
 
 if TYPE_CHECKING:
     from rlcli.envs.gym.live import LiveEnv

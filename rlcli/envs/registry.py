@@ -10,7 +10,7 @@ from typing import Any
 from rlcli.envs.files.maps import grid_map
 from rlcli.envs.problem import Problem, fading
 from rlcli.errors import InputError, located, unknown
-from rlcli.model.mdp import MDP
+from rlcli.mdp.model import MDP
 from rlcli.options import as_arguments, checked_options, declared, name_spelling
 
 BUILT_IN = {

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 
 
 class History(NamedTuple):

@@ -11,8 +11,8 @@ from rlcli import limits
 from rlcli.envs.problem import Problem
 from rlcli.envs.rules import History, Shaping, tick
 from rlcli.errors import InputError, located
-from rlcli.model.mdp import MDP, Floats, Ints, observing, start_from
-from rlcli.model.names import Labels
+from rlcli.mdp.model import MDP, Floats, Ints, observing, start_from
+from rlcli.mdp.names import Labels
 
 
 def with_starts(problem: Problem, train: Any, evaluate: Any, holdout: float | None) -> Problem:

@@ -14,7 +14,7 @@ from rlcli.exact.bellman import Dynamics, Sweeper
 from rlcli.exact.chain import Chain
 from rlcli.exact.iteration import Round
 from rlcli.exact.solver import TOLERANCE, Method, Optimum, refuse_overflow
-from rlcli.model.mdp import MDP, Floats, Ints
+from rlcli.mdp.model import MDP, Floats, Ints
 
 _PATIENCE = 1000  # rounds of value iteration
 _ROUNDING = 1e-13  # as a share of the largest value

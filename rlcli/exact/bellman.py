@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.jit import frozen, kernel, on_all_cores
-from rlcli.model.mdp import MDP, Floats, Ints
+from rlcli.mdp.model import MDP, Floats, Ints
 
 _NO_Q = np.empty((0, 0))
 _WORTH_THREADS = 200_000  # outcomes

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, eye_array, hstack, vstack
 from rlcli.exact import graph
 from rlcli.exact.bellman import Dynamics, pairs_of
 from rlcli.exact.linear import LinearSystem
-from rlcli.model.mdp import MDP, Floats, Ints
+from rlcli.mdp.model import MDP, Floats, Ints
 
 _EPSILON = float(np.finfo(float).eps)
 # Where a chain leaves some states too seldom for floats to tell, a leak of a rounding error's size

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from rlcli.exact.bellman import Dynamics
 from rlcli.jit import frozen, inline, kernel
-from rlcli.model.mdp import Flags, Floats, Ints
-from rlcli.model.policy import Policy
+from rlcli.mdp.model import Flags, Floats, Ints
+from rlcli.mdp.policy import Policy
 
 _NEGLIGIBLE = 1e-18
 _ROUNDING = 1e-12

@@ -7,7 +7,7 @@ from scipy.sparse import csgraph, csr_array
 
 from rlcli.exact.bellman import Dynamics, pairs_of
 from rlcli.jit import interruptible
-from rlcli.model.mdp import Flags, Floats, Ints
+from rlcli.mdp.model import Flags, Floats, Ints
 
 ROUNDING = 1e-13  # A smaller chance of ending cannot be told from none.
 

@@ -7,7 +7,7 @@ laps can be added without making them.
 import numpy as np
 
 from rlcli.exact.bellman import Dynamics, Sweeper, action_values
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 
 _SHORTEST_LAP = 32
 _WORTH_SKIPPING = 32  # laps; a search that skips fewer is made with longer laps next time

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlcli.exact.bellman import Dynamics, Sweeper, action_values
-from rlcli.model.mdp import Floats, Ints
+from rlcli.mdp.model import Floats, Ints
 
 _EPSILON = float(np.finfo(float).eps)
 # The most sweeps of the policy between two rounds, in place or not. With the round's own sweep

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import bicgstab, splu
 from rlcli.exact import graph
 from rlcli.exact.bellman import Dynamics, pairs_of
 from rlcli.jit import interruptible
-from rlcli.model.mdp import Floats, Ints
+from rlcli.mdp.model import Floats, Ints
 
 _SMALL = 1000
 

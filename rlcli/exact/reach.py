@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from rlcli.exact.bellman import Dynamics
 from rlcli.jit import frozen, kernel
-from rlcli.model.mdp import Flags, Floats
+from rlcli.mdp.model import Flags, Floats
 
 
 def steps_from(dynamics: Dynamics, starts: Flags, allowed: Flags | None = None) -> Floats:

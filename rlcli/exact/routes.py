@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.jit import frozen, kernel
-from rlcli.model.mdp import MDP, Ints
-from rlcli.model.paths import END, FAILURE, GOAL, LIMIT, LOOP, NOWHERE, new_paths
-from rlcli.model.policy import Policy
+from rlcli.mdp.model import MDP, Ints
+from rlcli.mdp.paths import END, FAILURE, GOAL, LIMIT, LOOP, NOWHERE, new_paths
+from rlcli.mdp.policy import Policy
 
 
 def routes(mdp: MDP, policy: Policy, max_steps: int) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from rlcli.errors import NoFiniteValue
 from rlcli.exact.bellman import Dynamics, action_values, look_ahead
 from rlcli.exact.iteration import Iteration, Round
-from rlcli.model.mdp import MDP, Flags, Floats, Ints
+from rlcli.mdp.model import MDP, Flags, Floats, Ints
 
 Method = Literal["auto", "value", "policy", "modified"]
 TOLERANCE = 1e-6

@@ -12,7 +12,7 @@ from rlcli.errors import NoFiniteValue
 from rlcli.exact import graph
 from rlcli.exact.bellman import Dynamics, pairs_of
 from rlcli.jit import frozen
-from rlcli.model.mdp import MDP, Flags, Floats, Ints
+from rlcli.mdp.model import MDP, Flags, Floats, Ints
 
 
 def no_value(mdp: MDP, cause: str) -> NoFiniteValue:

@@ -10,8 +10,8 @@ from rlcli.config.schema import Config, options_of
 from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, located
-from rlcli.model.mdp import Floats
-from rlcli.model.names import Names
+from rlcli.mdp.model import Floats
+from rlcli.mdp.names import Names
 from rlcli.offline.methods import favouring
 from rlcli.running import runner
 from rlcli.running.policies import Translation

@@ -38,7 +38,8 @@ _COMPILED_SOURCES = (
     "agents/**/*.py",
     "plugins/agents.py",
     "offline/replay.py",
-    "model/paths.py",
+    "mdp/paths.py",
+    "budget.py",
 )
 _one_at_a_time = threading.Lock()
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.model.mdp import Flags, Ints
-from rlcli.model.names import Labels
+from rlcli.mdp.model import Flags, Ints
+from rlcli.mdp.names import Labels
 from rlcli.offline.dataset import Dataset
 
 FEW_SAMPLES = 5

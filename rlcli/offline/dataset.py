@@ -7,8 +7,8 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from rlcli.model.mdp import Flags, Floats, Ints
-from rlcli.model.names import Names
+from rlcli.mdp.model import Flags, Floats, Ints
+from rlcli.mdp.names import Names
 
 
 class Reading(TypedDict):

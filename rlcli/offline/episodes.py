@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.formats.cells import Table
-from rlcli.model.mdp import Flags, Ints
+from rlcli.mdp.model import Flags, Ints
 
 
 class Timeline(NamedTuple):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlcli.model.mdp import MDP, Floats, from_arrays
+from rlcli.mdp.model import MDP, Floats, from_arrays
 from rlcli.offline.dataset import Dataset
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import Optimum, optimum
-from rlcli.model.mdp import MDP, Floats, Ints
+from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.offline import estimate
 from rlcli.offline.dataset import Dataset
 

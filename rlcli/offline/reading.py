@@ -13,8 +13,8 @@ from rlcli.formats.cells import EMPTY, Codes, Table
 from rlcli.formats.headers import Columns
 from rlcli.formats.tables import parquet_parts, read_table
 from rlcli.jit import in_background
-from rlcli.model.mdp import Flags, Floats, Ints
-from rlcli.model.names import Labels, Names
+from rlcli.mdp.model import Flags, Floats, Ints
+from rlcli.mdp.names import Labels, Names
 from rlcli.offline.dataset import Dataset, Reading
 from rlcli.offline.episodes import Timeline, timeline
 from rlcli.offline.minari_data import data_folder, minari_table

@@ -7,7 +7,7 @@ import numpy as np
 from rlcli.engine.agent import Agent, Setup, Step
 from rlcli.engine.exploration import Explorer
 from rlcli.jit import frozen, index, kernel
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.offline.dataset import Dataset
 from rlcli.offline.estimate import rewards_with_unknown
 

@@ -7,7 +7,7 @@ import numpy as np
 from rlcli.envs.problem import Problem
 from rlcli.errors import logger
 from rlcli.exact.bellman import Dynamics, Sweeper
-from rlcli.model.mdp import MDP
+from rlcli.mdp.model import MDP
 
 if TYPE_CHECKING:
     from rlcli.envs.gym.live import LiveEnv

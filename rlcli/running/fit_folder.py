@@ -12,8 +12,8 @@ from rlcli.analysis.summary import summarise
 from rlcli.config.files import with_own_copies
 from rlcli.diagnosis.coverage import UNSETTLED, coverage_notes
 from rlcli.exact.routes import routes
-from rlcli.model.mdp import MDP, Floats, Ints, from_arrays
-from rlcli.model.policy import UNSAID, Policy
+from rlcli.mdp.model import MDP, Floats, Ints, from_arrays
+from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.offline.coverage import coverage, reached_by
 from rlcli.offline.dataset import Dataset
 from rlcli.offline.methods import HOPELESS, favouring

@@ -8,9 +8,9 @@ import numpy as np
 
 from rlcli.errors import InputError, NoFiniteValue
 from rlcli.exact.solver import optimum
-from rlcli.model.mdp import MDP, Floats, Ints
-from rlcli.model.names import Labels
-from rlcli.model.policy import UNSAID
+from rlcli.mdp.model import MDP, Floats, Ints
+from rlcli.mdp.names import Labels
+from rlcli.mdp.policy import UNSAID
 from rlcli.offline.dataset import Dataset
 from rlcli.offline.methods import EmpiricalModel
 from rlcli.running.policies import Translation, as_chances, legal_chances

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from rlcli.engine.records import Records, TrueValues
 from rlcli.errors import RunFailed
 from rlcli.exact.routes import routes
-from rlcli.model.mdp import Flags, Floats
-from rlcli.model.policy import Policy
+from rlcli.mdp.model import Flags, Floats
+from rlcli.mdp.policy import Policy
 from rlcli.running.plan import Plan
 from rlcli.running.training import Training
 from rlcli.scoring.divergence import mark_diverged, value_ceiling

@@ -11,7 +11,7 @@ from rlcli.engine.rates import Timed, rate_of
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
 from rlcli.envs.problem import Problem
-from rlcli.model.mdp import Flags
+from rlcli.mdp.model import Flags
 
 
 def allowed_actions(problem: Problem) -> Flags:

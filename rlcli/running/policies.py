@@ -7,9 +7,9 @@ import numpy as np
 
 from rlcli.errors import InputError, located
 from rlcli.exact.bellman import Dynamics
-from rlcli.model.mdp import MDP, Flags, Floats, Ints
-from rlcli.model.names import Labels, Names
-from rlcli.model.policy import UNSAID, Policy
+from rlcli.mdp.model import MDP, Flags, Floats, Ints
+from rlcli.mdp.names import Labels, Names
+from rlcli.mdp.policy import UNSAID, Policy
 
 
 def read_policy(path: Path, names: Names, allowed: Flags | None) -> Policy:

@@ -15,8 +15,8 @@ from rlcli.envs.problem import Problem
 from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located
 from rlcli.exact.solver import optimum
-from rlcli.model.mdp import Floats
-from rlcli.model.policy import UNSAID, Policy
+from rlcli.mdp.model import Floats
+from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.running import policies, problems
 from rlcli.running.job import SEED_COLUMNS, Job
 from rlcli.running.learners import allowed_actions

@@ -17,7 +17,7 @@ from rlcli.engine.worlds import Regrets, model_world
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.problem import Problem
 from rlcli.errors import SeedFailed
-from rlcli.model.policy import Policy
+from rlcli.mdp.policy import Policy
 
 
 class Training:

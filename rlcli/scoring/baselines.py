@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from rlcli.exact.horizon import best_within
-from rlcli.model.mdp import Floats
-from rlcli.model.policy import Policy
+from rlcli.mdp.model import Floats
+from rlcli.mdp.policy import Policy
 from rlcli.scoring.exact import Scorer
 from rlcli.scoring.facts import Baseline, Baselines
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlcli.model.mdp import MDP, Flags, Floats
+from rlcli.mdp.model import MDP, Flags, Floats
 
 _DIVERGED = 1000  # times the largest value that any return could have
 _LARGEST = float(np.finfo(float).max)

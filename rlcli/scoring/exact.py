@@ -11,8 +11,8 @@ from rlcli.errors import NoFiniteValue
 from rlcli.exact.bellman import Dynamics, action_values
 from rlcli.exact.forward import Limits, expected_sums
 from rlcli.exact.solver import TOLERANCE, Optimum, optimum
-from rlcli.model.mdp import MDP, Flags, Floats, Ints
-from rlcli.model.policy import Policy
+from rlcli.mdp.model import MDP, Flags, Floats, Ints
+from rlcli.mdp.policy import Policy
 
 NEAR_OPTIMAL = 0.05  # a value gap, as a share of the optimal value
 _ARRIVES_ENOUGH = 0.9  # as a share of the optimal policy's chance of arriving

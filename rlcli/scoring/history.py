@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.budget import Clock
-from rlcli.model.mdp import MDP, Floats, Ints
-from rlcli.model.policy import Policy
+from rlcli.mdp.model import MDP, Floats, Ints
+from rlcli.mdp.policy import Policy
 
 
 class Curve(NamedTuple):

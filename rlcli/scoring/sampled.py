@@ -13,10 +13,10 @@ from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.gym.simulators import GymSimulator, as_task, reset_seed, simulate
 from rlcli.errors import InputError
-from rlcli.model.mdp import Flags
-from rlcli.model.names import Names
-from rlcli.model.paths import END, FAILURE, GOAL, LIMIT, new_paths
-from rlcli.model.policy import UNSAID, Policy
+from rlcli.mdp.model import Flags
+from rlcli.mdp.names import Names
+from rlcli.mdp.paths import END, FAILURE, GOAL, LIMIT, new_paths
+from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.scoring.facts import Baselines
 
 Actor = Callable[[int, Flags | None], int]

@@ -12,8 +12,8 @@ from rlcli.errors import logger
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.reach import steps_from
 from rlcli.exact.solver import Optimum, optimum
-from rlcli.model.mdp import MDP, Flags, Floats
-from rlcli.model.policy import Policy
+from rlcli.mdp.model import MDP, Flags, Floats
+from rlcli.mdp.policy import Policy
 from rlcli.scoring.baselines import exact_baselines, most
 from rlcli.scoring.exact import Scorer, Scores
 from rlcli.scoring.facts import Baselines, Facts, Range

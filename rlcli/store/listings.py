@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rlcli.model.paths import with_names
+from rlcli.mdp.paths import with_names
 from rlcli.store.run import Run
 
 _ROWS_AT_ONCE = 4096

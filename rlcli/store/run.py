@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from rlcli.budget import UNLIMITED, Budget, Clock
 from rlcli.errors import InputError, some_of, unknown
-from rlcli.model.mdp import MDP, Floats, Ints
-from rlcli.model.names import Names
-from rlcli.model.paths import with_names
-from rlcli.model.policy import UNSAID, Policy
+from rlcli.mdp.model import MDP, Floats, Ints
+from rlcli.mdp.names import Names
+from rlcli.mdp.paths import with_names
+from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.scoring.history import Curve, History
 from rlcli.scoring.metrics import curves_of, with_own
 from rlcli.scoring.metrics.metric import CurveKind, Metric

@@ -23,8 +23,8 @@ from rlcli import __version__
 from rlcli.errors import InputError
 from rlcli.formats.files import atomically, sync
 from rlcli.formats.yaml_files import dump_yaml
-from rlcli.model.mdp import MDP, Ints
-from rlcli.model.names import Names
+from rlcli.mdp.model import MDP, Ints
+from rlcli.mdp.names import Names
 from rlcli.store import folders
 from rlcli.store.listings import write_paths, write_seeds
 from rlcli.store.manifest import Manifest

@@ -5,8 +5,8 @@ import numpy as np
 from pydantic import Field
 
 from rlcli.envs.problem import fading, preset
-from rlcli.model.mdp import MDP, Floats, from_arrays
-from rlcli.model.names import Labels, Names
+from rlcli.mdp.model import MDP, Floats, from_arrays
+from rlcli.mdp.names import Labels, Names
 from rlcli.options import Count
 
 _PAYS = (1, 2, 4, 8)

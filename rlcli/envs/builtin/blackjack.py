@@ -5,8 +5,8 @@ from functools import cache
 from itertools import product
 
 from rlcli.envs.problem import preset
-from rlcli.model.mdp import MDP, Transition, from_transitions, observing
-from rlcli.model.names import Labels
+from rlcli.mdp.model import MDP, Transition, from_transitions, observing
+from rlcli.mdp.names import Labels
 
 Hand = tuple[int, bool]  # the total, and whether an ace counts as 11 in it
 

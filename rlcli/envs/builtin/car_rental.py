@@ -1,8 +1,8 @@
 import numpy as np
 
 from rlcli.envs.problem import fading, preset
-from rlcli.model.mdp import MDP, Floats, from_arrays
-from rlcli.model.names import Labels, Names
+from rlcli.mdp.model import MDP, Floats, from_arrays
+from rlcli.mdp.names import Labels, Names
 
 _CARS = range(21)
 _MOVES = range(-5, 6)

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from rlcli.envs.problem import fading, preset
-from rlcli.model.mdp import MDP, Transition, from_transitions, observing
+from rlcli.mdp.model import MDP, Transition, from_transitions, observing
 from rlcli.options import Count, Number, Probability
 
 Size = Annotated[Count, Field(ge=2, le=100_000)]

@@ -1,7 +1,7 @@
 """Tiny problems that each make one point."""
 
 from rlcli.envs.problem import fading, preset
-from rlcli.model.mdp import MDP, Transition, from_transitions
+from rlcli.mdp.model import MDP, Transition, from_transitions
 from rlcli.options import Number
 
 

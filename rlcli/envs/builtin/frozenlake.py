@@ -6,7 +6,7 @@ from rlcli.envs.files.maps import read_map
 from rlcli.envs.grids import Rules, grid_model
 from rlcli.envs.problem import Problem, fading, preset
 from rlcli.errors import InputError
-from rlcli.model.names import MOVES
+from rlcli.mdp.names import MOVES
 from rlcli.options import Flag, Number, Probability, Whole
 
 _MOVES = {name: MOVES[name] for name in ("left", "down", "right", "up")}

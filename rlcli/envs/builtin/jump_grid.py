@@ -4,7 +4,7 @@ import numpy as np
 
 from rlcli.envs.files.maps import grid_map
 from rlcli.envs.problem import fading, preset
-from rlcli.model.mdp import MDP
+from rlcli.mdp.model import MDP
 
 
 @preset(alpha=0.5, gamma=0.9, epsilon=fading(1, 0.1), episodes=500, max_steps=100)

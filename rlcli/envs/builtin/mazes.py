@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from rlcli.envs.grids import Rules, grid_model
 from rlcli.envs.problem import preset
-from rlcli.model.mdp import MDP
-from rlcli.model.names import Grid
+from rlcli.mdp.model import MDP
+from rlcli.mdp.names import Grid
 from rlcli.options import Count
 
 _RULES = Rules(step_reward=0, goal_reward=1)

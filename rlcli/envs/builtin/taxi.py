@@ -3,7 +3,7 @@ from itertools import product
 from typing import Any
 
 from rlcli.envs.problem import Problem, fading, preset
-from rlcli.model.names import Labels
+from rlcli.mdp.names import Labels
 from rlcli.options import Flag, Probability
 
 _STOPS = ("red", "green", "yellow", "blue")

@@ -3,7 +3,7 @@
 from rlcli.envs.files.maps import Moves, grid_map
 from rlcli.envs.problem import preset
 from rlcli.errors import InputError
-from rlcli.model.mdp import MDP
+from rlcli.mdp.model import MDP
 from rlcli.options import Flag, Number, Probability
 
 

@@ -9,8 +9,8 @@ from rlcli.envs.files.starts_and_endings import as_names, first_state, paying_en
 from rlcli.errors import InputError, located, logger, some_of, unknown
 from rlcli.formats.cells import joined
 from rlcli.formats.tables import read_table
-from rlcli.model.mdp import MDP, from_arrays
-from rlcli.model.names import Labels, Names
+from rlcli.mdp.model import MDP, from_arrays
+from rlcli.mdp.names import Labels, Names
 
 _REQUIRED = ("state", "action", "next_state", "probability")
 _OPTIONAL = ("reward", "cost", "done", "terminated", "success", "failure")

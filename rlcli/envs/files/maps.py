@@ -12,8 +12,8 @@ from rlcli import limits
 from rlcli.envs.grids import Rules, grid_model
 from rlcli.errors import InputError, logger
 from rlcli.formats.files import read_text
-from rlcli.model.mdp import MDP
-from rlcli.model.names import KING_MOVES, MOVES, Grid
+from rlcli.mdp.model import MDP
+from rlcli.mdp.names import KING_MOVES, MOVES, Grid
 from rlcli.options import Flag, Number, Probability, Whole
 
 Moves = Literal["four", "king"]

@@ -12,8 +12,8 @@ from pydantic import BeforeValidator
 from rlcli import limits
 from rlcli.envs.files.starts_and_endings import as_names, first_state, paying_ending, start_of
 from rlcli.errors import InputError, located, logger
-from rlcli.model.mdp import MDP, Flags, Floats, from_arrays
-from rlcli.model.names import Labels, Names
+from rlcli.mdp.model import MDP, Flags, Floats, from_arrays
+from rlcli.mdp.names import Labels, Names
 
 
 def _layout(written: Any) -> Any:

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from rlcli.errors import InputError, located, logger, some_of
-from rlcli.model.mdp import Floats, start_from
-from rlcli.model.names import Names
+from rlcli.mdp.model import Floats, start_from
+from rlcli.mdp.names import Names
 from rlcli.options import Probability, checked
 
 

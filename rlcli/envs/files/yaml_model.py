@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from rlcli.envs.files.starts_and_endings import Chance, as_names, first_state, start_of
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.yaml_files import Block, read_yaml
-from rlcli.model.mdp import MDP, Transition, from_transitions, observing
-from rlcli.model.names import Labels, Names
+from rlcli.mdp.model import MDP, Transition, from_transitions, observing
+from rlcli.mdp.names import Labels, Names
 from rlcli.options import Number, checked, explain, key_spelling
 
 _SYNONYMS = {

@@ -14,8 +14,8 @@ from rlcli.envs.gym.spaces import Numbering, space_of
 from rlcli.envs.gym.wrappers import kept_limit
 from rlcli.envs.rules import History, Shaping
 from rlcli.errors import InputError
-from rlcli.model.mdp import Floats
-from rlcli.model.names import Labels, Names
+from rlcli.mdp.model import Floats
+from rlcli.mdp.names import Labels, Names
 
 
 @dataclass(frozen=True, eq=False)

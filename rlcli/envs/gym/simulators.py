@@ -12,8 +12,8 @@ from rlcli.envs.gym.generators import seed_environment
 from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.gym.spaces import space_of
 from rlcli.envs.rules import tick
-from rlcli.model.mdp import Flags
-from rlcli.model.names import Label
+from rlcli.mdp.model import Flags
+from rlcli.mdp.names import Label
 
 
 class GymSimulator:

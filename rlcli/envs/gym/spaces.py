@@ -14,7 +14,7 @@ from gymnasium import spaces
 
 from rlcli import limits
 from rlcli.errors import InputError
-from rlcli.model.names import Label, Labels
+from rlcli.mdp.names import Label, Labels
 
 Bounds = Sequence[tuple[float, float] | None]
 Encoder = Callable[[Any], int]

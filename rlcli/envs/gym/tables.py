@@ -17,7 +17,7 @@ from rlcli.envs.gym.spaces import space_of
 from rlcli.envs.gym.wrappers import innermost, is_bare
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError
-from rlcli.model.mdp import MDP, Flags, from_arrays
+from rlcli.mdp.model import MDP, Flags, from_arrays
 
 _FEWEST_CHECKS, _MOST_CHECKS = 20_000, 200_000
 _EPISODE = 500

@@ -1,6 +1,6 @@
 """A number that an agent records for itself."""
 
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.scoring.history import Curve, History, mean_of_known
 from rlcli.scoring.metrics.metric import CurveKind, Metric, Trained
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
 
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.scoring.history import Curve, History
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """How good the actions in training were, against the exact optimum."""
 
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics.metric import CurveKind, Trained, metric
 
 _REGRET = CurveKind(

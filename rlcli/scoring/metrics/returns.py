@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlcli.model.mdp import Floats, Ints
+from rlcli.mdp.model import Floats, Ints
 from rlcli.scoring.history import Curve, History
 from rlcli.scoring.metrics.metric import CurveKind, Trained, metric
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from rlcli.analysis.curves import curve_to_show, is_flat, main_curve, useful_range
 from rlcli.analysis.statistics import band
 from rlcli.formats.spreadsheet import guard
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.scoring.history import Curve
 from rlcli.scoring.metrics import METRICS, curves_of
 from rlcli.store.run import Run

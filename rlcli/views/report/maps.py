@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from rlcli.analysis.seed_view import SeedView
 from rlcli.formats.spreadsheet import guard
-from rlcli.model.mdp import Floats, Ints
-from rlcli.model.names import KING_MOVES, Grid
+from rlcli.mdp.model import Floats, Ints
+from rlcli.mdp.names import KING_MOVES, Grid
 from rlcli.store.run import Run
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate, plottable

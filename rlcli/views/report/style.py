@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from numpy.typing import ArrayLike, NDArray
 
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.store.summaries import Description
 
 WIDTH = 7.0  # inches: the text of a page

@@ -9,7 +9,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.patches import Rectangle
 
 from rlcli.formats.spreadsheet import guard
-from rlcli.model.mdp import Floats
+from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.folders import slug
 from rlcli.store.summaries import Cell, GroupSummary, Winner

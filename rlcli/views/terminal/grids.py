@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from rich.text import Text
 
-from rlcli.model.names import KING_MOVES, Grid
+from rlcli.mdp.names import KING_MOVES, Grid
 from rlcli.views.terminal.console import console, text
 from rlcli.wording import number
 

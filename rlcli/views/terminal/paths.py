@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from rlcli.analysis.seed_view import SeedView
-from rlcli.model.names import Grid
+from rlcli.mdp.names import Grid
 from rlcli.views.sheets import Sheet
 from rlcli.views.terminal import grids
 from rlcli.views.terminal.console import heading, say, show, table, text

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rlcli.api.solve import Solution
-from rlcli.model.mdp import Floats
-from rlcli.model.names import Grid
+from rlcli.mdp.model import Floats
+from rlcli.mdp.names import Grid
 from rlcli.views.sheets import Sheet
 from rlcli.views.terminal import grids
 from rlcli.views.terminal.console import heading, say, show, table, text, width

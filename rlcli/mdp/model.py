@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rlcli import limits
 from rlcli.errors import InputError
-from rlcli.model.names import Label, Labels, Names
+from rlcli.mdp.names import Label, Labels, Names
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]

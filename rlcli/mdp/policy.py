@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rlcli.model.mdp import Flags, Floats, Ints
+from rlcli.mdp.model import Flags, Floats, Ints
 
 UNSAID = -1
 

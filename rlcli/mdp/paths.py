@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.model.names import Names
+from rlcli.mdp.names import Names
 
 # How a path ends, most telling first. "end" is an ending that the task does not mark.
 ENDS = ("goal", "end", "failure", "limit", "loop")
