@@ -1,5 +1,7 @@
 """The default solver against QuantEcon, the fastest peer. Building the models is left out."""
 
+import os
+
 import numpy as np
 import scipy.sparse
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
@@ -44,12 +46,15 @@ def for_quantecon(mdp):
 
 
 def against_quantecon():
-    """Every value to within 1e-6. QuantEcon uses the quicker of its two iterative methods."""
+    """Every value to within 1e-6, on one core. QuantEcon uses its quicker iterative method."""
     models = {f"{size}×{size} slippery lake": lake(size) for size in (100, 300)}
     for shape in ((20_000, 8, 8), (100_000, 4, 3), (50_000, 10, 5)):
         models["random, {:,} states × {} actions × {}".format(*shape)] = random_model(*shape)
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
     for name, mdp in models.items():
         race(name, mdp)
+    os.sched_setaffinity(0, cores)
 
 
 def race(name, mdp):

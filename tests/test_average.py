@@ -128,3 +128,9 @@ def test_a_gain_that_depends_on_the_state_is_listed_by_state(cli, write):
 )
 def test_what_cannot_take_the_average_objective_refuses_it(refused, arguments, words):
     assert words in refused(*arguments.split(), "--env", "forest", "--set", "objective=average")
+
+
+def test_a_long_chain_does_not_take_a_linear_system_for_each_state():
+    solution = rlcli.solve(env={"name": "riverswim", "size": 1500}, objective="average")
+    assert solution.gain == pytest.approx(3 / 7)  # the time spent at the top of an endless river
+    assert len(solution.summary["changed"]) < 5

@@ -16,7 +16,8 @@ from rlcli.exact.iteration import Round
 from rlcli.exact.solver import TOLERANCE, Method, Optimum, refuse_overflow
 from rlcli.mdp.model import MDP, Floats, Ints
 
-_PATIENCE = 1000  # rounds of value iteration
+_PATIENCE = 1000  # rounds of value iteration before the first look at its progress
+_STILL_SPREADING = 20  # states that switch action between two looks
 _ROUNDING = 1e-13  # as a share of the largest value
 _LARGEST_BIAS = 1e11  # times the largest reward; beyond it, single rewards are lost in rounding
 
@@ -70,17 +71,24 @@ def _value_iteration(dynamics: Dynamics, tolerance: float) -> tuple[Ints, list[R
     """A good policy to begin with. Every gain lies between a sweep's lowest and highest change."""
     sweeper = Sweeper(dynamics, 1.0, np.zeros(len(dynamics.reward)))
     rounds: list[Round] = []
-    pairs = dynamics.n_pairs
-    for _ in range(_PATIENCE):
-        before = sweeper.values.copy()
-        low, high = sweeper.improve()
-        rounds.append(Round(high - low, pairs))
-        if high - low <= tolerance:
-            break
-        # Going only half way makes a periodic model settle too.
-        sweeper.values += before
-        sweeper.values /= 2
-    return sweeper.policy.astype(np.int64), rounds
+    pairs, policy = dynamics.n_pairs, dynamics.reward.argmax(axis=1)
+    switches = np.zeros(len(policy), int)
+    while True:
+        for _ in range(max(_PATIENCE, len(rounds))):
+            before = sweeper.values.copy()
+            low, high = sweeper.improve()
+            rounds.append(Round(high - low, pairs))
+            if high - low <= tolerance:
+                return sweeper.policy.astype(np.int64), rounds
+            # Going only half way makes a periodic model settle too.
+            sweeper.values += before
+            sweeper.values /= 2
+        # Go on while news travels down a long chain, where policy iteration would need a round
+        # for each state. A state that keeps switching is only wavering between ties.
+        switched, policy = sweeper.policy != policy, sweeper.policy.astype(np.int64)
+        switches += switched
+        if (switched & (switches <= 3)).sum() < _STILL_SPREADING:
+            return policy, rounds
 
 
 class _Ranking:

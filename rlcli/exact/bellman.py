@@ -1,8 +1,8 @@
 """The Bellman backup, over the few arrays that it needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rlcli.jit import frozen, kernel, on_all_cores
 from rlcli.mdp.model import MDP, Floats, Ints
 
-_NO_Q = np.empty((0, 0))
+NO_Q = np.empty((0, 0))
 _WORTH_THREADS = 200_000  # outcomes
 
 
@@ -51,6 +51,16 @@ class Dynamics(NamedTuple):
         return self._replace(reward=frozen(np.where(self.reward > -np.inf, reward, -np.inf)))
 
 
+class _Chosen(NamedTuple):
+    """The outcomes of one action in each state, copied out so that they lie together in memory."""
+
+    action: NDArray[np.uint32]
+    first: NDArray[np.uint32]
+    next_state: NDArray[np.uint32]
+    discounted: Floats  # γ times an outcome's weight
+    reward: Floats
+
+
 class Sweeper:
     """Values, and sweeps of backups over them. A sweep returns its lowest and highest change.
 
@@ -64,59 +74,56 @@ class Sweeper:
         self.values = values
         self.policy = np.zeros(len(values), np.uint32)
         self._spare = values if in_place else np.empty(len(values))
-        self._flow, self._gamma = dynamics, float(gamma)
+        self._dynamics, self._gamma = dynamics, float(gamma)
         self._backwards = False
-        arguments = dynamics, self._gamma, values, values, self.policy, _NO_Q, True, 0, 0
-        self._kernel = _sweep.prepared(*arguments)
+        self._loaded: dict[Any, Callable[..., Any]] = {}
 
-    def improve(self, q: Floats = _NO_Q) -> tuple[float, float]:
+    def improve(self, q: Floats = NO_Q) -> tuple[float, float]:
         """Take the best action in each state, and note it in `policy`. Fills in `q`, if given."""
-        return self._sweep(self._flow, self.policy, q)
+        return self._sweep(_improve, self._dynamics, self._gamma, self.policy, q)
 
     def evaluations(self) -> Iterator[tuple[float, float]]:
-        """Sweeps of the actions in `policy`, copied out so that they lie together in memory."""
-        chain, choices = self._room
-        _copy_out.prepared(self._flow, self.policy, chain)(self._flow, self.policy, chain)
-        chain = Dynamics(
-            frozen(chain.first),
-            frozen(chain.next_state),
-            frozen(chain.weight),
-            frozen(chain.reward),
-        )
+        """Sweeps of the actions in `policy`."""
+        self._call(_copy_out, self._dynamics, self._gamma, self.policy, self._chosen)
         while True:
-            yield self._sweep(chain, choices, _NO_Q)
+            yield self._sweep(_evaluate, self._chosen)
 
     @cached_property
-    def _room(self) -> tuple[Dynamics, NDArray[np.uint32]]:
-        states, dynamics = len(self.values), self._flow
-        outcomes = np.empty_like(dynamics.next_state), np.empty_like(dynamics.weight)
-        return Dynamics(
-            np.zeros(states + 1, np.uint32), *outcomes, np.empty((states, 1))
-        ), self.policy.copy()
+    def _chosen(self) -> _Chosen:
+        states, actions = self._dynamics.reward.shape
+        return _Chosen(
+            np.full(states, actions, np.uint32),  # No state has that action, so all get copied.
+            np.zeros(states + 1, np.uint32),
+            np.empty_like(self._dynamics.next_state),
+            np.empty_like(self._dynamics.weight),
+            np.empty(states),
+        )
 
-    def _sweep(
-        self, dynamics: Dynamics, policy: NDArray[np.uint32], q: Floats
-    ) -> tuple[float, float]:
+    def _sweep(self, backup: Any, outcomes: Dynamics | _Chosen, *more: Any) -> tuple[float, float]:
         source, target = self.values, self._spare
         self._backwards = source is target and not self._backwards
         self.values, self._spare = target, source
-        arguments = dynamics, self._gamma, source, target, policy, q, self._backwards
-        if source is target or dynamics.first[-1] < _WORTH_THREADS:
-            return self._kernel(*arguments, 0, len(source))
-        lows, highs = zip(
-            *on_all_cores(partial(self._kernel, *arguments), len(source)), strict=True
-        )
+        stretch = partial(self._call, backup, outcomes, *more, source, target, self._backwards)
+        if source is target or outcomes.first[-1] < _WORTH_THREADS:
+            return cast(tuple[float, float], stretch(0, len(source)))
+        lows, highs = zip(*on_all_cores(stretch, len(source)), strict=True)
         return min(lows), max(highs)
+
+    def _call(self, function: Any, *arguments: Any) -> Any:
+        """Looking up machine code by the types of its arguments takes longer than a small sweep."""
+        if function not in self._loaded:
+            self._loaded[function] = function.prepared(*arguments)
+        return self._loaded[function](*arguments)
 
 
 @kernel
-def _sweep(
+def _improve(
     dynamics: Dynamics,
     gamma: float,
-    source: Floats,
-    target: Floats,
     policy: NDArray[np.uint32],
     q: Floats,
+    source: Floats,
+    target: Floats,
     backwards: bool,
     begin: int,
     end: int,
@@ -144,17 +151,39 @@ def _sweep(
 
 
 @kernel
-def _copy_out(dynamics: Dynamics, policy: NDArray[np.uint32], chain: Dynamics) -> None:
-    end = np.uint32(0)
+def _evaluate(
+    chosen: _Chosen, source: Floats, target: Floats, backwards: bool, begin: int, end: int
+) -> tuple[float, float]:
+    _, first, next_state, discounted, reward = chosen
+    low, high = np.inf, -np.inf
+    for count in range(end - begin):
+        state = np.uint32(end - 1 - count if backwards else begin + count)
+        value = reward[state]
+        for outcome in range(first[state], first[np.uint32(state + 1)]):
+            value += discounted[outcome] * source[next_state[outcome]]
+        change = value - source[state]
+        low, high = change if change < low else low, change if change > high else high
+        target[state] = value
+    return low, high
+
+
+@kernel
+def _copy_out(
+    dynamics: Dynamics, gamma: float, policy: NDArray[np.uint32], chosen: _Chosen
+) -> None:
+    moved = False  # whether this state's outcomes begin elsewhere than they did
     for state in range(len(policy)):
-        pair = np.uint32(state * dynamics.reward.shape[1] + policy[state])
+        action = policy[state]
+        if action == chosen.action[state] and not moved:
+            continue
+        pair, end = np.uint32(state * dynamics.reward.shape[1] + action), chosen.first[state]
         for outcome in range(dynamics.first[pair], dynamics.first[np.uint32(pair + 1)]):
-            chain.next_state[end], chain.weight[end] = (
-                dynamics.next_state[outcome],
-                dynamics.weight[outcome],
-            )
+            chosen.next_state[end] = dynamics.next_state[outcome]
+            chosen.discounted[end] = gamma * dynamics.weight[outcome]
             end = np.uint32(end + 1)
-        chain.first[state + 1], chain.reward[state, 0] = end, dynamics.reward[state, policy[state]]
+        moved = end != chosen.first[state + 1]
+        chosen.first[state + 1], chosen.action[state] = end, action
+        chosen.reward[state] = dynamics.reward[state, action]
 
 
 def action_values(dynamics: Dynamics, values: Floats, gamma: float) -> tuple[Floats, Floats, Ints]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlcli.exact.bellman import Dynamics, Sweeper, action_values
+from rlcli.exact.bellman import NO_Q, Dynamics, Sweeper, action_values
 from rlcli.mdp.model import Floats, Ints
 
 _EPSILON = float(np.finfo(float).eps)
@@ -57,6 +57,7 @@ class Iteration:
     policy: Ints = field(default_factory=lambda: np.zeros(0, int))
     rounds: list[Round] = field(default_factory=list)
     bound: float = np.inf
+    q: Floats | None = None  # from the last round, if that left it consistent with `values`
     series_added: float = 0.0  # to every value at the end, in place of further sweeps
 
     def sweep_until_close(self, modified: bool, in_place: bool, most_rounds: int) -> bool:
@@ -70,9 +71,9 @@ class Iteration:
             return max(-low, high) if in_place else (high - low) / 2
 
         pairs, acting = self.dynamics.n_pairs, self.dynamics.n_acting
-        backups = pairs
+        backups, q = pairs, NO_Q if in_place else np.empty(self.dynamics.reward.shape)
         while len(self.rounds) < most_rounds:
-            low, high = sweeper.improve()
+            low, high = sweeper.improve(q)
             self.values, self.policy = sweeper.values, sweeper.policy
             self.rounds.append(Round(max(-low, high), backups))
             backups = pairs
@@ -80,6 +81,7 @@ class Iteration:
                 if not in_place:
                     self.series_added = (low + high) / 2 * self.gamma / (1 - self.gamma)
                     self.values += self.series_added
+                    self.q = np.add(q, self.series_added, out=q)
                 return True
             if trend:
                 trend.leap(sweeper.values)

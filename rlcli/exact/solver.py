@@ -68,7 +68,11 @@ def optimum(
     if "policy" in used:
         run.improve_until_stable(lambda old, new: new)
     values = np.where(mdp.acting, run.values, 0.0)
-    q, top, policy = action_values(dynamics, values, gamma)
+    if run.q is None:
+        q, top, policy = action_values(dynamics, values, gamma)
+    else:
+        q, top, policy = run.q, values, run.policy.astype(np.int64)
+        q[~mdp.acting] = 0
     best = _near_best(q, top, 2 * run.bound)
     methods = " then ".join(used)
     return Optimum(
