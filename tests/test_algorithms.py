@@ -90,7 +90,7 @@ class Corridor(gymnasium.Env):
     )
     settings = {"env": "./corridor.py:Corridor", "algorithm": algorithm, "episodes": 100}
     first, second = (rlcli.train(**settings, seeds=1, workers=1) for _ in range(2))
-    assert first.policies[0, :4].tolist() == [1, 1, 1, 1]
+    assert first.policies[0, :4].tolist() == [[0, 1]] * 4
     assert np.array_equal(first.q_tables, second.q_tables)
 
 

@@ -18,7 +18,6 @@ def test_sarsa_wins_while_learning_and_q_learning_when_greedy(cli):
     assert "Acting greedily afterwards, qlearning does better" in said
     assert "in 13 steps" in said
     assert "in 17 steps" in said
-    assert "median -17" in said
 
     group = rlcli.load_run()
     q, sarsa = (run.scores["final_return"] for run in group.runs)

@@ -82,7 +82,7 @@ def test_outcomes_come_up_as_often_as_their_probabilities(write, weights):
 
 def test_a_step_budget_that_outgrows_its_first_buffer_gives_the_same_results(monkeypatch):
     roomy = rlcli.train(env="inspect", steps=500, seeds=5)
-    monkeypatch.setattr("rlcli.engine.session._FIRST_ROOM", 10)
+    monkeypatch.setattr("rlcli.engine.records._FIRST_ROOM", 10)
     assert np.array_equal(rlcli.train(roomy.path).returns, roomy.returns, equal_nan=True)
 
 

@@ -1,8 +1,9 @@
 """Folders that release 0.1 wrote must open in every later one. Never regenerate them.
 
-They are runs at γ 0.9 on the map "S.." over ".HG", and a fit to the three moves of `inspect`.
+Most are runs at γ 0.9 on the map "S.." over ".HG". The fit is to the three moves of `inspect`.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def copies():
     shutil.copytree(KEPT, "runs")
 
 
-@pytest.mark.parametrize("kind", ["train", "compare", "sweep"])
+@pytest.mark.parametrize("kind", ["train", "compare", "sweep", "steps", "plug-in"])
 def test_every_command_that_takes_a_run_opens_it(cli, kind):
     run = f"runs/{kind}"
     for command in (
@@ -26,7 +27,7 @@ def test_every_command_that_takes_a_run_opens_it(cli, kind):
         ["report", run],
         ["compare", run, "sarsa"],
         ["train", "--resume", run],
-        *(["export", run, "--as", form] for form in ("csv", "policy", "episodes", "log")),
+        *(["export", run, "--as", form] for form in ("csv", "policy", "episodes", "curves", "log")),
     ):
         outcome = cli(*command)
         assert outcome.status == 0, outcome.said
@@ -40,7 +41,53 @@ def test_a_kept_run_is_whole(cli):
     assert (run.q_tables.shape, run.returns.shape, run.visits.shape) == ((2, 6, 4), (2, 40), (2, 6))
     assert run.q_tables[:, 0].max(axis=1) == pytest.approx(-1.9, abs=0.01)
     assert run.greedy_path(0)["states"] == [0, 1, 2, 5]
-    assert {each["status"] for each in cli("list", "runs", "--json").json["runs"]} == {"finished"}
+    statuses = [each["status"] for each in cli("list", "runs", "--json").json["runs"]]
+    assert sorted(statuses) == ["finished"] * 8 + ["unfinished"]
+
+
+@pytest.mark.parametrize(
+    "kind", ["train", "live", "prediction", "steps", "plug-in", "compare", "sweep"]
+)
+def test_opening_keeps_every_figure_and_changes_no_file(kind):
+    saved = json.loads((KEPT / kind / "summary.json").read_text())
+    summary = rlcli.load_run(f"runs/{kind}").summary
+    assert {key: summary[key] for key in saved} == saved | {"path": f"runs/{kind}"}
+    for file in (KEPT / kind).rglob("*.*"):
+        assert Path("runs", file.relative_to(KEPT)).read_bytes() == file.read_bytes()
+
+
+@pytest.mark.parametrize(("kind", "forms"), [("live", "policy log"), ("prediction", "csv curves")])
+def test_live_and_prediction_runs_open(cli, kind, forms):
+    run = f"runs/{kind}"
+    for command in (
+        ["show-path", run],
+        ["report", run],
+        ["compare", run, run],
+        *(["export", run, "--as", form] for form in forms.split()),
+    ):
+        outcome = cli(*command)
+        assert outcome.status == 0, outcome.said
+
+
+def test_curves_that_were_never_recorded_are_absent():
+    run, by_steps = rlcli.load_run("runs/train"), rlcli.load_run("runs/steps")
+    assert run.curve("return").values.tolist() == run.returns.tolist()
+    assert run.curve("total_reward").values[:, -1].tolist() == run.returns.sum(axis=1).tolist()
+    for name in ("regret", "best_action", "value_gap", "q_error"):
+        with pytest.raises(rlcli.InputError, match=f"no {name} curve"):
+            run.curve(name)
+    with pytest.raises(rlcli.InputError, match="no total_reward curve"):
+        by_steps.curve("total_reward")  # The last episode's reward was not kept.
+
+
+def test_an_unfinished_run_gives_its_seeds_and_the_way_to_train_it_anew(cli):
+    run = rlcli.load_run("runs/unfinished", unfinished=True)
+    assert 0 < len(run.seeds) == len(run.q_tables) == len(run.returns) < len(run.done)
+    assert (
+        "rlcli train runs/unfinished/config.yaml"
+        in cli("train", "--resume", "runs/unfinished").said
+    )
+    assert cli("train", "runs/unfinished/config.yaml", "--json").json["seeds"] == len(run.done)
 
 
 def test_a_kept_fit_opens(cli):

@@ -46,13 +46,12 @@ threading.Timer(0.1, pathlib.Path("ready").touch).start()
 def stopped_early(out, **settings):
     """Leave a run with some of its seeds done."""
 
-    def press_ctrl_c(*_):
-        if seeds_done(out):
+    def press_ctrl_c(done, _):
+        if done >= 1:
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("rlcli.running.pools.LocalPool.steps_a_batch", 1)
-        patch.setattr("rlcli.running.scheduler._SECONDS_BETWEEN_COMMITS", 0)
         rlcli.train(env="cliff", seeds=8, workers=1, out=out, progress=press_ctrl_c, **settings)
 
 

@@ -68,9 +68,9 @@ def test_an_array_overwritten_with_zeros_is_named(refused):
 @pytest.mark.parametrize("name", ["run.json", "summary.json"])
 def test_a_newer_format_is_told_from_damage(refused, name):
     file = make() / name
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 2}))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 3}))
     for command in (["show-path"], ["evaluate"], ["train", "--resume"]):
-        assert "has format 2, from a newer rlcli" in refused(*command, "runs/it")
+        assert "has format 3, from a newer rlcli" in refused(*command, "runs/it")
 
 
 def test_a_group_with_a_damaged_member_is_listed_as_damaged(cli):

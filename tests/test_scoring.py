@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum
 from rlcli.mdp.model import Transition, from_transitions
+from rlcli.mdp.policy import Policy
 from rlcli.scoring.exact import Scorer
 
 
@@ -25,11 +25,12 @@ def random_model(rng, states, branching):
 
 def chain(rows, policy):
     moves, rewards, wins = np.zeros((len(policy), len(policy))), *np.zeros((2, len(policy)))
-    for row in (row for row in rows if row.action == policy[row.state]):
-        rewards[row.state] += row.probability * row.reward
-        wins[row.state] += row.probability * row.success
+    for row in rows:
+        chance = policy[row.state, row.action] * row.probability
+        rewards[row.state] += chance * row.reward
+        wins[row.state] += chance * row.success
         if not row.terminated:
-            moves[row.state, row.next_state] += row.probability
+            moves[row.state, row.next_state] += chance
     return moves, rewards, wins
 
 
@@ -45,15 +46,22 @@ def total_within(moves, gains, steps):
     branching=st.sampled_from([1, 1, 2, 3]),
     gamma=st.sampled_from([0, 0.5, 0.99, 0.9999, 1]),
     steps=st.sampled_from([1, 2, 7, 200, 10**6]),
+    is_plain=st.booleans(),
 )
-def test_scores_match_matrix_algebra(seed, branching, gamma, steps):
+def test_scores_match_matrix_algebra(seed, branching, gamma, steps, is_plain):
     rng = np.random.default_rng(seed)
     rows = random_model(rng, 6, branching)
-    mdp, policy = from_transitions(rows, 0), (rng.random(6) < 0.85).astype(int)
+    mdp, goes_on = from_transitions(rows, 0), rng.random(6) < 0.85
+    mixed = np.where(rng.random(6) < 0.5, rng.random(6), goes_on)
+    policy = (
+        Policy.of_choices(goes_on * 1, 2)
+        if is_plain
+        else Policy.of_chances(np.c_[1 - mixed, mixed])
+    )
     best = optimum(mdp, gamma)
-    scores = Scorer.of(mdp, Dynamics.of(mdp), gamma, steps, best).scores(policy[None])
+    scores = Scorer.of(mdp, gamma, steps)[0].scores(policy)
 
-    moves, rewards, wins = chain(rows, policy)
+    moves, rewards, wins = chain(rows, policy.chances[0])
     assert scores["greedy_return"][0] == pytest.approx(total_within(moves, rewards, steps))
     assert scores.get("greedy_success", [0])[0] == pytest.approx(
         total_within(moves, wins, steps), abs=1e-9

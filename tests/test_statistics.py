@@ -6,7 +6,6 @@ from scipy import stats
 
 import rlcli
 from rlcli.analysis.statistics import band, describe, difference, holm, is_clear
-from rlcli.analysis.summary import cautions
 
 
 @given(st.integers(0, 10**6), st.integers(1, 20), st.integers(1, 20))
@@ -108,11 +107,3 @@ def test_false_alarms_are_5_percent_between_runs_of_one_mean(cliff, paired):
     others = seeds if paired else seeds + 30
     alarms = [is_clear(difference(a, seeds, b, others)) for a, b in zip(q, sarsa, strict=True)]
     assert np.mean(alarms) == pytest.approx(0.05, abs=3 * np.sqrt(0.05 * 0.95 / tries))
-
-
-def test_sarsas_skew_is_pointed_out_and_q_learning_has_none():
-    q, sarsa = rlcli.compare("qlearning", "sarsa", env="cliff").runs
-    assert cautions(q.summary) == []
-    (caution,) = cautions(sarsa.summary)
-    assert "return while learning" in caution
-    assert "less than 95%" in caution

@@ -28,18 +28,20 @@ def episodes_done_by(run, step):
     return (run.lengths.cumsum(axis=1) <= step).sum(axis=1)
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "alpha", "error"),
-    [
-        ("td", 0.05, (0.0354, 0.0167)),
-        ("td", 0.1, (0.0557, 0.0233)),
-        ("mc-prediction", 0.01, (0.0975, 0.0234)),
-        ("mc-prediction", 0.03, (0.0947, 0.0489)),
-    ],
-)
-def test_td_beats_monte_carlo_on_the_random_walk(algorithm, alpha, error):
-    run = rlcli.train(env="random-walk", algorithm=algorithm, alpha=alpha, seeds=2000)
-    assert_mean(run.scores["rms_error"], *error)
+def test_td_beats_monte_carlo_on_the_random_walk():
+    errors = {
+        ("td", 0.05): (0.0354, 0.0167),
+        ("td", 0.1): (0.0557, 0.0233),
+        ("mc-prediction", 0.01): (0.0975, 0.0234),
+        ("mc-prediction", 0.03): (0.0947, 0.0489),
+    }
+    items = [{"name": name, "alpha": alpha} for name, alpha in errors]
+    group = rlcli.compare(items, env="random-walk", seeds=2000)
+    assert group.summary["verdict"] == {"prediction": "On RMS error, td alpha=0.05 does best."}
+    td, monte_carlo = (run.curve("rms_error").mean for run in group.runs[1:3])
+    assert (td < monte_carlo)[2:].all()
+    for run, error in zip(group.runs, errors.values(), strict=True):
+        assert_mean(run.scores["rms_error"], *error)
 
 
 def error_over_ten_episodes(algorithm, alpha):

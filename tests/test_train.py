@@ -63,9 +63,9 @@ def test_an_episode_that_the_step_budget_cuts_off_counts_in_steps_only(write):
     assert run.metrics["greedy_success"] is None
 
 
-def test_a_budget_too_small_for_one_episode_has_no_return(cli, write):
+def test_a_budget_too_small_for_one_episode_has_the_return_so_far(cli, write):
     arguments = "train", "--env", write("m.yaml", FOREVER), "--steps", 3
-    assert cli(*arguments, "--json").json["metrics"]["final_return"]["mean"] is None
+    assert cli(*arguments, "--json").json["metrics"]["final_return"]["mean"] == 3
     assert cli(*arguments).status == 0
 
 
@@ -102,7 +102,7 @@ def test_a_seeds_results_depend_on_that_seed_alone(budget):
 def test_the_run_folder_holds_the_promised_files(cli):
     printed = cli("train", "--env", "gridworld", "--seeds", "3,7", "--out", "here", "--json").json
     assert json.loads(Path("here/summary.json").read_text()) == printed
-    assert (printed["format"], printed["seeds"], printed["exact"]) == (1, 2, True)
+    assert (printed["format"], printed["seeds"], printed["exact"]) == (2, 2, True)
     tables = np.load("here/q_tables.npy")
     assert (tables.shape, tables.dtype) == ((2, 16, 4), np.float64)
     rows = list(csv.DictReader(Path("here/seeds.csv").read_text().splitlines()))
