@@ -1,4 +1,8 @@
-"""Let compiled code call methods of NamedTuples, inlined, so that objects cost nothing."""
+"""Let compiled code call methods of NamedTuples, inlined, so that objects cost nothing.
+
+Numba's public `overload_method` cannot do this job. It allows one signature for a name across all
+NamedTuples, so with it four of the built-in algorithms fail to compile.
+"""
 
 import re
 from collections.abc import Callable
@@ -7,8 +11,10 @@ from functools import cache
 from inspect import isfunction
 from typing import Any, TypeVar, cast
 
-from numba import njit, types
+import numpy as np
+from numba import config, njit, types
 from numba.core.errors import NumbaError
+from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import infer_getattr, lower_builtin
 
@@ -23,8 +29,18 @@ _INLINED = FAST | {"forceinline": True, "no_cpython_wrapper": True}
 
 
 def inline(function: Function) -> Function:
-    """Compile a function into its callers. Python cannot call the result."""
-    return cast(Function, njit(**_INLINED)(function))
+    """Compile a function into its callers. Called from Python, it runs as plain Python."""
+    if config.DISABLE_JIT:
+        return function
+    return cast(Function, _Inlined(function, targetoptions=_INLINED | {"nopython": True}))
+
+
+class _Inlined(CPUDispatcher):  # type: ignore[misc]
+    """Its machine code has no entry for Python, and Numba would jump to that all the same."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return self.py_func(*arguments)
 
 
 def compiled(cls: Class, *, users: bool = False) -> Class:
@@ -69,7 +85,7 @@ def _teach_numba_to_call(name: str) -> None:
 
 @infer_getattr
 class _Methods(AttributeTemplate):  # type: ignore[misc]
-    """Numba's own `overload_method` allows one signature a name for all NamedTuples together."""
+    """Tells Numba the type of `value.method`, class by class."""
 
     key = types.BaseNamedTuple
 

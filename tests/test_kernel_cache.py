@@ -1,0 +1,54 @@
+"""Machine code is kept on disk, and is only ever used for the code that it was made from."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+KERNEL = """\
+from rlcli.jit import kernel
+from {factor} import scaled
+
+@kernel
+def answer(x):
+    return scaled(x)
+"""
+FACTOR = """\
+from rlcli.jit import inline
+FACTOR = {}
+
+@inline
+def scaled(x):
+    return FACTOR * x
+"""
+# The log says when something is compiled.
+SCRIPT = """\
+import logging, sys, first, second
+logging.basicConfig(level="INFO", stream=sys.stdout, format="%(message).9s")
+print(first.answer(1))
+print(second.answer(1))
+"""
+
+
+def answers():
+    command, env = [sys.executable, "-B", "-c", SCRIPT], os.environ | {"RLCLI_CACHE_DIR": "cache"}
+    return subprocess.check_output(command, env=env, text=True).split()
+
+
+def test_kernels_of_one_name_keep_their_own_code_until_it_is_edited_or_long_unused(write):
+    for name, factor in (("first", 2), ("second", 3)):
+        write(f"{name}.py", KERNEL.format(factor=f"{name}_factor"))
+        write(f"{name}_factor.py", FACTOR.format(factor))
+    unused, used = (write(f"cache/{digit * 16}/{'a' * 32}", "code") for digit in "01")
+    not_ours = write("cache/thesis/draft.txt", "text")
+    a_year_ago = time.time() - 365 * 24 * 3600
+    for path in (unused, unused.parent, not_ours, not_ours.parent):
+        os.utime(path, (a_year_ago, a_year_ago))
+
+    assert answers() == ["Compiling", "2", "Compiling", "3"]
+    assert [path.exists() for path in (unused.parent, used, not_ours)] == [False, True, True]
+
+    write("first.py", f"# A comment changes nothing.\n{Path('first.py').read_text()}")
+    write("second_factor.py", FACTOR.format(5))
+    assert answers() == ["2", "Compiling", "5"]
