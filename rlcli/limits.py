@@ -3,11 +3,14 @@
 import math
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from rlcli.errors import InputError
 
 FILE_BYTES = 32_000_000  # a config, a map, a YAML model or a Python file
+KEPT_DATA_BYTES = 32_000_000  # of the data files beside a Python file, which a run keeps
 YAML_DEPTH = 32
 YAML_VALUES = 5_000_000  # with aliases expanded
 STATES = 20_000_000
@@ -24,6 +27,12 @@ TRACED_UPDATES = 1_000_000
 OUTPUT_BYTES = 1_000_000_000_000
 
 _NOT_WORTH_CHECKING = 50_000_000
+_OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# For versions 2 and 1 of cgroups: the files of the cap and the use, and a prefix in memory.stat.
+_CGROUP_NAMES = {
+    "": ("memory.max", "memory.current", ""),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
 
 
 def at_most(limit: int, asked: int, what: str) -> None:
@@ -56,8 +65,24 @@ def free_memory() -> int:
         process = psutil.Process()
         cap, _ = process.rlimit(psutil.RLIMIT_AS)
         if cap != psutil.RLIM_INFINITY:
-            free = min(free, max(0, cap - process.memory_info().vms))
-    return free
+            free = min(free, cap - process.memory_info().vms)
+    return max(0, min([free, *_room_in_cgroups()]))
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """A container or a batch job is capped by its control group, or by any group above that."""
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
+        _, controller, group = line.split(":", 2)
+        if controller not in _CGROUP_NAMES:
+            continue
+        cap, use, prefix = _CGROUP_NAMES[controller]
+        own = Path(group.lstrip("/"))
+        for folder in (_CGROUPS / controller / each for each in (own, *own.parents)):
+            with suppress(OSError, ValueError):  # It is out of sight, or its cap is "max".
+                room = int((folder / cap).read_text()) - int((folder / use).read_text())
+                stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                cached = (f"{prefix}active_file", f"{prefix}inactive_file")  # These can be dropped.
+                yield room + sum(int(stat.get(kind, 0)) for kind in cached)
 
 
 def check_disk(needed: int, path: Path) -> None:

@@ -52,6 +52,26 @@ def test_a_huge_config_file_is_not_read(refused, write):
     assert "holds 1,000,000,000 bytes" in refused("train", "big.yaml")
 
 
+@pytest.mark.parametrize(
+    ("line", "folder", "cap", "use", "stat"),
+    [
+        ("0::/job/step", "job", "memory.max", "memory.current", "inactive_file"),
+        ("4:memory:/unseen", "memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
+         "total_inactive_file"),
+    ],
+)  # fmt: skip
+def test_a_containers_cap_on_memory_is_seen(
+    refused, write, monkeypatch, line, folder, cap, use, stat
+):
+    monkeypatch.setattr("rlcli.limits._OWN_CGROUPS", write("own", f"5:cpu:/\n{line}\n"))
+    monkeypatch.setattr("rlcli.limits._CGROUPS", Path("groups"))
+    write("groups/job/step/memory.max", "max\n")
+    write(f"groups/{folder}/{cap}", "100000000\n")
+    write(f"groups/{folder}/{use}", "90000000\n")
+    write(f"groups/{folder}/memory.stat", f"anon 5\n{stat} 20000000\n")
+    assert "and 30.0 MB is free" in refused("train", "--env", "cliff", "--episodes", 10**7)
+
+
 def test_results_that_would_not_fit_the_disk_are_refused(refused, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=10**8))
     # A thousand seeds of 100,000 episodes, at 16 bytes each.
