@@ -1,6 +1,9 @@
 """Short texts for numbers and settings, and names that tell runs apart."""
 
 import math
+import re
+import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +27,14 @@ def name_of(choice: Any) -> str:
 def env_title(settings: dict[str, Any]) -> str:
     name = name_of(settings["env"])
     return name.rpartition(":")[2] if ".py:" in name else Path(name).name
+
+
+def quoted(word: object) -> str:
+    """As one word of a command. Windows's shells agree only on double quotes."""
+    text = str(word)
+    if sys.platform == "win32":
+        return text if re.fullmatch(r"[\w.:/\\=-]+", text) else f'"{text}"'
+    return shlex.quote(text)
 
 
 def number(value: float | None, digits: int = 3) -> str:

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from long_runs import contents, started
@@ -77,6 +78,12 @@ def test_a_warning_into_a_closed_pipe_does_not_end_the_work():
         os.close(writer)
         assert process.finish()[0] == 0
     assert len(rlcli.load_run("run").seeds) == 3
+
+
+def test_on_windows_a_hint_has_double_quotes_and_only_where_they_are_needed(cli, monkeypatch):
+    monkeypatch.setattr("rlcli.wording.sys", SimpleNamespace(platform="win32"))
+    assert r"rlcli show-path a\b" in cli("train", *OPTIONS, "--out", r"a\b").said
+    assert 'rlcli show-path "my run"' in cli("train", *OPTIONS, "--out", "my run").said
 
 
 def test_paths_with_spaces_and_chinese_characters_work_and_are_quoted(cli, write):

@@ -1,7 +1,8 @@
 """Child processes that train seeds of a live environment, one at a time.
 
-Unlike those of multiprocessing, they need no `if __name__ == "__main__"` in the user's script, and
-hold no semaphores that a kill would leak.
+No library's pool will do. Those of multiprocessing need `if __name__ == "__main__"` in the user's
+script. Loky's do not, but after a `kill -9` its workers live on. Given a thread that ends them, it
+warns of leaked semaphores, and leaves them in /dev/shm if the whole process group was killed.
 """
 
 import os
@@ -23,12 +24,15 @@ from rlcli.store.writer import Batch
 def start_child(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
     """Run a module out of reach of Ctrl-C. It should leave when its stdin closes, which happens
     however this process ends."""
+    if sys.platform == "win32":
+        options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
+    else:
+        options["start_new_session"] = True
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(each or "." for each in sys.path)},
-        start_new_session=True,
         **options,
     )
 
@@ -74,6 +78,12 @@ def _send(message: Any, pipe: IO[bytes]) -> None:
 def _kill_with_children(pid: int) -> None:
     """An environment may have started a simulator."""
     if sys.platform == "win32":
+        import psutil
+
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
         os.kill(pid, signal.SIGTERM)
     else:
         os.killpg(pid, signal.SIGKILL)

@@ -4,12 +4,11 @@ import json
 import math
 import os
 import re
-import shlex
 import shutil
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, cast
@@ -20,6 +19,7 @@ from rlcli.errors import InputError, logger
 from rlcli.formats.files import sync, write_atomically
 from rlcli.store import migration
 from rlcli.store.manifest import FORMAT, Manifest
+from rlcli.wording import quoted
 
 RUNS = Path("runs")
 MANIFEST = "run.json"
@@ -58,13 +58,14 @@ def new_folder(out: Path | None, *name_parts: str) -> Iterator[Path]:
         raise InputError(
             f"cannot make {error.filename}: {error.strerror}. Choose another --out."
         ) from None
-    with held(folder):
+    with ExitStack() as once_released, held(folder):
         unused(folder)
         try:
             yield folder
         except BaseException:
             if not (folder / MANIFEST).exists():
-                _clear(folder, keep_folder=was_there)
+                _clear(folder)
+                once_released.callback(_remove_lock, folder, and_folder=not was_there)
             raise
 
 
@@ -81,15 +82,20 @@ def _fresh_folder(name: str) -> Path:
     return folder
 
 
-def _clear(folder: Path, keep_folder: bool) -> None:
+def _clear(folder: Path) -> None:
     with suppress(OSError):  # The error that led here is the one to report.
         for entry in folder.iterdir():
             if entry.is_dir():
                 shutil.rmtree(entry)
             elif entry.name != _LOCK:
                 entry.unlink()
-        (folder / _LOCK).unlink()
-        if not keep_folder:
+
+
+def _remove_lock(folder: Path, and_folder: bool) -> None:
+    """Windows cannot remove a file while it is locked."""
+    with suppress(OSError):
+        (folder / _LOCK).unlink(missing_ok=True)
+        if and_folder:
             folder.rmdir()
 
 
@@ -271,7 +277,7 @@ def _changes(folder: Path, sizes: dict[str, int]) -> Iterator[tuple[str, str]]:
 
 
 def resume_command(folder: Path, kind: str) -> str:
-    return f"rlcli {kind} --resume {shlex.quote(str(folder))}"
+    return f"rlcli {kind} --resume {quoted(folder)}"
 
 
 def saved_folders() -> list[Path]:

@@ -2,10 +2,9 @@
 
 import json
 import math
-import shlex
 from typing import Any
 
-from rlcli.wording import NONE, brief, number
+from rlcli.wording import NONE, brief, number, quoted
 
 _SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε"}
 _IN_TITLE = ("env", "algorithm")
@@ -69,8 +68,8 @@ def _seeds(seeds: int | str | list[int], noun: str) -> str:
 def as_options(settings: dict[str, Any]) -> str:
     """Settings as they would be typed on the command line."""
     typed = {key: json.dumps(value).replace('"', "") for key, value in settings.items()}
-    return " ".join(f"--set {shlex.quote(f'{key}={value}')}" for key, value in typed.items())
+    return " ".join(f"--set {quoted(f'{key}={value}')}" for key, value in typed.items())
 
 
 def command(*words: object) -> str:
-    return shlex.join(["rlcli", *map(str, words)])
+    return " ".join(["rlcli", *map(quoted, words)])
