@@ -131,7 +131,7 @@ def _local_cluster(workers: int) -> Iterator[str]:
     child: Any = start_child(module, str(workers), stderr=subprocess.DEVNULL)
     try:
         answer = child.stdout.readline().decode().strip()
-        if not answer.startswith("tcp://"):
+        if not answer.startswith(("tcp://", "tls://")):
             raise RunFailed(f"the local cluster did not start. {answer}")
         yield answer
     finally:
