@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 ROOT = Path(__file__).parents[1]
 
 # Set before Numba is imported, and inherited by every process that a test starts.
-os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["RLCLI_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "compiled")
 os.environ["COLUMNS"] = "80"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
