@@ -29,6 +29,23 @@ class Mine(NamedTuple):
         self.q.update(step.state, step.action, {target})
 """
 
+# One step, paid from a module and a data file beside it.
+PAYS = """
+from pathlib import Path
+import gymnasium as gym
+from params import BONUS
+
+class Pays(gym.Env):
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, BONUS + float(Path(__file__).with_name("pay.txt").read_text()), True, False, {}
+"""
+BRIEFLY_LIVE = {"seeds": 2, "episodes": 2, "eval_episodes": 1}
+
 # A live environment that does `trouble` in one seed, for as long as the file `switch` exists.
 CORRIDOR = """
 import os, pathlib, time

@@ -1,6 +1,7 @@
 """Real Dask schedulers and workers, all on 127.0.0.1."""
 
 import json
+import shutil
 import socket
 import subprocess
 from contextlib import ExitStack, suppress
@@ -10,6 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 from long_runs import (
+    BRIEFLY_LIVE,
+    PAYS,
     PLUG_IN,
     contents,
     corridor_config,
@@ -64,14 +67,22 @@ def test_work_travels_to_workers_and_outlives_the_death_of_one(cluster, write, m
     rlcli.compare(*items, out="here", **settings)
 
     def submit_without_files(*arguments):
-        for name in ("mine.py", "neighbour.py", "room.txt"):
+        for name in gone:
             Path(name).unlink(missing_ok=True)
         return submit(*arguments)
 
-    submit = ClusterPool.submit
+    submit, gone = ClusterPool.submit, ["mine.py", "neighbour.py", "room.txt"]
     monkeypatch.setattr(ClusterPool, "submit", submit_without_files)
     rlcli.compare(*items, out="there", cluster=cluster.address, **settings)
     assert contents("there") == contents("here")
+
+    for bonus in (1, 2):  # The workers have met another `params`, and other data.
+        write("pays.py", PAYS)
+        write("params.py", f"BONUS = {bonus}")
+        write("pay.txt", f"{10 * bonus}")
+        gone[:] = ["pays.py", "params.py", "pay.txt"]
+        run = rlcli.train(env="pays.py:Pays", cluster=cluster.address, **BRIEFLY_LIVE)
+        assert run.returns.mean() == 11 * bonus
 
     config = corridor_config("hang", seed=2, seeds=6)
     with started("train", config, "--cluster", cluster.address, "--out", "live") as process:
@@ -107,7 +118,20 @@ def test_ctrl_c_frees_the_workers_and_a_dead_scheduler_is_reported(cluster):
     assert "Traceback" not in said
 
 
-def test_a_local_cluster_listens_on_loopback_alone_and_ends_with_its_command():
+def require_tls(monkeypatch):
+    """In Dask's configuration, as the manual advises."""
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key -out cert"
+    subprocess.run(make.split(), check=True, capture_output=True)
+    files = {name: str(Path(name).absolute()) for name in ("key", "cert")}
+    tls = {"ca-file": files["cert"], "scheduler": files, "worker": files, "client": files}
+    comm = {"require-encryption": True, "tls": tls}
+    Path("dask.yaml").write_text(json.dumps({"distributed": {"comm": comm}}))
+    monkeypatch.setenv("DASK_CONFIG", str(Path("dask.yaml").absolute()))
+
+
+def test_a_local_cluster_listens_on_loopback_alone_and_ends_with_its_command(monkeypatch):
+    if shutil.which("openssl"):
+        require_tls(monkeypatch)
     config = corridor_config("hang", seed=1, seeds=2)
     with started("train", config, "--cluster", "local", "--workers", 1, "--out", "run") as process:
         wait_until(lambda: stuck_process() and seeds_done("run"))

@@ -20,7 +20,7 @@ def blocks(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run_and_the_links_lead_somewhere(page, cli, configs):
     shutil.copytree(configs, "configs")
-    names = {}
+    names = {"__name__": "__main__"}
     for language, code in blocks(page):
         if language == "python":
             exec(code, names)

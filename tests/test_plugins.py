@@ -1,10 +1,14 @@
 """A user's own algorithm, written as a newcomer would write it."""
 
+import linecache
+import shutil
+
 import numpy as np
 import pytest
 
 import rlcli
 from rlcli.agents.registry import find_algorithm
+from rlcli.agents.sarsa import Sarsa
 
 AGENT = """\
 from typing import NamedTuple
@@ -45,15 +49,79 @@ def test_a_copy_of_a_built_in_matches_it_until_it_is_edited(write):
     assert np.array_equal(tables("qlearning"), built_in)
 
 
-def test_edits_to_a_neighbour_and_to_its_data_reach_the_next_process(write, process):
+def test_edits_to_a_neighbour_and_to_its_data_reach_the_next_run(write):
     write("mine.py", AGENT.replace("# top", "import rules").replace("step.reward", "rules.pay()"))
     rules = "from pathlib import Path\nPAY = float(Path('pay.txt').read_text())\n"
     for factor, pay in ((1, 3), (2, 3), (2, 4)):
         write("rules.py", f"{rules}def pay():\n    return {factor} * PAY\n")
         write("pay.txt", str(pay))
-        out = f"runs/{factor}-{pay}"
-        assert process(*COMMAND, "--gamma", 0, "--alpha", 1, "--out", out).status == 0
-        assert rlcli.load_run(out).q_tables.max() == factor * pay
+        assert tables(gamma=0, alpha=1).max() == factor * pay
+
+
+def test_a_global_that_holds_another_numpy_function_is_compiled_anew(write, monkeypatch):
+    top = "import os\nPICK = getattr(np, os.environ['PICK'])\nPAYS = np.array([1.0, 3.0])"
+    write("mine.py", AGENT.replace("# top", top).replace("step.reward", "PICK(PAYS)"))
+    for name, value in (("max", 3), ("mean", 2)):
+        monkeypatch.setenv("PICK", name)
+        assert tables(gamma=0, alpha=1).max() == value
+
+
+def test_two_plug_ins_each_import_their_own_params(write):
+    for folder, pay in (("one", 1), ("two", 2)):
+        source = AGENT.replace("# top", "import params").replace("setup.gamma", "params.PAY")
+        write(f"{folder}/mine.py", source)
+        write(f"{folder}/params.py", f"PAY = 1 / {pay}")
+    both = rlcli.compare(
+        "one/mine.py:QLearning", "two/mine.py:QLearning", env="cliff", episodes=20, seeds=2
+    )
+    for run, gamma in zip(both.runs, (1, 0.5), strict=True):
+        assert np.array_equal(run.q_tables, tables("qlearning", gamma=gamma))
+
+
+def test_states_are_plain_integers_that_can_be_subtracted(write):
+    distance = "self.q.set(step.state, step.action, abs(step.next_state - step.state))"
+    write("mine.py", AGENT.replace("# line 18", distance))
+    assert tables(env="gridworld").max() == 4
+
+
+def run_cell(source, names):
+    """As IPython does: under a made-up file name, whose text only `linecache` knows."""
+    file = f"<cell-{hash(source)}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    exec(compile(source, file, "exec"), names)
+    return names.get("QLearning")
+
+
+def test_a_class_from_a_cell_works_after_an_edit_and_its_run_does_without_it(process):
+    notebook = {"__name__": "__main__"}
+    first = run_cell(AGENT, notebook)
+    assert np.array_equal(tables(first), tables("qlearning"))
+    run_cell("SHARE = 0.0\ndef discounted(value):\n    return SHARE * value", notebook)
+    edited = run_cell(AGENT.replace("self.gamma * future", "discounted(future)"), notebook)
+    run = rlcli.train(env="cliff", algorithm=edited, episodes=20, seeds=2)
+    assert np.array_equal(run.q_tables, tables("qlearning", gamma=0))
+    assert np.array_equal(tables(first), tables("qlearning"))
+
+    assert process("train", run.path / "config.yaml", "--out", "again").status == 0
+    assert np.array_equal(rlcli.load_run("again").q_tables, run.q_tables)
+    with pytest.raises(rlcli.InputError, match="your cell, line 17: the name 'gamma' is not"):
+        tables(run_cell(AGENT.replace("self.gamma *", "gamma *"), notebook))
+
+
+def test_a_class_without_source_works_and_its_run_says_that_it_cannot_be_repeated(cli, refused):
+    prompt = {"__name__": "__main__"}
+    exec(AGENT, prompt)
+    run = rlcli.train(env="cliff", algorithm=prompt["QLearning"], episodes=20, seeds=2)
+    assert np.array_equal(run.q_tables, tables("qlearning"))
+    copy = shutil.copytree(run.path, "copy")
+    assert cli("show-path", copy).status == 0
+    assert "QLearning was passed in Python" in refused("train", f"{copy}/config.yaml")
+
+
+def test_classes_can_be_compared_and_a_built_in_one_stands_for_its_name():
+    mine = run_cell(AGENT, {"__name__": "__main__"})
+    both = rlcli.compare(mine, {"name": Sarsa}, env="cliff", episodes=1, seeds=1)
+    assert [run.algorithm for run in both.runs] == ["QLearning", "sarsa"]
 
 
 def test_running_uncompiled_gives_the_same_tables(write, process):
@@ -114,10 +182,17 @@ def test_a_plug_in_can_be_traced(write):
         ("setup.gamma", "setup.discount", "mine.py, line 13: AttributeError"),
         ("setup.gamma", "{}", "the field gamma holds a dict"),
         ("setup.gamma", "np.random.default_rng()", "the field gamma holds a Generator"),
-        ("setup.q", "setup.new_table()", "must keep setup.q"),
+        ("setup.q", "setup.new_table()", "does not keep setup.q in a field"),
         ("self.gamma *", "gamma *", "line 17: the name 'gamma' is not defined"),
         ("# line 18", "if", "mine.py, line 18: invalid syntax"),
         ("# line 18", "self.gamma = 0.5", "line 18: a field cannot be assigned to"),
+        ("# line 18", "self.gamma *= 0.5", "line 18: a field cannot be assigned to"),
+        ("self.q.update(", "print(", "has no method `policy` and never writes to setup.q"),
+        (
+            "return cls(",
+            "setup.q.set(0, 0, setup.rng.uniform()); return cls(",
+            "line 13: build runs once for all seeds",
+        ),
         (
             "# line 18",
             "np.random.rand()",
@@ -140,12 +215,9 @@ def test_a_mistake_gets_its_place_and_its_fix(write, refused, right, wrong, word
     assert words in refused(*COMMAND)
 
 
-def test_an_index_out_of_range_is_an_error_and_has_a_line_when_uncompiled(
-    write, process, monkeypatch
-):
+def test_an_index_out_of_range_is_an_error_and_has_a_line_when_uncompiled(write, process):
     helper = "def peek(q):\n    return q.cells[99, 0]"
     write("mine.py", AGENT.replace("# top", helper).replace("# line 18", "peek(self.q)"))
-    monkeypatch.delenv("NUMBA_BOUNDSCHECK")  # Users do not have the suite's own checks.
     compiled = process(*COMMAND)
     assert compiled.status == 1
     assert "out of bounds" in compiled.said

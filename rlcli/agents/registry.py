@@ -10,7 +10,7 @@ from rlcli.agents import Setup
 from rlcli.engine.agent import Agent
 from rlcli.errors import located, unknown
 from rlcli.options import as_arguments, checked_options, declared, name_spelling
-from rlcli.plugins.agents import build_plugin, load_plugin
+from rlcli.plugins.agents import load_plugin
 from rlcli.plugins.code import UserCode, split_reference
 from rlcli.plugins.errors import blaming
 
@@ -44,7 +44,7 @@ class Algorithm:
     @property
     def cls(self) -> Any:
         if self.code:
-            return load_plugin(self.code, self.name)
+            return load_plugin(self.code, self.name).cls
         module, name = ALGORITHMS[self.name].split(".")
         return getattr(import_module(f"rlcli.agents.{module}"), name)
 
@@ -72,7 +72,7 @@ class Algorithm:
     def build(self, setup: Setup, options: Mapping[str, Any]) -> Agent:
         arguments = as_arguments(self.cls.build, options)
         if self.code:
-            return build_plugin(self.code, self.cls, setup, arguments)
+            return load_plugin(self.code, self.name).build(setup, arguments)
         agent: Agent = self.cls.build(setup, **arguments)
         return agent
 
@@ -81,9 +81,15 @@ class Algorithm:
         return blaming(self.code) if self.code else nullcontext()
 
 
-def find_algorithm(name: str) -> Algorithm:
+def built_in_name(cls: Any) -> str | None:
+    """`sarsa`, for rlcli's own class Sarsa."""
+    names = {f"rlcli.agents.{place}": name for name, place in ALGORITHMS.items()}
+    return names.get(f"{cls.__module__}.{getattr(cls, '__qualname__', '')}")
+
+
+def find_algorithm(name: str, options: Mapping[str, Any] | None = None) -> Algorithm:
     if reference := split_reference(name):
-        return Algorithm(reference[1], UserCode.read(reference[0]))
+        return Algorithm(reference[1], UserCode.read(reference[0], options))
     known = {name_spelling(each): each for each in ALGORITHMS} | _ALSO_CALLED
     if name_spelling(name) not in known:
         raise unknown("algorithm", name, ALGORITHMS)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rlcli.agents.registry import built_in_name
 from rlcli.envs.files.maps import is_map_file
 from rlcli.envs.registry import is_file
 from rlcli.plugins.code import UserCode, split_reference
@@ -23,6 +24,13 @@ def files_seen_from(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
     return _each_file(settings, lambda _, path: os.path.relpath(path, folder))
 
 
+def name_for(thing: Any) -> str:
+    """What a config calls an algorithm or an environment that was passed as a Python object."""
+    from rlcli.plugins.objects import reference_to
+
+    return built_in_name(thing) or reference_to(thing)
+
+
 def with_own_copies(settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Path | bytes]]:
     """Settings that refer to copies inside a run folder, and what those copies hold."""
     copies: dict[str, Path | bytes] = {}
@@ -30,7 +38,7 @@ def with_own_copies(settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str,
     def copy(key: str, path: Path) -> str:
         folder = f"inputs/{key}"
         if path.suffix == ".py":
-            for name, text in UserCode.read(path).sources:
+            for name, text in UserCode.read(path, settings[key]).sources:
                 copies[f"{folder}/{name}"] = text
         else:
             copies[f"{folder}/{path.name}"] = path

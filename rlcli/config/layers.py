@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from rlcli import limits
+from rlcli.config.files import name_for
 from rlcli.config.merging import Setting, merged
 from rlcli.config.numbers import as_meant
 from rlcli.config.schema import DEFAULT_EPSILON, Config
@@ -20,6 +21,7 @@ from rlcli.envs.registry import preset_for
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.yaml_files import Block, read_yaml
 from rlcli.options import explain, option_spelling
+from rlcli.plugins.code import run_files_afresh
 from rlcli.schedules import SCHEDULES
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -63,6 +65,8 @@ def _as_data(value: Any, key: str) -> Any:
         return value.tolist()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, type):
+        return name_for(value)
     if isinstance(value, Mapping):
         return {_as_key(name, key): _as_data(each, key) for name, each in value.items()}
     if isinstance(value, range) and key == "seeds":
@@ -98,6 +102,7 @@ def _refuse_clash(key: str, earlier: dict[str, Setting]) -> None:
 
 
 def read_config(source: ConfigSource) -> list[Setting]:
+    run_files_afresh()  # Every command begins here.
     if source is None or isinstance(source, Mapping):
         return layer(source or {})
     if not isinstance(source, str | os.PathLike):

@@ -25,6 +25,7 @@ _CAUSES = {
     ),
     r"Unknown attribute '(\w+)' of type (\w+)": r"\2 has no field or plain method '\1'",
     r"Cannot bind .*TypeError: ([^\"\n]+)": r"a call has the wrong arguments (\1)",
+    r"Unknown attribute 'append' of type array": "an array cannot grow; fill it by index",
     r"setitem\(readonly": "a global array cannot be changed; make it a field, in build",
     r"etitem\(array\(.*?\), (Tuple\([^)]*)?float": "an index must be a whole number",
     r"opcode \(IMPORT_NAME\)": "imports must be at the top of the file",
@@ -55,10 +56,13 @@ def blaming(code: UserCode) -> Iterator[None]:
 def _compile_error(code: UserCode, report: str) -> str:
     """Numba's report runs to pages. Keep the cause, and the line of the user's file."""
     report = _without_type_details(re.sub(r"\x1b\[[0-9;]*m", "", report))
-    ours = {Path(name).name for name, _ in code.sources}
-    for file, line in re.findall(r'([^\s"/\\]+\.py)(?:", line | \()(\d+)', report):
+    # Numba writes `File "PATH", line 3` or `at PATH (3)`, and may shorten the path.
+    ours = {Path(file).name: code.name_of(file) for file in code.origins}
+    ours = ours or {Path(name).name: Path(name).name for name, _ in code.sources}
+    for file, line in re.findall(r'([^\s"/\\]+)(?:", line | \()(\d+)', report):
         if file in ours:
-            return f"{file}, line {line}: Numba cannot compile this: {_cause(report)}. {_DEBUGGING}"
+            place = f"{ours[file]}, line {line}"
+            return f"{place}: Numba cannot compile this: {_cause(report)}. {_DEBUGGING}"
     if "def act(" in report:  # The engine could not use what the user's `act` gave it.
         return f"{code.path.name}: act must always return an action, as a whole number."
     return f"{code.path.name}: Numba cannot compile this: {_cause(report)}. {_DEBUGGING}"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.agents.registry import find_algorithm
+from rlcli.config.files import name_for
 from rlcli.config.layers import layer, read_config, resolve
 from rlcli.config.merging import Setting
 from rlcli.config.schema import options_of
@@ -14,6 +15,7 @@ from rlcli.config.spelling import as_choice, is_key, proper_key
 from rlcli.errors import InputError, located
 from rlcli.formats.yaml_files import parse_yaml
 from rlcli.options import checked, key_spelling, option_spelling
+from rlcli.plugins.code import run_files_afresh
 from rlcli.running import runner
 from rlcli.running.plan import Plan
 from rlcli.running.preparation import JobBuilder
@@ -22,7 +24,7 @@ from rlcli.store.groups import Group
 from rlcli.store.run import Run
 from rlcli.wording import env_title
 
-Item = str | os.PathLike[str] | Mapping[str, Any] | Run | Group
+Item = str | type | os.PathLike[str] | Mapping[str, Any] | Run | Group
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class _Given:
 
 
 def contenders(items: list[Item], overrides: list[Setting], builder: JobBuilder) -> list[Contender]:
+    run_files_afresh()
     given = [each for item in items for each in _read(item)]
     if len(given) < 2:
         example = "rlcli compare qlearning sarsa --env cliff"
@@ -106,7 +109,9 @@ def _names_and_rest(settings: list[Setting]) -> tuple[list[Setting], list[Settin
 
 
 def _read(item: Item) -> Iterator[_Given]:
-    if isinstance(item, Run | Group):
+    if isinstance(item, type):
+        yield from _read(name_for(item))
+    elif isinstance(item, Run | Group):
         for run in groups.featured_runs(item):
             if run.manifest["kind"] == "fit":
                 advice = "Score it with `rlcli evaluate RUN --env ENV`."
@@ -135,6 +140,7 @@ def _in_braces(written: Mapping[Any, Any]) -> _Given:
     """Settings, and with `name` an algorithm whose options stand among them."""
     if "name" not in map(key_spelling, written):
         return _Given("", layer(written), is_config=False)
+    written = {k: name_for(v) if isinstance(v, type) else v for k, v in written.items()}
     settings = {key: value for key, value in written.items() if is_key(key)}
     choice = as_choice({key: written[key] for key in written if key not in settings}, "algorithm")
     name = choice["name"]

@@ -43,7 +43,7 @@ class JobBuilder:
         """Check and decide every setting. `complete` does the slow part."""
         config = resolved.config
         with resolved.blame("algorithm"):
-            algorithm = find_algorithm(config.algorithm["name"])
+            algorithm = find_algorithm(config.algorithm["name"], config.algorithm)
             options = algorithm.options(options_of(config.algorithm), resolved.suggested)
         bare, problem = self.problems(resolved)
         decided = self._decided(config, algorithm, options, problem)

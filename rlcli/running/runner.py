@@ -18,7 +18,7 @@ from rlcli.diagnosis.causes import unreachable
 from rlcli.diagnosis.notes import diagnose
 from rlcli.engine.records import EPISODE
 from rlcli.errors import InputError, RunFailed, logger
-from rlcli.plugins.code import UserCode
+from rlcli.plugins.code import PASSED, checksum
 from rlcli.running import comparisons
 from rlcli.running.job import Job
 from rlcli.running.plan import Plan
@@ -111,7 +111,7 @@ def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
         live_because=live.reason if live else None,
         fingerprint=job.fingerprint,
         code={
-            key: {"path": str(each.path), "digest": each.digest}
+            key: {"path": str(each.path), "checksums": each.checksums}
             for key, each in code.items()
             if each
         },
@@ -217,30 +217,27 @@ def _blaming_disk(folder: Path) -> Iterator[None]:
 
 
 def saved_settings(folder: Path, manifest: Manifest) -> list[Setting]:
-    """A run's settings as a layer. Python files may read data beside them, so an unchanged original
-    is used in place of the run's copy."""
+    """A run's settings as a layer. A Python file may read more than the run could keep, so an
+    unchanged original is used in place of the run's copy."""
     settings = files_from(folder, manifest["settings"])
     folders.require(folder, manifest["inputs"])
     for key, code in manifest.get("code", {}).items():
-        if _digest(Path(code["path"])) == code["digest"]:
+        original, copies = Path(code["path"]), f"inputs/{key}/"
+        kept = [name.removeprefix(copies) for name in manifest["inputs"] if name.startswith(copies)]
+        if original in PASSED or all(
+            checksum(original.parent / name) == checksum(folder / copies / name) for name in kept
+        ):
             choice = settings[key] if isinstance(settings[key], dict) else {"name": settings[key]}
-            settings[key] = choice | {"name": f"{code['path']}:{choice['name'].rpartition(':')[2]}"}
+            settings[key] = choice | {"name": f"{original}:{choice['name'].rpartition(':')[2]}"}
     return layer(settings)
 
 
 def _refuse_changed_code(folder: Path, manifest: Manifest) -> None:
     for key, code in manifest["code"].items():
-        original = Path(code["path"])
-        for file in (original, folder / "inputs" / key / original.name):
-            if file.exists() and _digest(file) != code["digest"]:
-                raise InputError(
-                    f"{file} has changed since this run began, so its seeds would not match. Undo "
-                    "the change, or start a new run."
-                )
-
-
-def _digest(path: Path) -> str | None:
-    try:
-        return UserCode.read(path).digest
-    except InputError:
-        return None
+        for name, as_begun in code["checksums"].items():
+            for file in (Path(code["path"]).parent / name, folder / "inputs" / key / name):
+                if checksum(file) not in (as_begun, None):
+                    raise InputError(
+                        f"{file} has changed since this run began, so its seeds would not match. "
+                        "Undo the change, or start a new run."
+                    )

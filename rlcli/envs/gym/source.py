@@ -39,7 +39,7 @@ class Source:
     @classmethod
     def named(cls, name: str, options: Mapping[str, Any]) -> Self:
         if reference := split_reference(name):
-            source = cls({}, code=UserCode.read(reference[0]), name=reference[1])
+            source = cls({}, code=UserCode.read(reference[0], options), name=reference[1])
         else:
             source = cls({}, _spec(name))
         registered = source.spec.kwargs if source.spec else {}
