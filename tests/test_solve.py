@@ -89,6 +89,17 @@ def test_a_cycle_that_pays_at_gamma_1_is_refused_by_name(refused, write, method)
     assert "'mint'" in refused("solve", "--env", "m.yaml", "--gamma", 1, "--method", method)
 
 
+@pytest.mark.parametrize("env", ["forest", "frozenlake"])
+def test_value_iteration_takes_the_rounds_of_a_students_own(env):
+    solution = rlcli.solve(env=env, gamma=0.9, method="value", tolerance=1e-4)
+    mdp, values, residuals = solution.mdp, 0 * solution.values, [np.inf]
+    while residuals[-1] * 0.9 / (1 - 0.9) > 1e-4:
+        later = np.where(mdp.terminated, 0, values[mdp.next_state])
+        before, values = values, mdp.expected(mdp.reward + 0.9 * later).max(axis=1)
+        residuals.append(abs(values - before).max())
+    assert solution.summary["residuals"] == pytest.approx(residuals[1:])
+
+
 def test_policy_iteration_goes_on_until_no_action_changes():
     solution = rlcli.solve(env=LAKE | {"map_name": "8x8"}, gamma=0.3, method="policy")
     *earlier, last = solution.summary["changed"]

@@ -195,18 +195,3 @@ def action_values(dynamics: Dynamics, values: Floats, gamma: float) -> tuple[Flo
 
 def pairs_of(dynamics: Dynamics, policy: Ints) -> Ints:
     return np.arange(0, dynamics.reward.size, dynamics.reward.shape[1]) + policy
-
-
-def look_ahead(dynamics: Dynamics, gamma: float, steps: int) -> tuple[Floats, list[float]]:
-    """The best values with `steps` steps left, and each sweep's largest change.
-
-    It stops early if the values have settled, since more steps would then change nothing.
-    """
-    sweeper = Sweeper(dynamics, gamma, np.zeros(len(dynamics.reward)))
-    residuals: list[float] = []
-    for _ in range(steps):
-        low, high = sweeper.improve()
-        residuals.append(max(-low, high))
-        if residuals[-1] <= 1e-14 * residuals[0]:
-            break
-    return sweeper.values, residuals

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,21 @@ _EPSILON = float(np.finfo(float).eps)
 # their number is even, so that each round ends in the same direction.
 _EVALUATIONS = {True: 5, False: 19}
 _ALIGNED = 0.999  # the squared cosine between two changes
+# The rounds whose values are kept to be drawn, as in Sutton and Barto's Figures 4.1 to 4.3.
+KEPT_SWEEPS, KEPT_POLICIES = (1, 2, 3, 10, 32), (1, 2, 3, 4, 5)
+MOST_STATES_KEPT = 10_000
 
 
 class Round(NamedTuple):
     residual: float  # the largest change that a Bellman backup made, or would make
     backups: int  # expected updates of one (state, action); solving a linear system counts none
     changed: int | None = None  # states whose action changed, in policy iteration
+    values: Floats | None = None  # after the round, if it is one of those kept
+    policy: Ints | None = None  # whose values those are, in policy iteration
+
+
+def if_kept(array: Any, number: int, kept: tuple[int, ...] = KEPT_SWEEPS) -> Any:
+    return array.copy() if number in kept and len(array) <= MOST_STATES_KEPT else None
 
 
 def _dot(a: Floats, b: Floats) -> float:
@@ -65,20 +74,23 @@ class Iteration:
         sweeper = Sweeper(self.dynamics, self.gamma, self.values, in_place)
         trend = _Trend(self.values) if modified and in_place and self.gamma < 1 else None
 
+        extrapolates = modified and not in_place
+
         def doubt(low: float, high: float) -> float:
             """With no endings, a change that all states share is known to go on shrinking by γ, so
             only the spread of the changes is in doubt (MacQueen's bounds)."""
-            return max(-low, high) if in_place else (high - low) / 2
+            return (high - low) / 2 if extrapolates else max(-low, high)
 
         pairs, acting = self.dynamics.n_pairs, self.dynamics.n_acting
-        backups, q = pairs, NO_Q if in_place else np.empty(self.dynamics.reward.shape)
+        backups, q = pairs, np.empty(self.dynamics.reward.shape) if extrapolates else NO_Q
         while len(self.rounds) < most_rounds:
             low, high = sweeper.improve(q)
             self.values, self.policy = sweeper.values, sweeper.policy
-            self.rounds.append(Round(max(-low, high), backups))
+            kept = if_kept(self.values, len(self.rounds) + 1)
+            self.rounds.append(Round(max(-low, high), backups, values=kept))
             backups = pairs
             if self._close_enough(doubt(low, high), factor=self.gamma):
-                if not in_place:
+                if extrapolates:
                     self.series_added = (low + high) / 2 * self.gamma / (1 - self.gamma)
                     self.values += self.series_added
                     self.q = np.add(q, self.series_added, out=q)
@@ -110,7 +122,9 @@ class Iteration:
             better = best > q[states, self.policy] + margin
             policy = vet(self.policy, np.where(better, greedy, self.policy))
             changed = int((policy != self.policy).sum())
-            self.rounds.append(Round(float(np.abs(best - values).max()), pairs, changed))
+            number = len(self.rounds) + 1
+            kept = (if_kept(each, number, KEPT_POLICIES) for each in (values, self.policy))
+            self.rounds.append(Round(float(np.abs(best - values).max()), pairs, changed, *kept))
             self.policy = policy
             if not changed:
                 self._close_enough(self.rounds[-1].residual, factor=1.0)

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from rlcli.errors import NoFiniteValue
-from rlcli.exact.bellman import Dynamics, action_values, look_ahead
-from rlcli.exact.iteration import Iteration, Round
+from rlcli.exact.bellman import Dynamics, Sweeper, action_values
+from rlcli.exact.iteration import Iteration, Round, if_kept
 from rlcli.mdp.model import MDP, Flags, Floats, Ints
 
 Method = Literal["auto", "value", "policy", "modified"]
@@ -58,7 +58,8 @@ def optimum(
     refuse_overflow(dynamics)
     if gamma == 1:
         return _undiscounted(mdp, dynamics, method, tolerance)
-    in_place = bool(mdp.terminated.any())
+    # Value iteration is the textbook's, synchronous and from 0, so that a student's own agrees.
+    in_place = method != "value" and bool(mdp.terminated.any())
     # Rising from below, in-place sweeps carry good news across many states at once.
     lowest = min(0.0, float(dynamics.reward.max(axis=1).min())) / (1 - gamma) if in_place else 0.0
     run = Iteration(dynamics, gamma, tolerance, np.where(mdp.acting, lowest, 0.0))
@@ -82,11 +83,15 @@ def optimum(
 
 def within(dynamics: Dynamics, gamma: float, steps: int) -> Optimum:
     """The optimum with `steps` steps left, which is also what that many synchronous sweeps give."""
-    later, residuals = look_ahead(dynamics, gamma, steps - 1)
+    sweeper, pairs = Sweeper(dynamics, gamma, np.zeros(len(dynamics.reward))), dynamics.n_pairs
+    rounds: list[Round] = []
+    for number in range(1, steps + 1):
+        later = sweeper.values
+        low, high = sweeper.improve()
+        rounds.append(Round(max(-low, high), pairs, values=if_kept(sweeper.values, number)))
+        if rounds[-1].residual <= 1e-14 * rounds[0].residual:
+            break  # The values have settled, so more steps would change nothing.
     q, values, policy = action_values(dynamics, later, gamma)
-    residuals.append(float(np.abs(values - later).max()))
-    pairs = dynamics.n_pairs
-    rounds = [Round(residual, pairs) for residual in residuals]
     return Optimum(values, q, policy, _near_best(q, values, 0), "backward", rounds, 0.0)
 
 
@@ -113,10 +118,12 @@ def _undiscounted(mdp: MDP, dynamics: Dynamics, method: Method, tolerance: float
     from rlcli.exact import undiscounted  # SciPy is slow to import, and only γ 1 needs it.
 
     def iterate(resting: Dynamics) -> tuple[Iteration, list[str]]:
+        # A free cycle would keep any value that starts too high, unless nothing pays.
         lowest = min(0.0, float(resting.reward[resting.reward > -np.inf].min())) * 10 * mdp.n_states
+        lowest = 0.0 if method == "value" and resting.reward.max() <= 0 else lowest
         values = np.where(resting.reward[:, -1] == 0, 0.0, lowest)
         run = Iteration(resting, 1.0, tolerance, values, resting.reward.argmax(axis=1))
-        used = _sweep(run, method, in_place=True)
+        used = _sweep(run, method, in_place=method != "value")
         if "policy" in used:
             run.policy = undiscounted.made_to_end(resting, run.policy)
             run.improve_until_stable(undiscounted.cycle_guard(resting, mdp))
