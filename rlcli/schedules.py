@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
 
 from rlcli.errors import unknown
 from rlcli.options import Count, NonNegative, Positive
@@ -63,13 +71,15 @@ class Geometric(Strict):
 
 
 class Visits(Strict):
-    """start / n^power, where n counts visits, this one included."""
+    """start × (n0 / (n0 + earlier visits))^power, which by default is 1/n at the nth visit."""
 
     schedule: Literal["visits"] = "visits"
     start: NonNegative = 1
     power: Annotated[NonNegative, Field(le=10)] = 1
+    n0: Positive = 1
 
 
+ONE_OVER_N = Visits()
 SCHEDULES = ("linear", "exponential", "geometric", "visits")
 
 
@@ -93,3 +103,20 @@ def highest(schedule: Schedule) -> float:
     if isinstance(schedule, int | float):
         return schedule
     return max(schedule.start, getattr(schedule, "end", 0))
+
+
+def _at_most_one(schedule: Schedule) -> Schedule:
+    if highest(schedule) > 1:
+        raise ValueError(f"should be from 0 to 1, not {highest(schedule):g}")
+    return schedule
+
+
+def _not_zero(schedule: Schedule) -> Schedule:
+    if highest(schedule) == 0:
+        raise ValueError("should be above 0")
+    return schedule
+
+
+Chance = Annotated[Schedule, AfterValidator(_at_most_one)]
+AboveZero = Annotated[Schedule, AfterValidator(_not_zero)]
+StepSize = Annotated[Chance, AfterValidator(_not_zero)]

@@ -54,7 +54,9 @@ def brief(value: Any) -> str:
     if isinstance(value, dict) and _is_tidy_schedule(value):
         start, end = value.get("start", 1), value.get("end", 0)
         if value["schedule"] == "visits":
-            return f"{start:g}/n^{value.get('power', 1):g}"
+            n0 = value.get("n0", 1)
+            divisor = "n" if n0 == 1 else f"(1+visits/{n0:g})"
+            return f"{start:g}/{divisor}^{value.get('power', 1):g}"
         pace = [words.format(value[key]) for key, words in _PACES.items() if key in value]
         return " ".join([f"{start:g}→{end:g}", *pace])
     if isinstance(value, dict):

@@ -10,6 +10,7 @@ from rlcli.agents.registry import ALGORITHMS
 
 PREDICTION = ["td", "n-step-td", "td-lambda", "mc-prediction"]
 CONTROL = [name for name in ALGORITHMS if name not in PREDICTION]
+GRADIENT = ["reinforce", "actor-critic"]  # Their tables hold preferences.
 
 # Every reward is negative, so an illegal action's untouched 0 would beat each legal one.
 TOLLS = """
@@ -55,9 +56,12 @@ def test_every_control_algorithm_finds_the_cheapest_way_by_legal_actions(on_mode
     legal = np.array([[1, 1, 0, 0, 0], [0, 0, 1, 1, 0], [0, 0, 0, 0, 1]], bool)
     assert set(np.unique(run.returns)) == {-3, -6, -7}
     assert np.isneginf(run.q_tables[:, ~legal]).all()
-    assert run.q_tables[:, 2, 4].mean() == pytest.approx(-1, abs=0.1)
-    assert run.q_tables[:, 1, 3].mean() == pytest.approx(-1.99, abs=0.1)
-    assert (run.scores["greedy_return"] == -3).all()
+    if algorithm in GRADIENT:
+        assert (run.scores["greedy_return"] > -3.05).all()
+    else:
+        assert run.q_tables[:, 2, 4].mean() == pytest.approx(-1, abs=0.1)
+        assert run.q_tables[:, 1, 3].mean() == pytest.approx(-1.99, abs=0.1)
+        assert (run.scores["greedy_return"] == -3).all()
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -140,7 +144,7 @@ def test_a_cut_bootstraps_and_an_end_does_not(on_model, algorithm, after_a_cut, 
         assert run.q_tables[0, :3, 0].tolist() == expected
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name not in GRADIENT])
 def test_a_reward_that_never_ends_is_worth_ten_despite_the_cuts(on_model, algorithm):
     name = {"name": algorithm, "kappa": 0} if algorithm == "dyna-q-plus" else algorithm
     run = on_model(LOOP % 1, name, alpha=0.5, gamma=0.9, max_steps=10, episodes=300)

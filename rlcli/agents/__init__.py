@@ -1,7 +1,10 @@
 """The algorithms, a file each. All that an algorithm needs is imported from here."""
 
+from rlcli.agents.parts.episode import Episode
 from rlcli.agents.parts.memory import Memory, PlanningSteps
+from rlcli.agents.parts.preferences import Preferences
 from rlcli.agents.parts.priority_queue import PriorityQueue
+from rlcli.agents.parts.state_values import StateValues
 from rlcli.agents.parts.traces import TraceKind, Traces
 from rlcli.agents.parts.visits import VISIT
 from rlcli.engine.agent import Meter, Setup, Step, algorithm
@@ -11,12 +14,14 @@ from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
 from rlcli.jit import Record, compiled, index, record, record_type
 from rlcli.options import Count, Flag, NonNegative, Number, Positive, Probability, Whole
-from rlcli.schedules import Schedule
+from rlcli.schedules import ONE_OVER_N, Schedule, StepSize
 
 __all__ = [
+    "ONE_OVER_N",
     "VISIT",
     "Count",
     "Counted",
+    "Episode",
     "Explorer",
     "Flag",
     "Memory",
@@ -25,6 +30,7 @@ __all__ = [
     "Number",
     "PlanningSteps",
     "Positive",
+    "Preferences",
     "PriorityQueue",
     "Probability",
     "QTable",
@@ -32,7 +38,9 @@ __all__ = [
     "Record",
     "Schedule",
     "Setup",
+    "StateValues",
     "Step",
+    "StepSize",
     "Stream",
     "TraceKind",
     "Traces",

@@ -26,6 +26,8 @@ ALGORITHMS = {
     "dyna-q": "dyna_q.DynaQ",
     "dyna-q-plus": "dyna_q_plus.DynaQPlus",
     "prioritized-sweeping": "prioritized_sweeping.PrioritizedSweeping",
+    "reinforce": "reinforce.Reinforce",
+    "actor-critic": "actor_critic.ActorCritic",
     "td": "prediction.TD",
     "n-step-td": "prediction.NStepTD",
     "td-lambda": "prediction.TDLambda",

@@ -51,16 +51,18 @@ class Timed(NamedTuple):
 
 @compiled
 class Counted(NamedTuple):
-    """`start / n**power`, where n counts the uses for one state and action, this one included."""
+    """A `Visits` schedule, over the uses for one state and action."""
 
     start: float
     power: float
+    n0: float
     counts: NDArray[np.int64]
     divisors: NDArray[np.float64]
 
     @classmethod
-    def new(cls, start: float, power: float, shape: tuple[int, int]) -> "Counted":
-        return cls(float(start), float(power), np.zeros(shape, np.int64), _powers(power))
+    def new(cls, start: float, power: float, shape: tuple[int, int], n0: float = 1) -> "Counted":
+        counts = np.zeros(shape, np.int64)
+        return cls(float(start), float(power), float(n0), counts, _powers(power, n0))
 
     def use(self, state: int, action: int) -> float:
         self.counts[state, action] += 1
@@ -71,16 +73,16 @@ class Counted(NamedTuple):
         n = self.counts[state, action] + ahead
         if n < len(self.divisors):
             return self.start / float(self.divisors[n])
-        return self.start / math.pow(n, self.power)
+        return self.start / math.pow(1 + (n - 1) / self.n0, self.power)
 
     def tick(self, step: bool) -> None:
         pass
 
 
 @lru_cache(maxsize=8)
-def _powers(power: float) -> NDArray[np.float64]:
+def _powers(power: float, n0: float) -> NDArray[np.float64]:
     """A power costs more than a whole step, so the first ones are looked up."""
-    return frozen(np.maximum(np.arange(2.0**18), 1) ** power)
+    return frozen((1 + np.maximum(np.arange(-1, 2.0**18), 0) / n0) ** power)
 
 
 Rate = Timed | Counted
@@ -99,6 +101,6 @@ def rate_of(schedule: Schedule, budget: Budget, shape: tuple[int, int]) -> Rate:
         case Geometric(start=start, end=end):
             return Timed.new(max(start, end), end, schedule.factor, 0, schedule.per == "step")
         case Visits():
-            return Counted.new(schedule.start, schedule.power, shape)
+            return Counted.new(schedule.start, schedule.power, shape, schedule.n0)
         case _:
             return Timed.new(schedule, schedule)
