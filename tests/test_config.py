@@ -107,6 +107,7 @@ def test_relative_paths_start_from_the_configs_folder(write):
             [1, 0.5, 0.25, 0.2, 0.2, 0.2],
         ),
         ({"schedule": "visits", "power": 0.5}, [1, 1, 2**-0.5, 2**-0.5, 3**-0.5, 3**-0.5]),
+        ({"schedule": "visits", "n0": 4}, [1, 1, 4 / 5, 4 / 5, 4 / 6, 4 / 6]),
     ],
 )
 def test_alpha_follows_its_schedule(write, schedule, expected):
