@@ -53,7 +53,7 @@ def test_a_policy_csv_with_a_gap_or_an_illegal_action_is_refused_with_the_state(
     illegal = write("q.csv", "state,action\nstart,inspect\nready,quit\n")
     said = refused("evaluate", illegal, "--env", "inspect")
     assert "line 3" in said
-    assert "'quit' is not a legal action in state 'ready'" in said
+    assert "line 3, column 'action': 'quit' is not a legal action" in said
 
 
 def test_reset_seeds_replay_what_gymnasium_itself_gives():

@@ -64,13 +64,19 @@ def _indexed_as_in_gymnasium(run: Run, position: int, names: Names) -> Floats:
     q = run.q_tables[position]
     table = translation.table(q, -np.inf)
     table[np.isneginf(table).all(axis=1)] = 0.0  # states that the run knows nothing of
-    policy = np.maximum(translation.policy(q.argmax(axis=1)), 0)
+    scored = translation.laid_on(run.policy_of(position))
+    if not np.isin(scored.chances, (0, 1)).all():
+        raise InputError(
+            "the course plays the best action of a table, and this policy has chances. Export it "
+            "as policy."
+        )
+    policy = np.maximum(scored.choices[0], 0)
     return favouring(table, policy).reshape(*map(len, names.states.axes), -1)
 
 
 def _training(run: Run, position: int, config: Config) -> dict[str, Any]:
     """The course's own schedule is exponential. Of any other, it can hold only the ends."""
-    if run.manifest["kind"] == "fit":
+    if run.kind == "fit":
         untrained = dict.fromkeys(
             ("learning_rate", "max_epsilon", "min_epsilon", "decay_rate"), 0.0
         )

@@ -9,10 +9,16 @@ import numpy as np
 
 from rlcli.budget import Budget
 from rlcli.config.layers import resolve
+from rlcli.engine.agent import Setup
+from rlcli.engine.exploration import Softmax
+from rlcli.engine.rates import Timed
+from rlcli.engine.streams import Stream
 from rlcli.engine.wrappers import FixedPolicy
 from rlcli.envs.problem import Problem
 from rlcli.errors import logger
 from rlcli.formats.spreadsheet import guarded
+from rlcli.mdp.model import Flags
+from rlcli.mdp.policy import Policy
 from rlcli.running import policies, problems, runner
 from rlcli.running.learners import allowed_actions, fixed_setup
 from rlcli.running.transitions import record_steps
@@ -32,9 +38,7 @@ def played_rows(
     names, allowed = problem.names, allowed_actions(problem)
     states, actions = guarded(names.rows), guarded(names.actions)
     translation = policies.Translation.between(run.names, names, run.path)
-    policy = translation.laid_on(run.policy_of(position)).choices[0]
-    # The explorer breaks ties at random, so it is given 1 for the policy's action and 0 elsewhere.
-    preferences = policy[:, None] == np.arange(len(names.actions))
+    policy = translation.laid_on(run.policy_of(position))
     # A fitted model stops where its log did, but the task goes on there.
     is_unexplored = (
         run.array("unexplored") if _has_no_environment(run) else np.zeros(len(states), bool)
@@ -43,7 +47,7 @@ def played_rows(
     played = 0
     for stream in count(_ABOVE_TRAINING_SEEDS + int(run.seeds[position]) * _STREAMS_A_SEED):
         budget = Budget(run.settings["max_steps"], episodes - played, _STEPS_AT_ONCE)
-        setup = fixed_setup(preferences, allowed, 0, epsilon, 1.0, budget)
+        setup = _following(policy, epsilon, allowed, budget)
         steps = record_steps(problem, FixedPolicy(1.0), setup, stream % 2**64)
         episode = played + 1 + np.cumsum(steps["last"]) - steps["last"]
         terminated = steps["terminated"] & ~is_unexplored[steps["next_state"]]
@@ -60,6 +64,17 @@ def played_rows(
         played = int(episode[-1])
         if played == episodes:
             return
+
+
+def _following(policy: Policy, epsilon: float, allowed: Flags, budget: Budget) -> Setup:
+    """Parts whose explorer plays the policy, and a random action ε of the time."""
+    if policy.is_plain:  # Where it is silent, all actions tie, and ties are broken at random.
+        return fixed_setup(policy.chances[0], allowed, 0, epsilon, 1.0, budget)
+    chances = (1 - epsilon) * policy.table[0] + epsilon * Policy.uniform(allowed).table[0]
+    setup = fixed_setup(np.log(chances + 1e-300), allowed, 0, 0, 1.0, budget)
+    # The softmax of the logarithms of some chances is those chances.
+    explorer = Softmax(setup.q, Timed.new(1, 1), Stream.new(), np.zeros(policy.n_actions))
+    return replace(setup, explorer=explorer)
 
 
 def _has_no_environment(run: Run) -> bool:

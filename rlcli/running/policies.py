@@ -1,4 +1,4 @@
-"""Policies from files and saved runs, laid onto a problem by their names."""
+"""Laying a policy onto a problem: by its names, and checked against the legal actions."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,33 +7,19 @@ import numpy as np
 
 from rlcli.errors import InputError, located
 from rlcli.exact.bellman import Dynamics
+from rlcli.exact.reach import steps_from
 from rlcli.mdp.model import MDP, Flags, Floats, Ints
 from rlcli.mdp.names import Labels, Names
 from rlcli.mdp.policy import UNSAID, Policy
+from rlcli.running.given import as_policy, read_given
 
 
-def read_policy(path: Path, names: Names, allowed: Flags | None) -> Policy:
-    """It is silent in the states that the file leaves out."""
-    from rlcli.formats.tables import read_table
-
-    table = read_table(path, ("state", "action"))
-    states, (state_codes,) = table.labels("state")
-    actions, (action_codes,) = table.labels("action")
-    policy = np.full(len(names.rows), UNSAID)
-    codes = zip(state_codes.tolist(), action_codes.tolist(), strict=True)
-    for line, (state_code, action_code) in enumerate(codes):
-        state, action = states[state_code], actions[action_code]
-        try:
-            row = names.rows.find(state, "state") if names.observations else names.state(state)
-            chosen = names.action(action)
-            if allowed is not None and not allowed[row, chosen]:
-                raise InputError(f"'{action}' is not a legal action in state '{state}'.")
-            if policy[row] not in (UNSAID, chosen):
-                raise InputError(f"state '{state}' already has another action.")
-        except InputError as error:
-            raise InputError(f"{path}, {table.where(line)}: {error}") from None
-        policy[row] = chosen
-    return Policy.of_choices(policy, len(names.actions))
+def read_policy(path: Path, names: Names, allowed: Flags) -> Policy:
+    """From a file that holds one policy or Q-table. It is silent in the states left out."""
+    policy = as_policy(read_given(path, names, allowed), allowed)
+    if len(policy) > 1:
+        raise InputError(f"{path} holds {len(policy):,} seeds. Export one of them with --seed.")
+    return policy
 
 
 def as_chances(policy: Ints, allowed: Flags) -> Floats:
@@ -45,8 +31,6 @@ def as_chances(policy: Ints, allowed: Flags) -> Floats:
 
 def reached(mdp: MDP, chances: Floats) -> Flags:
     """The states that a policy can get to, from the starts for scoring or for training."""
-    from rlcli.exact.graph import steps_from
-
     starts = mdp.start > 0
     if mdp.train_start is not None:
         starts |= mdp.train_start > 0

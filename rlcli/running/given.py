@@ -1,0 +1,201 @@
+"""Policies and Q-tables that a user gives as a file or an array, in a problem's numbering."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.errors import InputError, located, logger
+from rlcli.formats.headers import Wanted
+from rlcli.formats.matrices import Matrix, read_matrix, read_npy
+from rlcli.mdp.model import Flags, Floats, Ints
+from rlcli.mdp.names import Names
+from rlcli.mdp.policy import UNSAID, Policy
+
+if TYPE_CHECKING:
+    from rlcli.formats.cells import Table
+
+ANY = "*"  # in a policy file: every other state, or any legal action
+_NEEDED = ("state", "action")
+_ROUNDING = 0.011  # Three chances of 0.33 are thirds.
+
+# Q-tables are [seed, row, action], with NaN where there is no value.
+Given = Policy | Floats
+
+
+def read_given(path: Path, names: Names, allowed: Flags) -> Given:
+    if path.suffix.lower() == ".npy":
+        array = read_npy(path)
+        with located(path):
+            return from_array(array, allowed)
+    if matrix := _as_matrix(path, allowed):
+        with located(path):
+            return from_array(_in_order(matrix, names), allowed)
+    from rlcli.formats.tables import read_table  # Arrow is slow to import.
+
+    return _from_rows(read_table(path, _NEEDED, ("probability", "q", "seed")), names, allowed)
+
+
+def as_policy(given: Given, allowed: Flags) -> Policy:
+    """A Q-table's is greedy among the legal actions, and silent in a row with no value."""
+    if isinstance(given, Policy):
+        return given
+    q = np.where(allowed & ~np.isnan(given), given, -np.inf)
+    choices = np.where(np.isneginf(q).all(axis=2), UNSAID, q.argmax(axis=2))
+    return Policy(choices, allowed.shape[1])
+
+
+def from_array(given: Any, allowed: Flags) -> Given:
+    """An action for each state, or a Q-table or chances: one, or one for each seed."""
+    try:
+        array = np.array(given, float)
+    except (TypeError, ValueError):
+        raise InputError("an array must hold numbers, as many in each row.") from None
+    rows, actions = allowed.shape
+    if array.shape[-1:] == (actions,) and array.ndim > 1:
+        # A table over a tuple of observations has an axis for each part.
+        is_one = math.prod(array.shape[:-1]) == rows
+        if is_one or (array.ndim == 3 and array.shape[1] == rows and len(array)):
+            return _table_or_chances(array.reshape(-1, rows, actions))
+    if array.size == rows:
+        return _choices(array.ravel(), actions)
+    raise InputError(
+        f"an array of shape {array.shape} does not fit {rows:,} states and {actions} actions. Give "
+        f"a Q-table of shape ({rows}, {actions}), or an action for each state."
+    )
+
+
+def _choices(numbers: Floats, actions: int) -> Policy:
+    if not (is_action := np.isin(numbers, np.arange(actions))).all():
+        state = int(is_action.argmin())
+        raise InputError(
+            f"entry {state} is {numbers[state]:g}, and the actions run from 0 to {actions - 1}."
+        )
+    return Policy.of_choices(numbers.astype(int), actions)
+
+
+def _table_or_chances(tables: Floats) -> Given:
+    sums = tables.sum(axis=2, keepdims=True)
+    are_chances = (tables >= 0).all() and ((sums == 0) | (abs(sums - 1) < 1e-3)).all()
+    if not are_chances or np.isin(tables, (0, 1)).all():
+        return tables
+    logger.info("Its rows sum to 1, so they are taken as the chances of the actions.")
+    return Policy.of_chances(tables / np.where(sums, sums, 1))
+
+
+def _as_matrix(path: Path, allowed: Flags) -> Matrix | None:
+    """None for a file with a row for each state and action. Its reader says what it lacks."""
+    from rlcli.formats.csv_files import CsvFile
+
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt") or not path.is_file():
+        return None
+    try:
+        wanted = Wanted(_NEEDED)
+        if wanted.count_in(CsvFile.open(path, wanted).header) == len(_NEEDED):
+            return None
+        return read_matrix(path, *allowed.shape)
+    except UnicodeDecodeError:
+        return None
+
+
+def _in_order(matrix: Matrix, names: Names) -> Floats:
+    values, count = matrix.values, len(names.rows)
+    if matrix.rows is None and count > 2 and np.array_equal(values[:, 0], np.arange(count)):
+        raise InputError(
+            "its first column may be the states or the first action's values. Head a policy with "
+            "state,action, or a Q-table with state and each action's name."
+        )
+    if matrix.rows is None and len(values) != count:
+        raise InputError(
+            f"a Q-table needs a row for each of the {count:,} states, or a first column that names "
+            f"them, and this has {len(values):,} rows. A policy needs the columns state and action."
+        )
+    rows = _each_once(matrix.rows, lambda label: _row(names, label), "state", count)
+    columns = _each_once(matrix.columns, names.action, "action", len(names.actions))
+    table = np.full((count, len(names.actions)), np.nan)
+    table[np.ix_(rows, columns)] = values
+    return table
+
+
+def _each_once(
+    labels: Sequence[str] | None, find: Callable[[str], int], kind: str, count: int
+) -> list[int]:
+    if labels is None:
+        return list(range(count))
+    numbers: dict[int, str] = {}
+    for label in labels:
+        if (number := find(label)) in numbers:
+            raise InputError(f"the {kind} '{label}' is there twice.")
+        numbers[number] = label
+    return list(numbers)
+
+
+def _row(names: Names, label: str) -> int:
+    return names.rows.find(label, "state") if names.observations else names.state(label)
+
+
+def _from_rows(table: "Table", names: Names, allowed: Flags) -> Given:
+    rows = _numbered(table, "state", lambda label: _row(names, label))
+    actions = _numbered(table, "action", names.action)
+    if "q" in table and "probability" in table:
+        raise InputError(f"{table.path} has both q and probability. Leave out one of them.")
+    if "q" in table:
+        table.refuse(rows == UNSAID, "state", "a Q-table names each state.")
+        table.refuse(actions == UNSAID, "action", "a Q-table names each action.")
+        seeds = table.ranks("seed") if "seed" in table else np.zeros(len(table), int)
+        seeds = np.unique(seeds, return_inverse=True)[1]
+        tables = np.full((seeds.max() + 1, *allowed.shape), np.nan)
+        cells = np.ravel_multi_index((seeds, rows, actions), tables.shape)
+        table.refuse(_is_repeat(cells), "action", "this state already has a value for '{}'.")
+        tables.flat[cells] = table.numbers("q")
+        return tables
+    if "seed" in table and np.ptp(table.ranks("seed")):
+        raise InputError(f"{table.path} has several seeds, and a policy file holds one policy.")
+    return _policy(table, rows, actions, allowed)
+
+
+def _policy(table: "Table", rows: Ints, actions: Ints, allowed: Flags) -> Policy:
+    # UNSAID is -1, so the last row and column of `chances` stand for ANY.
+    chances = np.zeros(np.add(allowed.shape, 1))
+    is_repeat = _is_repeat(np.ravel_multi_index((rows, actions), chances.shape, mode="wrap"))
+    if "probability" in table:
+        given = table.numbers("probability")
+        table.refuse((given < 0) | (given > 1), "probability", "'{}' is not from 0 to 1.")
+        table.refuse(is_repeat, "action", "this state already has a probability for '{}'.")
+        sums = np.bincount(rows % len(chances), given, len(chances))[rows]
+        table.refuse(abs(sums - 1) > _ROUNDING, "state", "the chances in '{}' do not sum to 1.")
+        chances[rows, actions] = given / sums
+    else:
+        cause = "state '{}' already has another action. To mix them, add a probability column."
+        table.refuse(_is_repeat(rows) & ~is_repeat, "state", cause)
+        chances[rows, actions] = 1
+    is_named = (rows != UNSAID) & (actions != UNSAID) & (chances[rows, actions] > 0)
+    cause = "'{}' is not a legal action in this state."
+    table.refuse(is_named & ~allowed[rows, actions], "action", cause)
+
+    chances = np.where(chances[:-1].any(axis=1, keepdims=True), chances[:-1], chances[-1])
+    policy = Policy.of_chances(chances[:, :-1] + chances[:, -1:] * Policy.uniform(allowed).table[0])
+    is_plain = np.isin(policy.table, (0, 1)).all()
+    return Policy(policy.choices, policy.n_actions) if is_plain else policy
+
+
+def _numbered(table: "Table", column: str, find: Callable[[str], int]) -> Ints:
+    """Each row's state or action, and UNSAID for ANY."""
+    labels, (codes,) = table.labels(column)
+    numbers = np.full(len(labels), UNSAID)
+    for code, label in enumerate(labels):
+        try:
+            numbers[code] = find(label)
+        except InputError as error:
+            if label != ANY:
+                raise table.error(int((codes == code).argmax()), column, str(error)) from None
+    return numbers[codes]
+
+
+def _is_repeat(numbers: NDArray[Any]) -> Flags:
+    repeats = np.ones(len(numbers), bool)
+    repeats[np.unique(numbers, return_index=True)[1]] = False
+    return repeats

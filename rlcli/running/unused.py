@@ -1,0 +1,43 @@
+"""Settings that can have no effect on a run. Those that the user typed are pointed out."""
+
+from collections.abc import Iterable, Mapping
+
+from rlcli.agents.registry import Algorithm
+from rlcli.agents.usage import unused_settings
+from rlcli.config.layers import Resolved
+from rlcli.config.schema import Config
+from rlcli.envs.problem import Problem
+from rlcli.errors import logger
+
+
+def unused_in_training(config: Config, algorithm: Algorithm, problem: Problem) -> dict[str, str]:
+    """Each key, with the reason."""
+    unused = dict.fromkeys(
+        sorted(unused_settings(algorithm.cls)), f"{algorithm.name} does not use it"
+    )
+    if algorithm.predicts:
+        reason = f"{algorithm.name} follows a given policy"
+        unused |= dict.fromkeys(("epsilon", "exploration", "eval_max_steps"), reason)
+    elif config.exploration and config.exploration.name != "epsilon-greedy":
+        unused.setdefault("epsilon", f"exploration is {config.exploration.name}")
+    if problem.mdp:
+        unused["eval_episodes"] = "the scores are exact"
+    return unused
+
+
+def point_out(runs: Iterable[tuple[Resolved, Mapping[str, str]]]) -> None:
+    """Warn of each setting that none of the runs that it reached has a use for."""
+    reasons: dict[tuple[str, str], str | None] = {}
+    for resolved, unused in runs:
+        for key, setting in resolved.given.items():
+            typed = setting.where, repr(setting.value)
+            if setting.value is not None and reasons.get(typed, "") is not None:
+                reasons[typed] = unused.get(key)
+    for where, reason in {where: why for (where, _), why in reasons.items() if why}.items():
+        logger.warning(f"{where} has no effect, since {reason}.")
+
+
+def point_out_others(resolved: Resolved, used: Iterable[str], reason: str) -> None:
+    """For a command that takes a training config, and needs only some of it."""
+    if others := [key for key in resolved.given if key not in set(used)]:
+        logger.warning(f"These have no effect, since {reason}: {', '.join(others)}.")
