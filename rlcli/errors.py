@@ -20,6 +20,17 @@ class RunFailed(RuntimeError):
     """The input was fine, but the work could not be finished."""
 
 
+class EnvironmentFailed(RunFailed):
+    """The user's environment raised an error."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"the environment failed. {self.cause}"
+
+
 class SeedFailed(RunFailed):
     """One seed of a live environment failed. The others can go on."""
 

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+from pathlib import Path
 
 import gymnasium
 import pytest
@@ -287,7 +288,9 @@ QUICK = {"seeds": 1, "episodes": 100, "alpha": 0.5, "eval_episodes": 20, "worker
 
 
 @pytest.fixture(autouse=True)
-def envs(in_empty_folder, write):
+def envs(in_empty_folder, write, monkeypatch):
+    # This keeps live seeds on one thread, since starting a process takes longer than they do.
+    monkeypatch.setattr("rlcli.running.pools.compiling_is_off", lambda: True)
     write("envs.py", ENVS)
 
 
@@ -427,3 +430,56 @@ def test_minigrids_ids_need_no_module_name(write, monkeypatch, tmp_path):
         assert score(rlcli.train(env="MiniGrid-Words-v0", **QUICK)) == 1
     finally:
         del gymnasium.registry["MiniGrid-Words-v0"], sys.modules["minigrid"]
+
+
+def test_a_class_of_no_base_runs():
+    assert score(train("NoBase")) == -3
+
+
+def test_a_run_keeps_its_cells_and_states_in_a_changed_environment():
+    assert score(rlcli.evaluate(train("Gauge", bins=4), **{"env.top": 16})) == 1
+    assert score(rlcli.evaluate(train("Words"), **{"env.words": "sea be"})) == 1
+
+
+@pytest.mark.parametrize("setting", ["bins=8", "bounds=[[0,4]]"])
+def test_a_run_cannot_be_scored_in_other_cells(refused, setting):
+    assert "its own cells" in refused("evaluate", train("Gauge", bins=4).path, "--set", setting)
+
+
+def test_every_environment_that_is_made_is_closed():
+    rlcli.evaluate(train("Closes"))
+    events = Path("events").read_text()
+    assert events.count("+") == events.count("-") > 0
+
+
+def test_reset_seeds_may_repeat_and_go_into_the_courses_file(cli):
+    run, seeds = rlcli.train(env="Taxi-v4", seeds=1), [16, 54, 191, 191]
+    listed = ("--reset-seeds", ",".join(map(str, seeds)))
+    assert cli("export", run.path, "--as", "hf", *listed).status == 0
+    model = pickle.loads(Path("q-learning.pkl").read_bytes())
+    assert (model["eval_seed"], model["n_eval_episodes"]) == (seeds, 4)
+    env, total = gymnasium.make(model["env_id"], **model["env_kwargs"]), 0
+    for seed in seeds:
+        state, over = env.reset(seed=seed)[0], False
+        while not over:
+            state, reward, terminated, truncated, _ = env.step(model["qtable"][state].argmax())
+            total, over = total + reward, terminated or truncated
+    found = cli("evaluate", run.path, *listed, "--json").json
+    assert found["metrics"]["greedy_return"]["mean"] == total / 4
+
+
+def test_a_sampled_baseline_has_an_interval_that_covers_its_mean(cli):
+    covered = 0
+    for seed in range(20):
+        random = train("FromModule", seeds=[seed], episodes=1, eval_episodes=200)
+        low, high = random.summary["baselines"]["random"]["ci95"]
+        assert 0.4 < high - low < 1  # 40 draws of variance 1 give about 0.64.
+        covered += low < 0 < high
+    assert covered >= 16
+    assert "95% interval" in cli("evaluate", random.path).said.partition("A random policy")[2]
+
+
+def test_no_cap_does_not_make_scoring_endless():
+    endless = {"name": "envs.py:Days", "days": 0, "actions": 2}
+    run = rlcli.train(env=endless, max_steps=10**9, steps=50, seeds=1, eval_episodes=1)
+    assert score(run) == run.settings["eval_max_steps"] == 10_000

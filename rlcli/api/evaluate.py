@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -9,18 +10,20 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import describe_metrics
 from rlcli.config.layers import Resolved, layer, resolve
 from rlcli.config.schema import options_of
 from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import gymnasium_twin
-from rlcli.errors import InputError, RunFailed, located
+from rlcli.errors import InputError, located
 from rlcli.mdp.model import Floats, Ints
 from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.running import policies, problems, runner
 from rlcli.running.learners import allowed_actions
 from rlcli.running.preparation import EVAL_EPISODES
+from rlcli.scoring.episodes import AT_RANDOM
 from rlcli.scoring.facts import Baselines, Range
 from rlcli.scoring.metrics import METRICS
 from rlcli.scoring.solved import Solved
@@ -82,12 +85,15 @@ def _opened(policy: str | os.PathLike[str]) -> Source | Group:
 
 def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) -> Evaluation:
     resolved = _resolved(source, settings)
-    config, problem = resolved.config, problems.bare_problem(resolved)
+    config, problem = (
+        resolved.config,
+        problems.bare_problem(resolved, _trained_on(source, settings)),
+    )
     used = {key: value for key, value in config.plain().items() if key in _RELEVANT}
-    resets = None
+    resets: Sequence[int] = ()
     if reset_seeds is not None:
         with located("reset seeds"):
-            resets = parse_seeds(reset_seeds)
+            resets = parse_seeds(reset_seeds, may_repeat=True)
             problem = _in_gymnasium(problem, resolved)
         used["reset_seeds"] = write_seeds(resets)
     problem = problems.as_seen(problem, resolved)
@@ -147,6 +153,18 @@ def _resolved(source: Source, settings: dict[str, Any]) -> Resolved:
     return resolve([*saved, *overrides])
 
 
+def _trained_on(source: Source, settings: dict[str, Any]) -> Problem | None:
+    """The run's own problem, where a changed one might number its states differently."""
+    if not isinstance(source, Run) or source.kind == "fit":
+        return None
+    changed = {setting.head for setting in layer(settings)}
+    if source.settings.get("bins") and (recut := changed & {"bins", "bounds", "tilings"}):
+        raise InputError(f"{min(recut)}: a run's values belong to its own cells. Train a new one.")
+    if "env" not in changed or (source.has_model and "bins" not in source.settings):
+        return None
+    return problems.bare_problem(_resolved(source, {}))
+
+
 def _in_gymnasium(problem: Problem, resolved: Resolved) -> Problem:
     from rlcli.envs.gym.live import LiveEnv
 
@@ -156,7 +174,7 @@ def _in_gymnasium(problem: Problem, resolved: Resolved) -> Problem:
     if config.starts:
         raise InputError("Gymnasium chooses the start, so they cannot go with `starts`.")
     masked = bool(config.action_mask or config.env.get("action_mask"))
-    live, _ = LiveEnv.open(
+    live = LiveEnv.named(
         *gymnasium_twin(config.env["name"], options_of(config.env)), action_mask=masked
     )
     return replace(problem, mdp=None, live=live)
@@ -200,27 +218,18 @@ def _exactly(source: Source, problem: Problem, gamma: float, limit: int) -> _Sco
 
 
 def _by_sampling(
-    source: Source, problem: Problem, limit: int, episodes: int, resets: Sequence[int] | None
+    source: Source, problem: Problem, limit: int, episodes: int, resets: Sequence[int]
 ) -> _Scored:
-    from rlcli.scoring.sampled import Sampler, policy_actor, random_actor
+    from rlcli.envs.gym.simulations import simulation_of
+    from rlcli.scoring.sampled import Sampler
 
-    live = problem.live
-    assert live is not None
-    try:
-        sampler = Sampler(live, limit)
-
-        def play(actor: Any, seed: int) -> dict[str, float]:
-            return sampler.replay(actor, resets) if resets else sampler.score(actor, seed, episodes)
-
-        rows = []
+    assert problem.live is not None
+    with closing(simulation_of(problem.live)) as simulation:
+        sampler, each = Sampler(simulation, limit, resets), []
         for seed, policy in zip(_seeds(source).tolist(), _policies(source, problem), strict=True):
-            actor = policy_actor(policy, live.names, seed, _may_be_silent(source))
-            rows.append(play(actor, seed))
-        random = play(random_actor(len(live.names.actions), 0), 0)
-    except InputError:
-        raise
-    except Exception as error:
-        raise RunFailed(f"the environment failed. {live.source.explain(error)}") from None
-    nothing = {"greedy_return": None, "greedy_success": None}
-    baselines = Baselines(optimal=nothing, random={name: random[name] for name in nothing})
-    return _Scored({name: np.array([row[name] for row in rows]) for name in rows[0]}, baselines, {})
+            whole = policy.or_random(allowed_actions(problem)) if _may_be_silent(source) else policy
+            each.append(sampler.score(sampler.by_policy(whole), [seed], episodes)[0])
+        at_random = sampler.rule(AT_RANDOM, _seeds(source)[:1].tolist(), episodes)
+    scores = {name: np.concatenate([one[name] for one in each]) for name in each[0]}
+    baselines = sampled_baselines(at_random, problem.names.actions, simulation.marks_success, False)
+    return _Scored(scores, baselines, {})

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rlcli import limits
+from rlcli.config.seeds import parse_seeds
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.files import atomically, refuse_existing
 from rlcli.formats.spreadsheet import guarded, write_csv
@@ -43,11 +44,13 @@ def export(
     seed: int | None = None,
     epsilon: float = 0.1,
     episodes: int = 1000,
+    reset_seeds: Any = None,
     force: bool = False,
 ) -> list[Path]:
     """Write a run in another form, and return the files: one for each run of a comparison.
 
     `policy`, `log` and `hf` are for one seed, by default the one that `show-path` draws.
+    `reset_seeds` are those that the course is to grade an `hf` file on.
     """
     format = format.lower()
     if format not in FILE_NAMES:
@@ -57,12 +60,17 @@ def export(
     with located("episodes"):
         episodes = checked(Count, episodes)
         limits.at_most(limits.EPISODES, episodes, "episodes")
+    with located("reset seeds"):
+        if reset_seeds is not None and format != "hf":
+            raise InputError(f"only an hf file holds them, and this is {format}.")
+        resets = () if reset_seeds is None else parse_seeds(reset_seeds, may_repeat=True)
     runs = groups.featured_runs(run if isinstance(run, Run | Group) else groups.load_run(run))
     files = _free_files(Path(out or FILE_NAMES[format]), runs, force)
 
     with ExitStack() as drafts:  # No file appears unless all can be written.
         for each, file in zip(runs, files, strict=True):
-            _write(drafts.enter_context(atomically(file)), each, format, seed, epsilon, episodes)
+            draft = drafts.enter_context(atomically(file))
+            _write(draft, each, format, seed, epsilon, episodes, resets)
     return files
 
 
@@ -80,12 +88,23 @@ def _free_files(out: Path, runs: list[Run], force: bool) -> list[Path]:
 
 
 def _write(
-    file: Path, run: Run, format: str, seed: int | None, epsilon: float, episodes: int
+    file: Path,
+    run: Run,
+    format: str,
+    seed: int | None,
+    epsilon: float,
+    episodes: int,
+    reset_seeds: Sequence[int],
 ) -> None:
     if run.predicts and format not in ("csv", "episodes", "curves"):
         raise InputError(
             f"{run.path} learned the values of a given policy, not a policy. Export it as csv, "
             "episodes or curves."
+        )
+    if run.has("weights") and format in ("policy", "log"):
+        raise InputError(
+            f"{run.path} has tilings, so its policy is not one action for each cell. Export it as "
+            "csv for the values at the cells' centres, or read weights.npy."
         )
     one = run.position_of(seed)
     positions = range(len(run.seeds)) if seed is None else [one]
@@ -105,7 +124,7 @@ def _write(
     else:
         from rlcli.exports.hugging_face import course_model
 
-        file.write_bytes(pickle.dumps(course_model(run, one), protocol=4))
+        file.write_bytes(pickle.dumps(course_model(run, one, reset_seeds), protocol=4))
 
 
 def _values(run: Run, positions: Sequence[int]) -> Rows:

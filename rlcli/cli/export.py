@@ -17,6 +17,9 @@ def export(
     seed: options.Seed = None,
     epsilon: Annotated[float, typer.Option(help="Chance of a random action, for a log.")] = 0.1,
     episodes: Annotated[int, typer.Option(help="Episodes to play, for a log.")] = 1000,
+    reset_seeds: Annotated[
+        str | None, typer.Option(metavar="SEEDS", help="The seeds to be graded on, for hf.")
+    ] = None,
     force: options.Force = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -25,7 +28,14 @@ def export(
 
     with working():
         files = rlcli.export(
-            run, format, out=out, seed=seed, epsilon=epsilon, episodes=episodes, force=force
+            run,
+            format,
+            out=out,
+            seed=seed,
+            epsilon=epsilon,
+            episodes=episodes,
+            reset_seeds=reset_seeds,
+            force=force,
         )
     if as_json:
         print_json({"path": str(files[0]), "files": list(map(str, files))})

@@ -10,12 +10,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from rlcli.budget import Budget
 from rlcli.engine.exploration import Explorer
-from rlcli.engine.rates import Counted, Rate, Timed, rate_of
+from rlcli.engine.rates import Rate, Timed, rate_of
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
-from rlcli.errors import unknown
+from rlcli.errors import InputError, unknown
 from rlcli.jit import compiled, record_type
-from rlcli.schedules import Schedule
+from rlcli.schedules import Schedule, Visits
 
 Class = TypeVar("Class", bound=type)
 
@@ -80,7 +80,7 @@ class Meter(NamedTuple):
 class Setup:
     """The parts to build an agent from. All its arrays are put back as built for each new seed."""
 
-    q: QTable  # the table that the explorer acts on and the run saves
+    q: QTable  # what the explorer acts on and the run saves. TileValues can stand in for it.
     explorer: Explorer
     gamma: float
     budget: Budget
@@ -96,20 +96,26 @@ class Setup:
 
     @property
     def shape(self) -> tuple[int, int]:
-        states, actions = self.q.cells.shape
-        return states, actions
+        """For an array with a place for each state and action."""
+        if self.is_tiled:
+            raise InputError(
+                "tilings: this algorithm keeps a record for each state, and under tile coding no "
+                "state comes up twice. Use a TD or trace method, or leave out tilings."
+            )
+        return self.q.shape
+
+    @property
+    def is_tiled(self) -> bool:
+        return not isinstance(self.q, QTable)
 
     def new_table(self, rows_a_state: int = 1) -> QTable:
         """Another table like `q`, with its own visit counts."""
-        q, alpha = self.q, self.q.alpha
-        cells, top = q.cells.repeat(rows_a_state, 0), q.top.repeat(rows_a_state, 0)
-        if isinstance(alpha, Counted):
-            alpha = alpha._replace(counts=np.zeros(cells.shape, np.int64))
-        return QTable(cells, top, q.legal.repeat(rows_a_state, 0), alpha, q.tally)
+        return self.q.repeated(rows_a_state)
 
     def rate(self, schedule: Schedule) -> Rate:
         """An option that follows a schedule, as α does. `use(state, action)` gives its value."""
-        rate = rate_of(schedule, self.budget, self.shape)
+        counted_over = self.shape if isinstance(schedule, Visits) else (0, 0)
+        rate = rate_of(schedule, self.budget, counted_over)
         if isinstance(rate, Timed):
             self.timed.append(rate)
         return rate

@@ -11,14 +11,23 @@ from rlcli.engine.streams import Stream
 from rlcli.engine.worlds import OUTCOME
 from rlcli.jit import Record, compiled, frozen
 
-_FIELDS = ["state", "reward", "signal", "terminated", "truncated", "success", "failure"]
+_FIELDS = ["seen", "reward", "signal", "terminated", "truncated", "success", "failure"]
 Result = tuple[int, float, float, bool, bool, bool, bool]  # those fields of an OUTCOME
+Restrict = Callable[[int, Any], None]  # It is told of each row's mask, when that first comes up.
 
 _RESET = -1
 _BAD_MASK = "an action_mask must allow some action, and be the same whenever a state comes up"
 
 
 class Simulator(Protocol):
+    @property
+    def state(self) -> int:
+        """The latest state, without any history or steps left."""
+
+    @property
+    def observed(self) -> NDArray[np.float64]:
+        """The numbers of the latest observation."""
+
     @property
     def mask(self) -> NDArray[np.bool_] | None:
         """The legal actions in the latest state, where the environment limits them."""
@@ -33,6 +42,7 @@ class LiveWorld(NamedTuple):
 
     call: Callable[[int], None]
     outcome: NDArray[np.void]
+    observed: NDArray[np.float64]
     rng: Stream
 
     def reset(self) -> Record:
@@ -47,18 +57,20 @@ class LiveWorld(NamedTuple):
 class Bridge:
     """The Python side of a LiveWorld. An exception cannot cross compiled code, so it waits here."""
 
-    def __init__(self, stop: NDArray[np.uint8]) -> None:
+    def __init__(self, stop: NDArray[np.uint8], numbers: int = 0) -> None:
+        """With some `numbers`, the world also shows what was observed, for tile coding."""
         self.error: BaseException | None = None
         self._stop = stop
         self._masks: dict[int, bytes] = {}
         outcome = np.zeros(1, OUTCOME)
-        self._outcome = outcome[["seen", *_FIELDS]]
+        self._outcome = outcome[["state", *_FIELDS]]
+        self._observed = np.zeros(numbers)
         callback = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self._call)
-        self.world = LiveWorld(callback, frozen(outcome), Stream.new())
+        self.world = LiveWorld(callback, frozen(outcome), frozen(self._observed), Stream.new())
 
-    def connect(self, simulator: Simulator, restrict: Callable[[int, Any], None]) -> None:
-        """`restrict(state, mask)` is told of each state's mask, the first time that it comes up."""
+    def connect(self, simulator: Simulator, restrict: Restrict) -> None:
         self._simulator, self._restrict = simulator, restrict
+        self._masks = {}
 
     def _call(self, action: int) -> None:
         if self.error:
@@ -69,7 +81,9 @@ class Bridge:
             else:
                 result = self._simulator.step(action)
             state, mask = result[0], self._simulator.mask
-            self._outcome[0] = (state, *result)
+            self._outcome[0] = (self._simulator.state, *result)
+            if self._observed.size:
+                self._observed[:] = self._simulator.observed
             if mask is not None and self._masks.get(state) != mask.tobytes():
                 if state in self._masks or not mask.any():
                     raise ValueError(_BAD_MASK)

@@ -62,6 +62,7 @@ class TrueValues(NamedTuple):
 class Records(NamedTuple):
     totals: NDArray[np.void]  # [seed]
     q_tables: NDArray[np.float64]  # [seed, state, action]
+    weights: NDArray[np.float64]  # [seed, tile, action], under tile coding
     visits: NDArray[np.int64]  # [seed, state]
     episodes: NDArray[np.void]  # one seed's after another's
     points: NDArray[np.void]  # [seed, point]
@@ -82,12 +83,13 @@ class Records(NamedTuple):
     def new(
         cls, seeds: int, setup: Setup, clock: Clock, truth: TrueValues, own_policy: bool
     ) -> "Records":
-        budget, (states, _), points = setup.budget, setup.shape, len(clock.points)
+        budget, (states, actions), points = setup.budget, setup.q.shape, len(clock.points)
         remembered = min(2 ** budget.most_steps.bit_length(), _REMEMBERED_STEPS)
-        policy: Any = (setup.shape, np.float64) if own_policy else ((states,), np.uint32)
+        policy: Any = (setup.q.shape, np.float64) if own_policy else ((states,), np.uint32)
         return cls(
             np.zeros(seeds, TOTALS),
-            np.empty((seeds, *setup.shape)),
+            np.empty((seeds, *setup.q.shape)),
+            np.empty((seeds, len(setup.q.cells) * setup.is_tiled, actions)),
             np.zeros((seeds, states), np.int64),
             np.empty(_room(seeds, budget), EPISODE),
             np.empty((seeds, points), POINT),
@@ -162,6 +164,9 @@ class Records(NamedTuple):
         for state in range(self.q_tables.shape[1]):
             for action in range(self.q_tables.shape[2]):
                 self.q_tables[slot, state, action] = q.get(state, action)
+        for tile in range(self.weights.shape[1]):
+            for action in range(self.weights.shape[2]):
+                self.weights[slot, tile, action] = q.cells[tile, action]
 
 
 def _room(seeds: int, budget: Budget) -> int:

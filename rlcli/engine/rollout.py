@@ -73,7 +73,7 @@ def rollout(
                     if stop_requested(stop):
                         return slot
                     steps += 1
-                    visits[slot, seen] += 1
+                    visits[slot, q.row(seen)] += 1
                     earned += outcome.reward
                     failures += outcome.failure
                     regret += outcome.regret

@@ -1,7 +1,7 @@
 """Wire an agent to a world, and run batches of seeds through the rollout loop."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.records import Records, TrueValues
 from rlcli.engine.rollout import Trial, rollout
 from rlcli.engine.table import QTable
+from rlcli.engine.tiles import TiledWorld, TileValues
 from rlcli.engine.wrappers import Scheduled, has_own_act, has_own_policy, innermost
 from rlcli.jit import frozen, pack
 
@@ -30,7 +31,8 @@ class Session:
 
     @property
     def legal(self) -> NDArray[np.bool_]:
-        return self._trial.q.legal
+        q = self._trial.q
+        return q.legal[: q.shape[0]]
 
     def run(
         self, seeds: Sequence[int], clock: Clock | None = None, truth: TrueValues | None = None
@@ -73,6 +75,8 @@ def _wired(agent: Agent, setup: Setup, world: Any) -> Trial:
     if has_own_act(agent):
         actor = CheckedActor(inner, legal)
     chooser = (ChoosesFirst if getattr(inner, "chooses_first", False) else ChoosesAfter)(actor)
+    if setup.is_tiled:
+        world = TiledWorld.new(world, cast(TileValues, setup.q).coder)
     if setup.timed:
         agent = Scheduled(agent, tuple(setup.timed))
     return Trial(agent, chooser, policy, setup.q, setup.explorer, world, setup.rng, setup.readings)

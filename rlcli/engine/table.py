@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rlcli.engine.rates import Rate
+from rlcli.engine.rates import Counted, Rate
 from rlcli.engine.streams import Stream
 from rlcli.jit import Record, compiled, index, plain, record, record_type
 
@@ -42,6 +42,23 @@ class QTable(NamedTuple):
         rows[~self.legal[states]] = -np.inf
         top["action"] = rows.argmax(axis=1)
         top["value"] = top["rival"] = rows[np.arange(len(rows)), top["action"]]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        states, actions = self.cells.shape
+        return states, actions
+
+    def repeated(self, rows_a_state: int) -> "QTable":
+        """A copy with its own visit counts. For Python, while an agent is built."""
+        cells, top = self.cells.repeat(rows_a_state, 0), self.top.repeat(rows_a_state, 0)
+        alpha = self.alpha
+        if isinstance(alpha, Counted):
+            alpha = alpha._replace(counts=np.zeros(cells.shape, np.int64))
+        return QTable(cells, top, self.legal.repeat(rows_a_state, 0), alpha, self.tally)
+
+    def row(self, state: int) -> int:
+        """Where a state lies in the table that is saved."""
+        return state
 
     def actions(self) -> int:
         return int(self.cells.shape[1])
@@ -92,7 +109,7 @@ class QTable(NamedTuple):
 
     def update(self, state: int, action: int, target: float) -> None:
         """Q ← Q + α (target − Q)"""
-        old = self.cells[state, action]
+        old = self.get(state, action)
         alpha = self.alpha.use(state, action)
         new = old + alpha * (target - old)
         self.set(state, action, new)

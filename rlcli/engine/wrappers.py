@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.agent import Agent, Step
 from rlcli.engine.rates import Timed
+from rlcli.engine.table import QTable
 from rlcli.jit import Record, compiled, record, record_type
 
 TRANSITION = record_type(
@@ -30,19 +31,20 @@ class Recorder(NamedTuple):
     """Writes down each step, with the latest update that the agent made for it."""
 
     agent: Agent
-    tally: Record
+    q: QTable
     rows: NDArray[np.void]
     cursor: Record
 
     @classmethod
-    def new(cls, agent: Agent, tally: Record, rows: NDArray[np.void]) -> "Recorder":
-        return cls(agent, tally, rows, record(record_type(row=int)))
+    def new(cls, agent: Agent, q: QTable, rows: NDArray[np.void]) -> "Recorder":
+        return cls(agent, q, rows, record(record_type(row=int)))
 
     def learn(self, step: Step) -> None:
-        tally, row = self.tally, self.rows[self.cursor.row]
+        tally, row = self.q.tally, self.rows[self.cursor.row]
         before = tally.updates
         self.agent.learn(step)
-        row.state, row.action, row.next_state = step.state, step.action, step.next_state
+        row.state, row.next_state = self.q.row(step.state), self.q.row(step.next_state)
+        row.action = step.action
         row.reward, row.terminated, row.last = step.reward, step.terminated, step.last
         row.old, row.target, row.alpha, row.new = tally.old, tally.target, tally.alpha, tally.new
         row.updates = tally.updates - before

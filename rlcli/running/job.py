@@ -88,11 +88,13 @@ class Job(Plan):
         batch = {"q_tables": q, "visits": records.visits[:count], **self._kept_of(history)}
         if self.own_policy:
             batch["policies"] = policy.table
+        if records.weights.size:
+            batch["weights"] = records.weights[:count]
         if mdp:
             batch["paths"] = routes(mdp, policy, self.scoring_steps)
             scores = self.solved.scores(policy) if self.solved else {}
         else:
-            scores = self._sampled(training, policy, batch)
+            scores = self._sampled(training, seeds, policy, batch)
 
         scorer = self.solved.scorer if self.solved else None
         trained = Trained(history, q, batch["visits"], scores, scorer)
@@ -139,16 +141,21 @@ class Job(Plan):
             kept["metered"] = history.metered
         return kept
 
-    def _sampled(self, training: Training, policy: Policy, batch: Batch) -> dict[str, Floats]:
-        """Also adds the path, and this seed's share of the baselines, to the batch."""
-        with training.blaming_environment():
-            scores, batch["paths"], baselines = training.sample(
-                policy, self.scoring_steps, self.config.eval_episodes or 0
-            )
+    def _sampled(
+        self, training: Training, seeds: Sequence[int], policy: Policy, batch: Batch
+    ) -> dict[str, Floats]:
+        """Also adds the paths, and these seeds' share of the baselines, to the batch."""
+        from rlcli.scoring.sampled import Sampler
+
+        assert training.simulation is not None
+        sampler = Sampler(training.simulation, self.scoring_steps)
+        episodes = 1 if self.algorithm.predicts else self.config.eval_episodes or 1
+        actor = sampler.by_policy(policy)
+        scores, batch["paths"] = sampler.score(actor, seeds, episodes)
         if self.algorithm.predicts:
             return {}
-        batch["baselines"] = baselines[None]
-        return {name: np.array([value]) for name, value in scores.items()}
+        batch["baselines"] = sampler.baselines(seeds, episodes)
+        return scores
 
     @cached_property
     def _true_values(self) -> TrueValues | None:

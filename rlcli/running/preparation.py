@@ -13,7 +13,7 @@ from rlcli.config.schema import Config, options_of
 from rlcli.engine.wrappers import has_own_policy
 from rlcli.envs.problem import Problem
 from rlcli.envs.transforms import following
-from rlcli.errors import InputError, located
+from rlcli.errors import InputError, located, logger
 from rlcli.exact.solver import optimum
 from rlcli.mdp.model import Floats
 from rlcli.mdp.policy import UNSAID, Policy
@@ -30,6 +30,7 @@ _EPISODES = 1000
 _SEEDS = 100
 _LIVE_SEEDS = 10
 EVAL_EPISODES = 100
+_NO_CAP, _LONGEST_SAMPLED = 1_000_000, 10_000
 _OF_LEARNER = {"algorithm", "alpha", "epsilon", "exploration", "initial_q", "seeds", "episodes"}
 
 
@@ -77,6 +78,10 @@ class JobBuilder:
             "algorithm": {"name": name, **options},
             "episodes": config.episodes or (None if config.steps else _EPISODES),
             "max_steps": self.max_steps(config, problem),
+            "eval_max_steps": config.eval_max_steps
+            or self._once(
+                ("sampling", problem, config.max_steps), lambda: _sampling_limit(config, problem)
+            ),
             "seeds": config.seeds or (_LIVE_SEEDS if problem.live else _SEEDS),
             "eval_episodes": (config.eval_episodes or EVAL_EPISODES) if problem.live else None,
             "policy": (config.policy or "random") if algorithm.predicts else None,
@@ -127,6 +132,15 @@ class JobBuilder:
             self._made[key] = make()
         made: Made = self._made[key]
         return made
+
+
+def _sampling_limit(config: Config, problem: Problem) -> int | None:
+    """A huge `max_steps` means no cap. Played within it, a policy that circles would never stop."""
+    if not problem.live or (config.max_steps or 0) < _NO_CAP:
+        return None
+    limit = max(_LONGEST_SAMPLED, problem.limit or 0)
+    logger.info(f"Policies are scored within {limit:,} steps. Set eval_max_steps for more.")
+    return limit
 
 
 def scored_alike(plans: list[Plan], at_least: int = 0) -> list[Plan]:

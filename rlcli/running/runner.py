@@ -9,6 +9,7 @@ import numpy as np
 
 from rlcli import __version__, limits
 from rlcli.analysis import ranking
+from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import summarise
 from rlcli.config.files import files_from, with_own_copies
 from rlcli.config.layers import layer, resolve
@@ -171,13 +172,12 @@ def _seal(open_run: OpenRun) -> None:
     if job.problem.live and job.budget.in_steps:
         writer.manifest["continuing"] = _never_ended(run, job.budget.max_steps)
     if job.problem.live and run.has("baselines"):
-        from rlcli.scoring.sampled import pooled_baselines
-
         has_goal = not np.isnan(run.scores["greedy_success"]).all()
         if has_goal:  # A seed that was never told of a success had none.
             run.scores["greedy_success"] = np.nan_to_num(run.scores["greedy_success"])
             writer.add_shared("scores", run.scores)
-        baselines = pooled_baselines(run.array("baselines"), job.problem.live, has_goal)
+        played, is_shaped = run.array("baselines"), job.config.shaping is not None
+        baselines = sampled_baselines(played, run.names.actions, has_goal, is_shaped)
     writer.seal(run, summarise(run, baselines, diagnose(run, baselines, facts), ranges))
 
 

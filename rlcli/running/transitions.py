@@ -13,7 +13,7 @@ from rlcli.running.training import Training
 
 def record_steps(problem: Problem, agent: Agent, setup: Setup, seed: int) -> NDArray[Any]:
     """At most `setup.budget.steps` rows."""
-    recorder = Recorder.new(agent, setup.q.tally, setup.buffer(setup.budget.steps, TRANSITION))
+    recorder = Recorder.new(agent, setup.q, setup.buffer(setup.budget.steps, TRANSITION))
 
     def play() -> int:
         with Training(problem, recorder, setup, [seed]) as training:

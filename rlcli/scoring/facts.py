@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-# A figure for each of the policy's metrics, or None. A fixed rule also names its `action`.
+# A figure for each of the policy's metrics, or None. A fixed rule also names its `action`,
+# and a sampled one has the `ci95` of its return.
 Baseline = dict[str, Any]
 Range = tuple[float, float]
 

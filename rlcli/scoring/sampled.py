@@ -1,153 +1,87 @@
-"""Scoring a policy by playing it, where there is no model."""
+"""Scoring policies by playing them, where there is no model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.engine.live import Simulator
-from rlcli.engine.streams import EVALUATION, WORLD
-from rlcli.envs.gym.generators import seed_environment
-from rlcli.envs.gym.global_random import borrowed_globals
-from rlcli.envs.gym.live import LiveEnv
-from rlcli.envs.gym.simulators import GymSimulator, as_task, reset_seed, simulate
+from rlcli.engine.play import ByChances, ByTiles, play
+from rlcli.engine.tiles import TiledWorld
+from rlcli.envs.gym.simulations import Simulation
 from rlcli.errors import InputError
-from rlcli.mdp.model import Flags
-from rlcli.mdp.names import Names
-from rlcli.mdp.paths import END, FAILURE, GOAL, LIMIT, new_paths
-from rlcli.mdp.policy import UNSAID, Policy
-from rlcli.scoring.facts import Baselines
+from rlcli.jit import frozen
+from rlcli.mdp.model import Floats
+from rlcli.mdp.paths import LIMIT, NOWHERE, new_paths
+from rlcli.mdp.policy import Policy
+from rlcli.scoring.episodes import AT_RANDOM, PLAYED, scores_of
 
-Actor = Callable[[int, Flags | None], int]
+Actor = ByChances | ByTiles
 
 _LONGEST_PATH = 1000
 _MOST_FIXED_RULES = 16
-
-
-def random_actor(actions: int, seed: int) -> Actor:
-    rng = np.random.default_rng(seed)
-    return lambda _, mask: (
-        int(rng.random() * actions) if mask is None else rng.choice(np.flatnonzero(mask))
-    )
-
-
-def policy_actor(policy: Policy, names: Names, seed: int, may_be_silent: bool = False) -> Actor:
-    """Where the policy is silent: a random action if it may be, and otherwise an error.
-
-    A mask may rule out its action in a state that training never saw. All values are equal there.
-    """
-    choices, otherwise = policy.choices[0].tolist(), random_actor(len(names.actions), seed)
-    rng = np.random.default_rng([seed, EVALUATION])
-
-    def act(row: int, mask: Flags | None) -> int:
-        action: int = choices[row]
-        if action == UNSAID:
-            if may_be_silent:
-                return otherwise(row, mask)
-            raise InputError(
-                f"the policy reaches state '{names.rows[row]}', and gives no action there."
-            )
-        if not policy.is_plain:
-            sums = np.cumsum(policy.table[0, row] * (1 if mask is None else mask))
-            if sums[-1] > 0:
-                return int(sums.searchsorted(rng.random() * sums[-1], "right"))
-        return action if mask is None or mask[action] else int(mask.argmax())
-
-    return act
+_LONGEST_BASELINE = 10_000  # steps of an episode. A rule that goes on past it is given up on.
 
 
 class Sampler:
-    def __init__(self, live: LiveEnv, max_steps: int, gym: GymSimulator | None = None) -> None:
-        self._live, self._max_steps = live, max_steps
-        self._gym = gym or GymSimulator(live)
-        self.path = new_paths(1, min(max_steps, _LONGEST_PATH))
+    """Plays several seeds at once only in a compiled simulation."""
 
-    @borrowed_globals()
-    def score(self, actor: Actor, seed: int, episodes: int) -> dict[str, float]:
-        """On the problem that the seed trained on, with randomness that training never used.
+    def __init__(
+        self, simulation: Simulation, max_steps: int, reset_seeds: Sequence[int] = ()
+    ) -> None:
+        """With `reset_seeds`, a policy gets one episode from each `reset(seed=...)`."""
+        self._simulation, self._live = simulation, simulation.live
+        self._max_steps, self._reset_seeds = max_steps, reset_seeds
+        self._actions = len(self._live.names.actions)
+        rows = len(self._live.names.rows) if self._live.action_mask else 1
+        self._legal = np.ones((rows, self._actions), bool)
 
-        `reset(seed=...)` may draw a new problem, so it gets training's seed, and only then are the
-        generators seeded anew. `path` is then the first episode's.
-        """
-        simulate(self._live, self._gym, reset_seed(seed, WORLD)).reset()
-        fresh = reset_seed(seed, EVALUATION)
-        seed_environment(self._gym.env, fresh, own_too=True)
-        simulator = as_task(self._live, self._gym, fresh)
-        return self._means(
-            self._episode(simulator, actor, number == 0) for number in range(episodes)
-        )
+    def by_policy(self, policy: Policy) -> Actor:
+        return ByChances(frozen(policy.chances, float), self._legal)
 
-    @borrowed_globals()
-    def replay(self, actor: Actor, reset_seeds: Iterable[int]) -> dict[str, float]:
-        """One episode from each `reset(seed=...)`."""
-        episodes = [
-            self._episode(simulate(self._live, self._gym, seed), actor) for seed in reset_seeds
-        ]
-        return self._means(episodes) | {
-            "episode_std": float(np.std([each[0] for each in episodes]))
-        }
+    def score(
+        self, actor: Actor, seeds: Sequence[int], episodes: int
+    ) -> tuple[dict[str, Floats], NDArray[Any]]:
+        """For each seed its scores, and the path of its first episode."""
+        longest = min(self._max_steps, _LONGEST_PATH)
+        steps = np.full((len(seeds), longest + 1, 2), (NOWHERE, 0), np.int32)
+        played = self._played(actor, seeds, episodes, self._max_steps, steps)
+        scores = scores_of(played, self._simulation.marks_success, self._live.shaping is not None)
+        if self._reset_seeds:
+            scores["episode_std"] = played["reward"].std(axis=1)
+        paths, first = new_paths(len(seeds), longest), played[:, 0]
+        paths["states"], paths["actions"] = steps[..., 0], steps[:, :-1, 1]
+        paths["steps"] = np.minimum(first["steps"], longest)
+        paths["end"] = np.where(first["steps"] > longest, LIMIT, first["end"])
+        return scores, paths
 
-    def baselines(self, seed: int, episodes: int) -> NDArray[Any]:
-        """A seed's share of the sampling for the random policy, then for each fixed rule."""
-        actions = len(self._live.names.actions)
-        rules = actions if actions <= _MOST_FIXED_RULES and not self._live.action_mask else 0
-        scores = [self.score(random_actor(actions, seed), seed, -(-episodes // 5))]
-        scores += [self.score(lambda *_, a=a: a, seed, -(-episodes // 20)) for a in range(rules)]
-        return np.array(
-            [tuple(each.values()) for each in scores], [(name, float) for name in scores[0]]
-        )
+    def baselines(self, seeds: Sequence[int], episodes: int) -> NDArray[Any]:
+        """[seed, episode]: each seed's share for the random policy, then for each fixed rule."""
+        has_rules = self._actions <= _MOST_FIXED_RULES and not self._live.action_mask
+        shares = {AT_RANDOM: 5} | dict.fromkeys(range(self._actions * has_rules), 20)
+        return np.hstack([self.rule(each, seeds, -(-episodes // n)) for each, n in shares.items()])
 
-    def _means(self, episodes: Iterable[tuple[float, float, int]]) -> dict[str, float]:
-        returns, shaped, ends = np.array(list(episodes), float).T
-        scores = {
-            "greedy_return": returns.mean(),
-            "greedy_success": (ends == GOAL).mean() if self._gym.marks_success else np.nan,
-            "unfinished": (ends == LIMIT).mean(),
-        }
-        return scores | ({} if self._live.shaping is None else {"shaped_return": shaped.mean()})
+    def rule(self, rule: int, seeds: Sequence[int], episodes: int) -> NDArray[Any]:
+        chances = (np.arange(self._actions) == rule) | (rule == AT_RANDOM)
+        actor = self.by_policy(Policy.of_chances(chances[None] / chances.sum()))
+        limit = min(self._max_steps, _LONGEST_BASELINE)
+        played = self._played(actor, seeds, episodes, limit, np.empty((len(seeds), 0, 2), np.int32))
+        played["rule"] = rule
+        if limit < self._max_steps:
+            played["reward"][(played["steps"] == limit) & (played["end"] == LIMIT)] = np.nan
+        return played
 
-    def _episode(
-        self, simulator: Simulator, actor: Actor, keep: bool = False
-    ) -> tuple[float, float, int]:
-        row = simulator.reset()
-        states = [self._gym.state]
-        actions: list[int] = []
-        earned, shaped = 0.0, 0.0
-        for _ in range(self._max_steps):
-            action = actor(row, simulator.mask)
-            row, reward, signal, terminated, truncated, success, failure = simulator.step(action)
-            earned, shaped = earned + float(reward), shaped + float(signal)
-            if keep and len(actions) <= _LONGEST_PATH:
-                states.append(self._gym.state)
-                actions.append(action)
-            if terminated or truncated:
-                break
-        end = GOAL if success else LIMIT if not terminated else FAILURE if failure else END
-        if keep:
-            steps = min(len(actions), _LONGEST_PATH)
-            self.path = new_paths(1, self.path["actions"].shape[1])
-            self.path["steps"], self.path["end"] = steps, end if steps == len(actions) else LIMIT
-            self.path["states"][0, : steps + 1] = states[: steps + 1]
-            self.path["actions"][0, :steps] = actions[:steps]
-        return earned, shaped, end
-
-
-def pooled_baselines(samples: NDArray[Any], live: LiveEnv, has_goal: bool) -> Baselines:
-    """`samples` is [seed, rule], from `Sampler.baselines`."""
-    names = [name for name in samples.dtype.names or () if name != "unfinished"]
-    rules = [
-        {name: float(np.nan_to_num(rule[name]).mean()) for name in names}
-        | ({} if has_goal else {"greedy_success": None})
-        for rule in samples.T
-    ]
-    fixed: list[dict[str, Any]] = [
-        {"action": action, **rule}
-        for action, rule in zip(live.names.actions, rules[1:], strict=False)
-    ]
-    best_fixed = max(fixed, key=lambda rule: rule["greedy_return"], default=None)
-    return {
-        "optimal": {"greedy_return": None, "greedy_success": None},
-        "random": rules[0],
-        "fixed": best_fixed,
-    }
+    def _played(
+        self, actor: Actor, seeds: Sequence[int], episodes: int, limit: int, paths: NDArray[Any]
+    ) -> NDArray[Any]:
+        simulation, world = self._simulation, self._simulation.world
+        if isinstance(actor, ByTiles):
+            world = TiledWorld.new(world, actor.q.coder)
+        played = np.zeros((len(seeds), len(self._reset_seeds) or episodes), PLAYED)
+        arguments = world, actor, frozen(seeds, np.uint64), limit, played, paths, simulation.stop
+        with simulation.scoring(seeds, self._legal.__setitem__, self._reset_seeds):
+            silent = play.prepared(*arguments)(*arguments)  # on this thread, as live worlds need
+        if silent >= 0:
+            state = self._live.names.rows[silent]
+            raise InputError(f"the policy reaches state '{state}', and gives no action there.")
+        return played

@@ -1,7 +1,9 @@
 """Sentences that help to read a run's scores."""
 
 from rlcli.analysis.statistics import FEW_SEEDS
+from rlcli.scoring.facts import Baseline
 from rlcli.store.summaries import Description, Scored, mean_of
+from rlcli.views.words import interval
 from rlcli.wording import number
 
 _HEADLINES = {
@@ -34,7 +36,7 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
             fixed["greedy_return"] >= best["greedy_return"] - 1e-9 * abs(best["greedy_return"])
         )
         lines.append(
-            f"Always choosing '{fixed['action']}' earns {number(fixed['greedy_return'])}: "
+            f"Always choosing '{fixed['action']}' earns {_earnings(fixed)}: "
             + ("no policy does better." if is_optimal else "learning did no better.")
         )
     elif explores and learning and not summary.get("diverged") and _falls_short(learning, earns):
@@ -42,6 +44,8 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
             f"The greedy policy earns {number(earns)}, against {number(learning['mean'])} while "
             "learning: exploring costs the rest."
         )
+    if (random := summary["baselines"].get("random") or {}).get("ci95"):
+        lines.append(f"A random policy earns {_earnings(random)}.")
     if (cost := metrics.get("steps_to_optimal")) and 0 < cost["n"] < summary["seeds"]:
         lines.append(
             f"{cost['n']:,} of {summary['seeds']:,} seeds ended within 5% of the optimal value, "
@@ -53,6 +57,11 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
             "is that of the others."
         )
     return lines
+
+
+def _earnings(baseline: Baseline) -> str:
+    spread = f" (95% interval {interval(baseline['ci95'])})" if baseline.get("ci95") else ""
+    return number(baseline["greedy_return"]) + spread
 
 
 def _falls_short(stats: Description, of: float | None) -> bool:

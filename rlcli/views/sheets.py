@@ -174,7 +174,9 @@ def _side_by_side(runs: list[RunSummary], metric: Metric) -> Sheet:
     for name, scores in _references(runs).items():
         if scores and scores.get(metric.name) is not None:
             beside = [figure(each, scores.get(each.name)) for each in extras]
-            rows.append([name, number(scores[metric.name]), "", "", "", *beside])
+            sampled = scores.get("ci95") if metric.name == "greedy_return" else None
+            spread = interval(sampled) if sampled else ""
+            rows.append([name, number(scores[metric.name]), "", spread, "", *beside])
     beside = [
         _BESIDE.get(each.name, each.label).format(last=last_episodes(*runs)) for each in extras
     ]

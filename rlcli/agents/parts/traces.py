@@ -1,18 +1,19 @@
 """Eligibility traces, kept as a short list so that a step's cost does not grow with the table."""
 
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rlcli.agents.parts.tile_traces import NEGLIGIBLE, TileTraces
 from rlcli.engine.agent import Setup, Step
 from rlcli.engine.table import QTable
+from rlcli.engine.tiles import TileValues
 from rlcli.jit import Record, compiled, record, record_type
 
 TraceKind = Literal["replacing", "accumulating"]
 
 _TRACE = record_type(weight=float, state=np.uint32, action=np.uint32)
-_NEGLIGIBLE = 1e-6
 
 
 @compiled
@@ -25,6 +26,8 @@ class Traces(NamedTuple):
 
     @classmethod
     def new(cls, setup: Setup, lambda_: float, kind: TraceKind) -> Self:
+        if isinstance(q := cast(object, setup.q), TileValues):
+            return cast(Self, TileTraces.new(q, setup.gamma * lambda_, kind == "accumulating"))
         traces = setup.buffer(min(setup.q.cells.size, setup.max_steps), _TRACE)
         live = record(record_type(count=int))
         return cls(setup.q, setup.gamma * lambda_, kind == "accumulating", traces, live)
@@ -51,7 +54,7 @@ class Traces(NamedTuple):
     def keep(self, position: int, state: int, action: int, weight: float) -> int:
         trace = self.traces[position]
         trace.state, trace.action, trace.weight = state, action, weight * self.decay
-        return position + int(trace.weight > _NEGLIGIBLE)
+        return position + int(trace.weight > NEGLIGIBLE)
 
     def clear(self) -> None:
         self.live.count = 0

@@ -1,7 +1,8 @@
 """Stepping a live environment in numbered states and actions."""
 
 import math
-from typing import Self
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from rlcli.envs.gym.calls import Info, close, five_values, resetter
 from rlcli.envs.gym.facts import facts_about
 from rlcli.envs.gym.generators import seed_environment
 from rlcli.envs.gym.live import LiveEnv
-from rlcli.envs.gym.spaces import space_of
+from rlcli.envs.gym.spaces import numbers_in, space_of
 from rlcli.envs.rules import tick
-from rlcli.mdp.model import Flags
+from rlcli.mdp.model import Flags, Floats
 from rlcli.mdp.names import Label
 
 
@@ -27,7 +28,8 @@ class GymSimulator:
         self._first_action = int(self.env.action_space.start)
         self._verdict = facts_about(self.env).verdict
         self._masked, self._actions = live.action_mask, int(self.env.action_space.n)
-        self._seed: int | None = None
+        self._seeds: Iterator[int] = iter(())
+        self._observation: Any = None
         self.state = 0
         self.mask: Flags | None = None
         self.marks_success = live.has_goal
@@ -41,12 +43,16 @@ class GymSimulator:
     def close(self) -> None:
         close(self.env)
 
-    def seed(self, seed: int) -> None:
-        """Seed the next reset only: seeding each would replay one episode."""
-        self._seed = seed
+    @property
+    def observed(self) -> Floats:
+        return numbers_in(space_of(self.env), self._observation)
+
+    def seed(self, *seeds: int) -> None:
+        """Seed as many of the next resets, only: one seed for all would replay one episode."""
+        self._seeds = iter(seeds)
 
     def reset(self) -> int:
-        seed, self._seed = self._seed, None
+        seed = next(self._seeds, None)
         if seed is not None:
             seed_environment(self.env, seed)
         return self.begin(seed)
@@ -56,7 +62,7 @@ class GymSimulator:
         observation, info = self._reset(seed)
         if self._masked:
             self.mask = self._mask_in(info)
-        self.state = self._encode(observation)
+        self.state, self._observation = self._encode(observation), observation
         return self.state
 
     def step(self, action: int) -> Result:
@@ -67,7 +73,7 @@ class GymSimulator:
         if not math.isfinite(reward):
             raise ValueError(f"it paid a reward of {reward}")
         try:
-            self.state = self._encode(observation)
+            self.state, self._observation = self._encode(observation), observation
         except (ValueError, TypeError, LookupError):
             if not (terminated or truncated):
                 raise
@@ -96,6 +102,14 @@ class Reshaped:
         self._rng = np.random.default_rng(seed)
         self._rows_a_step = len(live.names.rows) // (live.horizon or 1)
         self._past = self._time = self._row = 0
+
+    @property
+    def state(self) -> int:
+        return self._inner.state
+
+    @property
+    def observed(self) -> Floats:
+        return self._inner.observed
 
     @property
     def mask(self) -> Flags | None:

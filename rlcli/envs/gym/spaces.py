@@ -13,7 +13,9 @@ import numpy as np
 from gymnasium import spaces
 
 from rlcli import limits
+from rlcli.engine.cells import Cut
 from rlcli.errors import InputError
+from rlcli.mdp.model import Floats
 from rlcli.mdp.names import Label, Labels
 
 Bounds = Sequence[tuple[float, float] | None]
@@ -29,6 +31,13 @@ def space_of(env: Any) -> Any:
     """None for a class that declares no space of Gymnasium's."""
     space = getattr(env, "observation_space", None)
     return space if isinstance(space, spaces.Space) else None
+
+
+def numbers_in(space: Any, seen: Any) -> Floats:
+    """An observation's numbers, in the order of `Numbering.cuts`."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        return np.concatenate([numbers_in(space[key], seen[key]) for key in _keys(space)])
+    return np.ravel(seen)
 
 
 def label(seen: Any) -> Label:
@@ -88,6 +97,18 @@ class Numbering:
         encode = _encoder(space, axes, cut, cuts)
         _check_size([len(axis) for axis in axes])
         return Labels(tuple(axes), _variable_names(space)), encode
+
+    def cuts(self, space: Any) -> tuple[Cut, ...]:
+        """One for each number of an observation."""
+        cut = self._cut(space)
+        given = self._cuts(space, sum(math.prod(leaf.shape) for leaf in cut))
+        cuts: list[Cut] = []
+        for _, leaf in _leaves(space):
+            if any(leaf is box for box in cut):
+                cuts += _cuts_of(leaf, given)
+            else:
+                cuts += [Cut(low, high, high - low, True) for low, high in _ranges(leaf)]
+        return tuple(cuts)
 
     def pinned(self, space: Any) -> Self:
         """With the bounds of this space written out, so that another gets the same cells."""
@@ -155,10 +176,7 @@ def _encoder(space: Any, axes: list[range], cut: list[Any], cuts: list[Any]) -> 
             parts.append((key, encode, math.prod(map(len, axes[before:]))))
         return _product(parts)
     if any(space is box for box in cut):
-        edges = [
-            _edges(cuts.pop(0), low, high)
-            for low, high in zip(space.low.flat, space.high.flat, strict=True)
-        ]
+        edges = [each.edges for each in _cuts_of(space, cuts)]
         axes += [range(len(each) + 1) for each in edges]
         return _cells(edges)
     _check_size([high - low for low, high in _ranges(space)])
@@ -243,15 +261,19 @@ def _product(parts: list[tuple[Any, Encoder, int]]) -> Encoder:
     return encode
 
 
-def _edges(cut: tuple[int, Any], low: float, high: float) -> list[float]:
-    bins, bounds = cut
-    low, high = bounds or (float(low), float(high))
-    if bins > 1 and max(-low, high) > _NO_BOUND:
-        raise InputError(
-            "bounds: a number that is cut into bins has no bounds in the space. Give a [low, high] "
-            "for each number, or null to keep the space's: `bounds: [null, [-3, 3]]`."
-        )
-    return np.linspace(low, high, bins + 1)[1:-1].tolist() if bins > 1 else []
+def _cuts_of(box: Any, given: list[tuple[int, Any]]) -> list[Cut]:
+    """Uses up the box's entries of `given`."""
+    cuts = []
+    for own in zip(box.low.ravel().tolist(), box.high.ravel().tolist(), strict=True):
+        bins, bounds = given.pop(0)
+        low, high = bounds or own
+        if bins > 1 and max(-low, high) > _NO_BOUND:
+            raise InputError(
+                "bounds: a number that is cut into bins has no bounds in the space. Give a [low, "
+                "high] for each number, or null to keep the space's: `bounds: [null, [-3, 3]]`."
+            )
+        cuts.append(Cut(low, high, bins))
+    return cuts
 
 
 def _cells(edges: list[list[float]]) -> Encoder:

@@ -1,0 +1,103 @@
+"""An environment with no model as a world of the engine, ready to train or to score in."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlcli.engine.live import Bridge, Restrict, Simulator
+from rlcli.engine.streams import EVALUATION, WORLD
+from rlcli.envs.gym.generators import seed_environment
+from rlcli.envs.gym.global_random import borrowed_globals
+from rlcli.envs.gym.live import LiveEnv
+from rlcli.envs.gym.simulators import GymSimulator, as_task, reset_seed, simulate
+from rlcli.errors import EnvironmentFailed
+
+
+class Simulation(Protocol):
+    """Use its `world` only inside `training` or `scoring`."""
+
+    live: LiveEnv
+    world: Any
+    stop: NDArray[np.uint8]
+
+    @property
+    def marks_success(self) -> bool: ...
+
+    def training(self, seeds: Sequence[int], restrict: Restrict) -> AbstractContextManager[Any]: ...
+
+    def scoring(
+        self, seeds: Sequence[int], restrict: Restrict, reset_seeds: Sequence[int]
+    ) -> AbstractContextManager[Any]: ...
+
+    def close(self) -> None: ...
+
+
+def simulation_of(live: LiveEnv) -> Simulation:
+    return Stepped(live)
+
+
+class Stepped:
+    """The environment itself, in Python, for one seed at a time."""
+
+    def __init__(self, live: LiveEnv) -> None:
+        self.live, self.stop = live, np.zeros(1, np.uint8)
+        self._bridge = Bridge(self.stop)
+        self.world = self._bridge.world
+        self._gym: GymSimulator | None = None
+
+    @property
+    def marks_success(self) -> bool:
+        return bool(self._gym and self._gym.marks_success)
+
+    @contextmanager
+    def training(self, seeds: Sequence[int], restrict: Restrict) -> Iterator[None]:
+        with borrowed_globals():
+            with self._blamed():
+                simulator = simulate(self.live, self._made(), reset_seed(seeds[0], WORLD))
+            yield from self._connected(simulator, restrict)
+
+    @contextmanager
+    def scoring(
+        self, seeds: Sequence[int], restrict: Restrict, reset_seeds: Sequence[int]
+    ) -> Iterator[None]:
+        """On the problem that the seed trained on, with randomness that training never used.
+
+        `reset(seed=...)` may draw a new problem, so it gets training's seed, and only then are the
+        generators seeded anew.
+        """
+        fresh = reset_seed(seeds[0], EVALUATION)
+        with borrowed_globals():
+            with self._blamed():
+                gym = self._made()
+                if reset_seeds:
+                    gym.seed(*reset_seeds)
+                else:
+                    simulate(self.live, gym, reset_seed(seeds[0], WORLD)).reset()
+                    seed_environment(gym.env, fresh, own_too=True)
+            yield from self._connected(as_task(self.live, gym, fresh), restrict)
+
+    def close(self) -> None:
+        if self._gym:
+            with self._blamed():
+                self._gym.close()
+
+    def _made(self) -> GymSimulator:
+        self._gym = self._gym or GymSimulator(self.live)
+        return self._gym
+
+    def _connected(self, simulator: Simulator, restrict: Restrict) -> Iterator[None]:
+        self._bridge.connect(simulator, restrict)
+        yield
+        if self._bridge.error:
+            with self._blamed():
+                raise self._bridge.error
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            raise EnvironmentFailed(self.live.source.explain(error)) from None
