@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import tracemalloc
 from pathlib import Path
 
 import gymnasium
@@ -284,6 +285,18 @@ class OldLimit(OldGym):
 class NoActions(NoBase):
     action_space = [0, 1]
 '''
+TIRES = """
+from gymnasium.spaces import Discrete
+
+class Tires:
+    observation_space, action_space, steps = Discrete(1), Discrete(2), 0
+    def reset(self):
+        return 0
+    def step(self, action):
+        self.steps += 1
+        assert self.steps < 1000, "enough"
+        return 0, self.steps, True, False, {}
+"""
 QUICK = {"seeds": 1, "episodes": 100, "alpha": 0.5, "eval_episodes": 20, "workers": 1}
 
 
@@ -483,3 +496,14 @@ def test_no_cap_does_not_make_scoring_endless():
     endless = {"name": "envs.py:Days", "days": 0, "actions": 2}
     run = rlcli.train(env=endless, max_steps=10**9, steps=50, seeds=1, eval_episodes=1)
     assert score(run) == run.settings["eval_max_steps"] == 10_000
+
+
+def test_a_huge_budget_takes_no_memory_before_it_is_used(write):
+    write("tires.py", TIRES)
+    tracemalloc.start()
+    try:
+        with pytest.raises(rlcli.RunFailed, match="enough"):
+            rlcli.train(env="tires.py:Tires", steps=10**9, max_steps=10, seeds=1)
+        assert tracemalloc.get_traced_memory()[1] < 200e6  # A byte a step would be 1,000 MB.
+    finally:
+        tracemalloc.stop()

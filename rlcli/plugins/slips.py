@@ -72,7 +72,9 @@ def _takes(function: Any, count: int) -> bool:
     return True
 
 
-def slips_in(function: FunctionType, is_method: bool) -> Iterator[tuple[int | None, str]]:
+def slips_in(
+    function: FunctionType, is_method: bool, how_to_draw: str
+) -> Iterator[tuple[int | None, str]]:
     """Each with its line."""
     visible = vars(builtins) | function.__globals__
     for use in uses_in(function.__code__):
@@ -80,9 +82,8 @@ def slips_in(function: FunctionType, is_method: bool) -> Iterator[tuple[int | No
         if use.is_global and first not in visible:
             yield use.line, f"the name '{first}' is not defined. For a field, write self.{first}."
         elif use.is_global and _draws_globally(visible[first], attributes):
-            advice = "Keep setup.rng in a field, and call its uniform(), below(n) or normal()."
             cause = "does not follow the run's seeds, so no run could be repeated"
-            yield use.line, f"{'.'.join(use.names)} {cause}. {advice}"
+            yield use.line, f"{'.'.join(use.names)} {cause}. {how_to_draw}"
         elif is_method and use.is_assigned and first == "self" and len(attributes) == 1:
             field = attributes[0]
             advice = f"an array in build, such as np.zeros(1), and change self.{field}[0]"
