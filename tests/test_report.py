@@ -10,10 +10,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib import colormaps
 
 import rlcli
+from rlcli.analysis.layout import Slicing
 from rlcli.scoring.metrics import METRICS
-from rlcli.views.report import curves, maps, sweeps
+from rlcli.views.report import curves, sweeps
+from rlcli.views.report.figures import plate
 
 T_FOR_FIVE_SEEDS = 2.7764451
 ODD = "<b>[red]=1+1"
@@ -47,6 +50,10 @@ def figures(folder):
     return {file.stem for file in Path(folder).glob("*.png")}
 
 
+def drawn(result, name):
+    return plate(result, name, Slicing())
+
+
 def contents(folder):
     return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
 
@@ -69,7 +76,7 @@ def cliff(cli, tmp_path_factory):
 def test_a_report_adds_its_files_and_changes_nothing_else(cliff):
     group, folder, before, printed = cliff
     assert figures(folder) == {
-        *("learning", "spread", "values", "visits", "length", "episodes", "total-reward"),
+        *("learning", "spread", "values", "visits", "length"),
         *("regret", "best-action", "value-gap", "q-error", "td-error"),
     }
     endings = ("png", "svg", "csv")
@@ -103,11 +110,11 @@ def test_a_curve_is_the_mean_over_seeds_with_students_interval(cliff):
 
 
 def test_early_disasters_do_not_flatten_the_curve(cliff):
-    plate = next(curves.curve_plates(cliff[0].runs))
-    low, high = plate.figure.axes[0].get_ylim()
-    assert min(row[3] for row in plate.rows) < -350 < low < -50
+    learning = drawn(cliff[0], "learning")
+    low, high = learning.figure.axes[0].get_ylim()
+    assert min(row[3] for row in learning.rows) < -350 < low < -50
     assert -13 < high < 50  # Above the optimum, with room for the wide bands of five seeds.
-    assert "run off the axis" in plate.caption
+    assert "run off the axis" in learning.caption
 
 
 def test_the_spread_keeps_learning_and_greedy_apart(cliff):
@@ -124,10 +131,11 @@ def test_the_map_shows_the_walk_along_the_cliff(cliff):
     assert [cells[state]["path_step"] for state in (36, 24, 35, 0)] == ["0", "1", "12", ""]
     assert float(cells[36]["value"]) == pytest.approx(-(1 - 0.95**13) / 0.05, abs=1e-3)
 
-    axes = maps.map_plates(group.runs[:1])[0].figure.axes[0]
+    axes = drawn(group.runs[0], "values").figure.axes[0]
     assert axes.lines[0].get_xydata().tolist() == [[0, 3], *([x, 2] for x in range(12)), [11, 3]]
-    drawn = axes.collections[-1]
-    arrows = {(x, y): (u, v) for x, y, u, v in zip(drawn.X, drawn.Y, drawn.U, drawn.V, strict=True)}
+    each = axes.collections[-1]
+    places, ways = np.round([each.X, each.Y]).T.tolist(), np.sign([each.U, each.V]).T.tolist()
+    arrows = dict(zip(map(tuple, places), map(tuple, ways), strict=True))
     assert axes.yaxis_inverted()
     assert (arrows[0, 3], arrows[5, 2], arrows[11, 2]) == ((0, -1), (1, 0), (0, 1))
     assert (5, 3) not in arrows
@@ -136,26 +144,43 @@ def test_the_map_shows_the_walk_along_the_cliff(cliff):
 def test_a_large_map_has_no_arrows_and_no_values_for_unvisited_cells(write):
     write("large.txt", "\n".join(["S" + "." * 59, *["." * 60] * 58, "." * 59 + "G"]))
     run = rlcli.train(env="large.txt", seeds=1, episodes=2, max_steps=50)
-    values, visits = maps.map_plates([run])
+    values, visits = drawn(run, "values"), drawn(run, "visits")
     assert not values.figure.axes[0].collections
     assert sum(row[5] for row in visits.rows) == 100
     assert len(list(values.rows)) <= 100
 
 
+def test_a_cell_that_became_a_wall_is_drawn_as_one():
+    run = rlcli.train(env="blocking-maze", algorithm="dyna-q", seeds=1)
+    assert run.visits[0, 3 * 9 + 8] > 0  # The gap in the wall, until it moved to the left.
+    for name in ("values", "visits"):
+        wall = drawn(run, name).figure.axes[0].images[0].get_array()[3].tolist()
+        assert wall[8] == wall[4] != wall[0]
+
+
+def test_a_table_of_zeros_has_the_colour_of_zero():
+    run = rlcli.train(env="dyna-maze", seeds=1, episodes=1, max_steps=3)
+    assert not run.q_tables.any()
+    figure = drawn(run, "values").figure
+    low, high = figure.axes[1].get_ylim()  # of the colour bar
+    of_zero = colormaps["viridis"]((0 - low) / (high - low))
+    assert figure.axes[0].images[0].get_array()[2, 0].data / 255 == pytest.approx(of_zero, abs=0.01)
+
+
 def test_with_a_horizon_a_cell_counts_all_its_visits():
     run = rlcli.train(env="gridworld", horizon=3, seeds=1, episodes=10)
-    assert sum(row[5] for row in maps.map_plates([run])[1].rows) == 30
+    assert sum(row[5] for row in drawn(run, "visits").rows) == 30
 
 
 def test_episodes_and_steps_get_separate_axes(cliff):
     by_steps = rlcli.train(env="cliff", steps=2000, seeds=1)
-    figure = next(curves.curve_plates([cliff[0].runs[0], by_steps])).figure
+    figure = next(curves.curve_offers([cliff[0].runs[0], by_steps])).draw().figure
     assert [axes.get_xlabel() for axes in figure.axes] == ["Episode", "Environment step"]
 
 
 def test_the_optimum_is_drawn_from_the_starts_that_training_used():
     run = rlcli.train(env="gridworld", starts={"train": [0], "eval": [14]}, seeds=1, episodes=5)
-    assert {row[-1] for row in next(curves.curve_plates([run])).rows} == {-5}
+    assert {row[-1] for row in drawn(run, "learning").rows} == {-5}
 
 
 def test_it_says_when_only_some_seeds_are_drawn(report):
@@ -225,7 +250,7 @@ def test_a_wide_grid_is_cut_through_its_winner():
         for start in grid["initial_q"]
     ]
     summary = {"select": "final_return", "grid": grid, "cells": cells, "winners": [cells[7]]}
-    axes = next(sweeps.sweep_plates(summary, METRICS["final_return"])).figure.axes[0]
+    axes = next(sweeps.sweep_offers(summary, METRICS["final_return"])).draw().figure.axes[0]
     assert axes.lines[0].get_xydata().tolist() == [[0.01, 7.01], [0.1, 7.1], [1, 8]]
     assert axes.get_xscale() == "log"
 

@@ -1,5 +1,7 @@
 """Which of a run's curves to show, and over how many seeds."""
 
+from functools import cache, cached_property
+
 import numpy as np
 
 from rlcli.mdp.model import Floats
@@ -32,6 +34,50 @@ def main_curve(run: Run) -> tuple[str, Curve]:
     if is_fixed and (lengths := curve_to_show(run, "length")) and not is_flat(lengths):
         return "length", lengths
     return "return", returns
+
+
+class Curves:
+    """The curves of some runs, each read once, and which of them say something."""
+
+    def __init__(self, runs: list[Run]) -> None:
+        self._runs = runs
+        self.of = cache(self._of)
+
+    def _of(self, name: str) -> dict[int, Curve]:
+        """By the place of each run that has it."""
+        return {n: curve for n, run in enumerate(self._runs) if (curve := curve_to_show(run, name))}
+
+    @cached_property
+    def main(self) -> str:
+        mains = {main_curve(run)[0] for run in self._runs}
+        return mains.pop() if len(mains) == 1 else "return"
+
+    def is_telling(self, name: str) -> bool:
+        if name in (self.main, "td_error"):
+            return bool(self.of(name))
+        if name in ("return", "length", "total_reward", "episodes") and self._adds_nothing(name):
+            return False
+        return not all(map(is_flat, self.of(name).values()))
+
+    def _adds_nothing(self, name: str) -> bool:
+        if name == "return" or all(run.predicts for run in self._runs):
+            return True  # Every episode earns the same, or the policy never changes.
+        if name == "length":
+            return self._mirrors("length", "return")
+        # Over episodes, totals only add up the curves of return and length.
+        if not any(run.budget.in_steps for run in self._runs):
+            return True
+        lengths_vary = not all(map(is_flat, self.of("length").values()))
+        return name == "episodes" and (not lengths_vary or self._mirrors(name, "total_reward"))
+
+    def _mirrors(self, name: str, other: str) -> bool:
+        """Whether one curve is the other, scaled or upside down."""
+        these, those = self.of(name), self.of(other)
+        if not these or these.keys() != those.keys():
+            return False
+        a, b = (np.concatenate([each.mean for each in kind.values()]) for kind in (these, those))
+        with np.errstate(all="ignore"):
+            return len(a) == len(b) > 2 and bool(abs(np.corrcoef(a, b)[0, 1]) > 0.9999)
 
 
 def is_flat(curve: Curve) -> bool:

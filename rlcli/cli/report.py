@@ -1,4 +1,8 @@
-from rlcli.cli import options
+from typing import Annotated
+
+import typer
+
+from rlcli.cli import options, slicing
 from rlcli.cli.outcome import print_json
 
 
@@ -6,6 +10,12 @@ def report(
     run: options.SavedRun = None,
     out: options.Out = None,
     curve: options.Curve = None,
+    figure: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Also draw this figure, such as q.", show_default=False),
+    ] = None,
+    axes: slicing.Axes = None,
+    fix: slicing.Fix = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Summarise a run again, and write figures and an HTML page."""
@@ -20,7 +30,7 @@ def report(
     from rlcli.views.terminal.console import labelled
     from rlcli.views.terminal.results import show_result
 
-    files = write_report(result, folder)
+    files = write_report(result, folder, figure or (), slicing.parsed(axes, fix))
     if as_json:
         print_json(result.summary | {"page": str(files[0]), "files": list(map(str, files))})
     else:

@@ -1,25 +1,29 @@
 """Curves over training: one figure for each kind, with a line for each run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from rlcli.analysis.curves import curve_to_show, is_flat, main_curve, useful_range
+from rlcli.analysis.curves import Curves, useful_range
 from rlcli.analysis.statistics import band
+from rlcli.errors import InputError
 from rlcli.formats.spreadsheet import guard
 from rlcli.mdp.model import Floats
 from rlcli.scoring.history import Curve
 from rlcli.scoring.metrics import METRICS, curves_of
+from rlcli.store.folders import slug
 from rlcli.store.run import Run
 from rlcli.views.report import style
-from rlcli.views.report.style import Plate, plottable
+from rlcli.views.report.style import Offer, Plate, on_request, plottable
 from rlcli.wording import number
 
 _COLUMNS = ("run", "unit", "time", "mean", "ci95_low", "ci95_high", "seeds", "optimum")
 _FEW_POINTS = 12
+_MOST_BANDS = 7  # More would hide the lines.
 
 
 class _Line(NamedTuple):
@@ -41,37 +45,37 @@ class _Line(NamedTuple):
         return self.curve.optimum
 
 
-def curve_plates(runs: list[Run], only: Sequence[str] | None = None) -> Iterator[Plate]:
-    """The main curve, then each of the others that says something."""
-    mains = {main_curve(run)[0] for run in runs}
-    main = mains.pop() if len(mains) == 1 else "return"
+def curve_offers(runs: list[Run], unasked: Collection[str] | None = None) -> Iterator[Offer]:
+    """The main curve first. Of the others, only those in `unasked` can be telling."""
+    curves = Curves(runs)
     kinds = {name: kind for run in runs for name, kind in run.curve_kinds.items()}
-    curves = {
-        name: {n: curve for n, run in enumerate(runs) if (curve := curve_to_show(run, name))}
-        for name in dict.fromkeys([main, *(only or kinds)])
-    }
-    lengths_vary = not all(map(is_flat, curves.get("length", {}).values()))
-    for name, drawn in curves.items():
-        is_dull = all(map(is_flat, drawn.values())) or (name == "episodes" and not lengths_vary)
-        if drawn and (name in (main, "td_error") or not is_dull):
-            lines = [_Line.of(runs[n], n, name, curve) for n, curve in drawn.items()]
-            file = "learning" if name == main != "rms_error" else name.replace("_", "-")
-            file = file if name in curves_of(METRICS) else f"own-{file}"
-            yield _plate(file, kinds[name].title, kinds[name].caption, lines)
+
+    def draw(name: str) -> Plate:
+        if not (drawn := curves.of(name)):
+            raise InputError(f"the {name} curve was not recorded here.")
+        lines = [_Line.of(runs[n], n, name, curve) for n, curve in drawn.items()]
+        return _plate(kinds[name].title, kinds[name].caption, lines)
+
+    for name in dict.fromkeys([curves.main, *kinds]):
+        file = "learning" if name == curves.main != "rms_error" else name.replace("_", "-")
+        file = file if name in curves_of(METRICS) else f"own-{slug(file)}"
+        may_tell = unasked is None or name in (curves.main, *unasked)
+        is_telling = partial(curves.is_telling, name) if may_tell else on_request
+        yield Offer(file, partial(draw, name), is_telling)
 
 
-def _plate(name: str, title: str, caption: str, lines: list[_Line]) -> Plate:
+def _plate(title: str, caption: str, lines: list[_Line]) -> Plate:
     if limits := {line.run.budget.max_steps for line in lines if line.optimum is not None}:
         within = " or ".join(f"{limit:,}" for limit in sorted(limits))
         caption += f" The optimum is the most that any policy can expect within {within} steps."
     # Episodes and steps cannot share an axis.
     units = list(dict.fromkeys(line.curve.unit for line in lines))
     figure, panels = style.panels(len(units), 3.1, abreast=2)
-    entries = []
+    entries, has_bands = [], len(lines) <= _MOST_BANDS
     for axes, unit in zip(panels, units, strict=True):
         own = [line for line in lines if line.curve.unit == unit]
-        entries += [(_draw(axes, line), line.run.label) for line in own]
-        axes.set_title(_seeds_in_words(own), color=style.GREY, wrap=True)
+        entries += [(_draw(axes, line, has_bands), line.run.label) for line in own]
+        axes.set_title(_seeds_in_words(own, has_bands), color=style.GREY, wrap=True)
         axes.set_xlabel("Episode" if unit == "episode" else "Environment step")
         axes.set_xlim(0, 1.02 * max(1, *(line.curve.time.max() for line in own)))
         axes.xaxis.set_major_locator(MaxNLocator(6 // len(units), integer=True, steps=[1, 2, 5]))
@@ -81,14 +85,15 @@ def _plate(name: str, title: str, caption: str, lines: list[_Line]) -> Plate:
     entries += _draw_optima(panels, lines)
     caption += _frame(panels, lines)
     style.legend(figure, entries)
-    return Plate(name, title, caption, figure, _COLUMNS, _rows(lines))
+    return Plate(title, caption, figure, _COLUMNS, _rows(lines))
 
 
-def _draw(axes: Axes, line: _Line) -> Any:
+def _draw(axes: Axes, line: _Line, has_band: bool) -> Any:
     known = ~np.isnan(line.mean)
     x, mean, low, high = (each[known] for each in (line.curve.time, line.mean, line.low, line.high))
     colour = style.colour(line.place)
-    axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+    if has_band:
+        axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     dot = "o" if len(x) <= _FEW_POINTS else ""
     dashes = style.dashes(line.place)
     return axes.plot(x, mean, color=colour, linestyle=dashes, marker=dot, markersize=3)[0]
@@ -134,12 +139,12 @@ def _frame(panels: list[Axes], lines: list[_Line]) -> str:
     return f" Some values run off the axis, as far as {number(furthest)}. The CSV has them all."
 
 
-def _seeds_in_words(lines: list[_Line]) -> str:
+def _seeds_in_words(lines: list[_Line], has_bands: bool) -> str:
     counts = sorted({(len(line.curve.values), len(line.run.scores)) for line in lines})
     if counts == [(1, 1)]:
         return "One seed, so no interval"
     seeds = " or ".join(style.seeds_drawn(*count) for count in counts)
-    return f"Mean of {seeds}, with 95% interval"
+    return f"Mean of {seeds}" + ", with 95% interval" * has_bands
 
 
 def _rows(lines: list[_Line]) -> Iterator[Sequence[object]]:

@@ -2,23 +2,25 @@
 
 import io
 import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import matplotlib.style
-
-from rlcli.errors import logger
+from rlcli.analysis.layout import Slicing
+from rlcli.analysis.seed_view import SeedView
+from rlcli.analysis.state_table import StateTable
+from rlcli.errors import InputError, logger
 from rlcli.store.groups import Group, featured_runs, open_run
 from rlcli.store.run import Run
 from rlcli.views.report import style
-from rlcli.views.report.curves import curve_plates
-from rlcli.views.report.maps import map_plates
+from rlcli.views.report.curves import curve_offers
 from rlcli.views.report.spread import spread_plate
-from rlcli.views.report.states import prediction_plate, states_plate
-from rlcli.views.report.style import Plate
-from rlcli.views.report.sweeps import sweep_plates
+from rlcli.views.report.states import prediction_plate
+from rlcli.views.report.style import Offer, Plate
+from rlcli.views.report.sweeps import sweep_offers
+from rlcli.views.report.tables import table_offers
 from rlcli.wording import env_title, name_of
 
 _MOST_WINNERS = 7
@@ -27,79 +29,108 @@ _MOST_TABLES = 8  # Each gets a panel or a figure of its own.
 
 
 class Picture(NamedTuple):
+    name: str
     plate: Plate
     png: bytes
     svg: bytes
 
 
-def pictures(result: Run | Group) -> list[Picture]:
-    with (
-        matplotlib.style.context(["default", style.look()]),
-        warnings.catch_warnings(record=True) as complaints,
-    ):
+def pictures(
+    result: Run | Group, also: Collection[str], slicing: Slicing
+) -> tuple[list[Picture], list[str]]:
+    """The telling figures and those asked for, and the names of the rest."""
+    offered = list(_offers(result, slicing))
+    asked = [offer for name in also for offer in _called(name, offered)]
+    wanted = [offer for offer in offered if offer in asked or offer.is_telling()]
+    with _drawing():
+        drawn = [_render(offer) for offer in wanted]
+    return drawn, [offer.name for offer in offered if offer not in wanted]
+
+
+def plate(result: Run | Group, name: str | None, slicing: Slicing) -> Plate:
+    """One figure, by default the report's first."""
+    offered = list(_offers(result, slicing))
+    if name is None and slicing:
+        name = next(offer.name for offer in offered if "values" in offer.name)
+    first, *others = offered[:1] if name is None else _called(name, offered)
+    if others:
+        names = ", ".join(offer.name for offer in (first, *others))
+        raise InputError(f"there is a '{name}' figure for each run. Choose from: {names}.")
+    with _drawing():
+        return _drawn(first)
+
+
+def _called(name: str, offered: list[Offer]) -> list[Offer]:
+    """`q` stands for `q-1`, `q-2` and so on, and a curve can be spelt as in `--curve`."""
+    spelt = name.replace("_", "-")
+    found = [offer for offer in offered if offer.name.replace("_", "-") == spelt] or [
+        offer for offer in offered if offer.name.rstrip("0123456789") == f"{spelt}-"
+    ]
+    if not found and spelt in ("return", "length"):  # The main curve's file is called otherwise.
+        found = [offer for offer in offered if offer.name == "learning"]
+    if not found:
+        names = ", ".join(offer.name for offer in offered)
+        raise InputError(f"unknown figure '{name}'. Choose from: {names}.")
+    return found
+
+
+@contextmanager
+def _drawing() -> Iterator[None]:
+    with style.look(), warnings.catch_warnings(record=True) as complaints:
         # Matplotlib warns once for each letter that no font has.
         warnings.filterwarnings("always", "Glyph .* missing")
-        drawn = [_render(plate) for plate in _plates(result)]
+        yield
     if any("missing from" in str(each.message) for each in complaints):
         logger.warning(
             "Some names have letters that no font here can draw, so the PNG files show boxes. The "
             "SVG files and the page keep the names as text."
         )
-    return drawn
 
 
-def _render(plate: Plate) -> Picture:
-    png, svg = io.BytesIO(), io.BytesIO()
+def _drawn(offer: Offer) -> Plate:
+    plate = offer.draw()
+    style.settle(plate.figure)
+    return plate
+
+
+def _render(offer: Offer) -> Picture:
+    plate, png, svg = _drawn(offer), io.BytesIO(), io.BytesIO()
     plate.figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
-    plate.figure.set_layout_engine(None)  # Laying out is half the work, and once is enough.
     plate.figure.savefig(svg, format="svg", metadata={"Date": None})
-    return Picture(plate, png.getvalue(), svg.getvalue())
+    return Picture(offer.name, plate, png.getvalue(), svg.getvalue())
 
 
-def _plates(result: Run | Group) -> Iterator[Plate]:
+def _offers(result: Run | Group, slicing: Slicing) -> Iterator[Offer]:
     runs = featured_runs(result)
     if not isinstance(result, Group) or result.kind != "sweep":
-        yield from _run_plates(runs)
+        yield from _run_offers(runs, slicing)
         return
-    yield from sweep_plates(result.summary, result.selected)
-    yield from _cell_plates(result)
+    yield from sweep_offers(result.summary, result.selected)
+    yield from _cell_offers(result)
     whose = "The winners" if runs[1:] else "The winner"
     if runs[_MOST_WINNERS:]:
         whose = f"From the first {_MOST_WINNERS} of {len(runs):,} winners"
     families = _families(runs[:_MOST_WINNERS])
     for number, family in enumerate(families, 1):
-        for plate in _run_plates(family, curves=["td_error"]):
-            caption = f"{whose}, on fresh seeds. {plate.caption}"
-            if len(families) == 1:
-                yield replace(plate, caption=caption)
-            else:
-                title = f"{plate.title} ({family[0].title})"
-                yield replace(
-                    plate, name=f"env-{number}-{plate.name}", title=title, caption=caption
-                )
+        prefix, where = (f"env-{number}-", f" ({family[0].title})") if families[1:] else ("", "")
+        for offer in _run_offers(family, slicing, curves=["td_error"]):
+            yield offer.retold(prefix + offer.name, where, f"{whose}, on fresh seeds.")
 
 
-def _cell_plates(sweep: Group) -> Iterator[Plate]:
-    """The curves of the best cells of each environment."""
-    environments = len(sweep.summary["winners"])
+def _cell_offers(sweep: Group) -> Iterator[Offer]:
+    """For each environment's best cells: the main curve, and the one that ranked them."""
+    environments, ranked_by = len(sweep.summary["winners"]), sweep.selected.curve
     for environment in range(min(environments, _MOST_WINNERS)):
         cells = [cell for cell in sweep.summary["cells"] if cell["environment"] == environment]
-        runs = [
-            open_run(sweep.path / Path(c["path"]).name) for c in cells if c["rank"] <= _MOST_CELLS
-        ]
-        which = (
-            f"The best {len(runs)} of {len(cells):,} cells" if cells[len(runs) :] else "Each cell"
-        )
+        most = _MOST_CELLS if len(cells) <= _MOST_CELLS else _MOST_CELLS // 2
+        runs = [open_run(sweep.path / Path(c["path"]).name) for c in cells if c["rank"] <= most]
+        if runs[0].kind != "train":
+            continue
+        which = f"The best {len(runs)} of {len(cells):,} cells." if cells[most:] else "Each cell."
         prefix = f"env-{environment + 1}-cells" if environments > 1 else "cells"
         where = f" on {env_title(runs[0].settings)}" if environments > 1 else ""
-        # Over several environments, every kind of curve for each would bury the result.
-        for plate in curve_plates(runs, ["regret"] if environments > 1 else None):
-            yield replace(
-                plate,
-                name=f"{prefix}-{plate.name}",
-                title=f"{plate.title}, by cell{where}",
-                caption=f"{which}. {plate.caption}",
-            )
+        for offer in curve_offers(runs, [ranked_by.name] if ranked_by else []):
+            yield offer.retold(f"{prefix}-{offer.name}", f", by cell{where}", which)
 
 
 def _families(runs: list[Run]) -> list[list[Run]]:
@@ -112,24 +143,19 @@ def _families(runs: list[Run]) -> list[list[Run]]:
     return list(families.values())
 
 
-def _run_plates(runs: list[Run], curves: list[str] | None = None) -> Iterator[Plate]:
-    others: Iterable[Plate] = ()
+def _run_offers(
+    runs: list[Run], slicing: Slicing, curves: list[str] | None = None
+) -> Iterator[Offer]:
+    others: list[Offer] = []
     if runs[0].kind != "fit":
-        others = curve_plates(runs, curves)
-        yield next(iter(others))
+        main, *others = curve_offers(runs, curves)
+        yield main
         if all(run.has("exact_values") for run in runs):
-            yield prediction_plate(runs)
+            yield Offer("predictions", partial(prediction_plate, runs))
         if any(len(run.scores) > 1 for run in runs):
-            yield spread_plate(runs)
-    left_out = f" Only the first {_MOST_TABLES} runs are drawn so." if runs[_MOST_TABLES:] else ""
-    for plate in _table_plates(runs[:_MOST_TABLES]):
-        yield replace(plate, caption=plate.caption + left_out)
+            yield Offer("spread", partial(spread_plate, runs))
+    left_out = f"Only the first {_MOST_TABLES} runs are drawn so." if runs[_MOST_TABLES:] else ""
+    tables = [StateTable.of_seed(SeedView.of(run, None)) for run in runs[:_MOST_TABLES]]
+    for offer in table_offers(tables, slicing):
+        yield offer.retold(offer.name, before_caption=left_out)
     yield from others
-
-
-def _table_plates(runs: list[Run]) -> Iterator[Plate]:
-    if on_grids := [run for run in runs if run.names.drawable]:
-        yield from map_plates(on_grids)
-    for place, run in enumerate(runs):
-        if not run.names.drawable:
-            yield states_plate(run, place, f"states-{place + 1}" if runs[1:] else "states")

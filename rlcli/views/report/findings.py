@@ -9,6 +9,7 @@ from rlcli.store.run import Run
 from rlcli.store.summaries import Note
 from rlcli.views import fit_sheets, sentences, sheets
 from rlcli.views.sheets import Sheet
+from rlcli.views.table_words import path_name
 from rlcli.views.terminal import paths
 
 _MOST_STATES = 50
@@ -105,4 +106,4 @@ def _add_what_was_learned(found: Findings, runs: list[Run]) -> None:
             for view in views
         ]
         sheet = Sheet(["", "seeds", "outcome", "route"], rows, left=(0, 2, 3))
-        found.appendix.append(("Commonest greedy path", sheet))
+        found.appendix.append((f"Commonest {path_name(*runs)}", sheet))

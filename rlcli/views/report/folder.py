@@ -1,8 +1,9 @@
 """The report's folder, and the files in it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from rlcli.analysis.layout import Slicing
 from rlcli.errors import InputError
 from rlcli.formats.files import write_atomically
 from rlcli.formats.spreadsheet import write_csv
@@ -14,11 +15,13 @@ from rlcli.views.report.page import page
 PAGE = "report.html"
 
 
-def write_report(result: Run | Group, folder: Path) -> list[Path]:
+def write_report(
+    result: Run | Group, folder: Path, also: Collection[str], slicing: Slicing
+) -> list[Path]:
     """Gives the files written, the page first."""
     # Everything is drawn first, so that a damaged run leaves no half of a report.
-    drawn = pictures(result)
-    html = page(result, drawn)
+    drawn, undrawn = pictures(result, also, slicing)
+    html = page(result, drawn, undrawn)
     written = [folder / PAGE]
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -27,8 +30,8 @@ def write_report(result: Run | Group, folder: Path) -> list[Path]:
         raise InputError(
             f"cannot write to {folder}: {error.strerror}. Give another folder with --out."
         ) from None
-    for plate, png, svg in drawn:
-        files = {ending: folder / f"{plate.name}.{ending}" for ending in ("png", "svg", "csv")}
+    for name, plate, png, svg in drawn:
+        files = {ending: folder / f"{name}.{ending}" for ending in ("png", "svg", "csv")}
         write_atomically(files["png"], png)
         write_atomically(files["svg"], svg)
         write_csv(files["csv"], plate.columns, _with_blanks(plate.rows))

@@ -1,30 +1,30 @@
-"""Heat maps on a grid: values and visits, with the greedy policy and its path."""
+"""Heat maps on a grid: values, visits and Q, with the policy and its path."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LogNorm, to_rgba
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from rlcli.analysis.seed_view import SeedView
+from rlcli.analysis.state_table import StateTable
 from rlcli.formats.spreadsheet import guard
 from rlcli.mdp.model import Floats, Ints
-from rlcli.mdp.names import KING_MOVES, Grid
-from rlcli.store.run import Run
-from rlcli.views.report import style
+from rlcli.mdp.names import KING_MOVES, MOVES, Grid
+from rlcli.views import table_words as words
+from rlcli.views.report import heat, style
 from rlcli.views.report.style import Plate, plottable
 from rlcli.views.terminal.paths import outcome
 
 # Cells that have no value of their own: a colour, and a name for the legend.
-_TERRAIN = {
+TERRAIN = {
     "#": ("#62686f", "wall"),
     "C": ("#b4b9c0", "cliff (C)"),
     "H": ("#b4b9c0", "hole (H)"),
@@ -32,200 +32,275 @@ _TERRAIN = {
     "X": ("#ffffff", "exit, with its reward"),
 }
 _PATH = "#ff9e6d"
-_TALLEST_MAP = 3.6  # inches
-_SMALLEST_CELL = 0.11  # inches. Arrows and letters in smaller ones cannot be read.
+_SMALLEST_NUMBERED = 0.4  # inches: a cell with room for a number between its arrows
+_MOST_WEDGED = 2500  # cells
+
+Legend = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class _Map:
-    """One seed's table, with an entry for each cell."""
+    """One table, with an entry for each cell."""
 
-    view: SeedView
+    table: StateTable
     grid: Grid
     kinds: NDArray[np.str_]
+    known: Ints  # the cells that have a value
+    rows: Ints  # the table's row for each of those
     visits: Ints
-    values: Floats
-    actions: Ints
 
     @classmethod
-    def of(cls, run: Run) -> "_Map":
-        view, grid = SeedView.of(run, None), run.names.grid
+    def of(cls, table: StateTable) -> "_Map":
+        grid = table.grid
         assert grid is not None
         kinds = np.array(list("".join(grid.rows)))
         # With a horizon or a history, a cell has several rows. The most visited stands for it.
-        visits = run.visits[view.position].reshape(-1, len(kinds))
-        rows = visits.argmax(axis=0) * len(kinds) + np.arange(len(kinds))
-        return cls(
-            view, grid, kinds, visits.sum(axis=0), view.q[rows].max(axis=1), view.choices[rows]
-        )
+        weights = (table.known if table.visits is None else table.visits).reshape(-1, len(kinds))
+        known = np.flatnonzero(weights.any(axis=0) & (kinds != "#"))  # It may have become a wall.
+        rows = weights.argmax(axis=0)[known] * len(kinds) + known
+        return cls(table, grid, kinds, known, rows, weights.sum(axis=0)[known])
 
     @property
-    def visited(self) -> Ints:
-        """But for a cell that has since become a wall."""
-        return np.flatnonzero(self.visits * (self.kinds != "#"))
-
-    @property
-    def has_policy(self) -> bool:
-        return not self.view.run.predicts
+    def path(self) -> list[int]:
+        seed = self.table.seed
+        return seed.states if seed and self.table.policy is not None else []
 
 
-def map_plates(runs: list[Run]) -> list[Plate]:
-    """The runs' grids must be of one size."""
-    maps = [_Map.of(run) for run in runs]
-    return [_values_plate(maps), _visits_plate(maps)]
+def values_plate(tables: list[StateTable]) -> Plate:
+    """The tables' grids must be of one size."""
+    maps, first = [_Map.of(table) for table in tables], tables[0]
+    values = [plottable(each.table.values[each.rows]) for each in maps]
+    shades = heat.value_shades(values)
+    largest = float(np.abs(shades.get_clim()).max())
 
+    def draw(axes: Axes, place: int, cell: float) -> Legend:
+        texts = []
+        if cell >= _SMALLEST_NUMBERED:
+            texts = [words.in_cell(value, largest) for value in values[place].tolist()]
+        return _draw(axes, maps[place], shades.to_rgba(values[place]), cell, texts)
 
-def _values_plate(maps: list[_Map]) -> Plate:
-    values = [plottable(each.values[each.visited]) for each in maps]
-    shades = ScalarMappable(style.spanning(np.concatenate(values)), "viridis")
-    title, axis = "Values", "Learned value"
-    caption = "One seed of each run." if maps[1:] else "One seed."
-    if maps[0].has_policy:
-        title, axis = "Values and greedy policy", "Learned value, max Q"
-        caption += " It has the commonest greedy path. An arrow is a cell's greedy action."
-        if any(each.view.run.is_stochastic for each in maps):
-            caption += " The path is one way that it can go: chance can lead elsewhere."
-    if any(each.view.run.names.observations for each in maps):
-        caption += " The agent sees more than its cell: each shows the case that it met most often."
+    names = {words.value_name(table) for table in tables}
+    axis = names.pop() if len(names) == 1 else "Largest entry in the table"
+    policies = {words.policy_name(table) for table in tables}
+    title = "Values"
+    if first.policy is not None:
+        title += f" and {policies.pop().lower() if len(policies) == 1 else 'policy'}"
+    caption = " ".join(_about(tables))
     if any(np.isnan(each).any() for each in values):
         caption += " Where a value diverged, its cell is blank."
-    figure = _figure(maps, values, shades, axis)
-    return Plate("values", title, caption, figure, _columns("value"), _rows(maps, values))
+    figure = _figure(maps, draw, shades, axis)
+    return Plate(title, caption.strip(), figure, _columns("value"), _rows(maps, values))
 
 
-def _visits_plate(maps: list[_Map]) -> Plate:
-    visits = [each.visits[each.visited] for each in maps]
-    counts = np.concatenate(visits)
-    power_below = 10 ** np.floor(np.log10(counts.min()))
-    shades = ScalarMappable(LogNorm(power_below, max(counts.max(), 10 * power_below)), "YlGnBu")
-    caption = "How often the same seed acted from each cell. A rare cell's value is a rough guess."
-    figure = _figure(maps, visits, shades, "Visits (log scale)")
-    return Plate("visits", "Visits", caption, figure, _columns("visits"), _rows(maps, visits))
+def _about(tables: list[StateTable]) -> Iterator[str]:
+    first = tables[0]
+    if first.source == "learned":
+        yield "One seed of each run." if tables[1:] else "One seed."
+        if first.policy is not None:
+            yield "It has the commonest path."
+    if any(table.has_chances for table in tables):
+        yield "The longer an arrow, the likelier its action."
+    elif any(table.rule == "best" for table in tables):
+        yield "A cell has an arrow for each of its best actions."
+    elif first.policy is not None:
+        yield "An arrow is the action taken in its cell."
+    if first.policy is not None and any(t.seed and t.seed.run.is_stochastic for t in tables):
+        yield "The path is one way that it can go: chance can lead elsewhere."
+    if any(len(table.rows) > len(table.names.states) for table in tables):
+        yield "The agent sees more than its cell: each shows the case that it met most often."
 
 
-def _figure(maps: list[_Map], numbers: Sequence[Any], shades: ScalarMappable, axis: str) -> Figure:
-    grid = maps[0].grid
-    abreast = 1 if len(maps) == 1 or grid.width > 2 * grid.height else 2
-    # In inches. The constants are the room for ticks, labels, titles and the colour bar.
-    room = (style.WIDTH - 1.0) / abreast - 0.55
-    cell = min(room / grid.width, _TALLEST_MAP / grid.height)
-    figure, panels = style.panels(len(maps), max(cell * grid.height, 0.8) + 0.65, abreast)
-    figure.set_figwidth(abreast * (max(cell * grid.width, 2.4) + 0.55) + 1.0)
-    entries: dict[str, Any] = {}
-    for axes, each, own in zip(panels, maps, numbers, strict=True):
-        entries |= _draw(axes, each, shades.to_rgba(own), cell)
-    bar = figure.colorbar(
-        shades, ax=panels, label=axis, pad=0.03, shrink=0.9, aspect=6 * figure.get_figheight()
+def visits_plate(tables: list[StateTable]) -> Plate:
+    maps = [_Map.of(table) for table in tables]
+    visits = [each.visits for each in maps]
+    shades = heat.visit_shades(np.concatenate(visits))
+
+    def draw(axes: Axes, place: int, cell: float) -> Legend:
+        return _draw(axes, maps[place], shades.to_rgba(visits[place]), cell, [])
+
+    caption = "How often each cell was acted from. A rare cell's value is a rough guess."
+    figure = _figure(maps, draw, shades, "Visits (log scale)")
+    return Plate("Visits", caption, figure, _columns("visits"), _rows(maps, visits))
+
+
+def has_wedges(table: StateTable) -> bool:
+    """Whether its Q fits the four wedges of a cell. Any other action must be a cell's only one."""
+    if table.q is None or not table.grid or len(table.names.states) > _MOST_WEDGED:
+        return False
+    is_move = np.array([name in MOVES for name in table.names.actions])
+    legal = ~np.isneginf(table.q[table.known])
+    return bool((legal[legal[:, ~is_move].any(axis=1)].sum(axis=1) == 1).all())
+
+
+def q_plate(table: StateTable) -> Plate:
+    assert table.q is not None
+    chart, names = _Map.of(table), list(table.names.actions)
+    places, actions = (~np.isneginf(table.q[chart.rows])).nonzero()
+    cells, q = chart.known[places], plottable(table.q[chart.rows[places], actions])
+    shades = heat.value_shades([q])
+    largest = float(np.abs(shades.get_clim()).max())
+    centres = np.column_stack(np.divmod(cells, chart.grid.width)[::-1])
+    ways = np.array([MOVES.get(str(name), (0, 0))[::-1] for name in names])[actions]
+    is_chosen = np.ones(len(q), bool)
+    if table.policy is not None:
+        is_chosen = table.policy[chart.rows[places], actions] > 0
+
+    def draw(axes: Axes, _: int, cell: float) -> Legend:
+        entries = _draw_ground(axes, chart, to_rgba("white"), cell)[0]
+        colours = shades.to_rgba(q)
+        shapes = [centre + _wedge(way) for centre, way in zip(centres, ways, strict=True)]
+        axes.add_collection(PolyCollection(shapes, fc=colours, ec="white", linewidths=0.5))
+        texts = [words.in_cell(value, largest) for value in q.tolist()]
+        if size := heat.type_size(texts, 0.4 * cell, 0.22 * cell):
+            spots, inks = centres + ways * [0.29, 0.35], style.ink_on(colours)
+            for (x, y), text, ink, is_bold in zip(spots, texts, inks, is_chosen, strict=True):
+                heat.write(axes, x, y, text, size, ink)
+                axes.texts[-1].set_fontweight("bold" if is_bold and is_plain else "normal")
+        return entries
+
+    is_plain = not table.has_chances
+    caption = "Each wedge is the move towards its side." + " The policy's are in bold." * is_plain
+    if table.source == "learned":
+        caption += " One seed. An action that was never tried keeps its first value."
+    lines = (
+        (cell, *divmod(cell, chart.grid.width), guard(names[action]), value)
+        for cell, action, value in zip(cells.tolist(), actions.tolist(), q.tolist(), strict=True)
     )
-    if isinstance(shades.norm, LogNorm):
-        bar.ax.yaxis.set_major_formatter("{x:,.0f}")
-        bar.ax.yaxis.set_minor_formatter(NullFormatter())
+    name = words.q_name(table)
+    figure = _figure([chart], draw, shades, name)
+    columns = ["state", "row", "column", "action", "q"]
+    return Plate(f"{name} for each action", caption, figure, columns, lines)
+
+
+def _wedge(way: Ints) -> Floats:
+    """The quarter of a cell that lies that way, or for no way the whole cell."""
+    if not way.any():
+        return np.array([[-0.5, -0.5], [-0.5, 0.5], [0.5, 0.5], [0.5, -0.5]])
+    return np.array([[0, 0], (way + way[::-1]) / 2, (way - way[::-1]) / 2])
+
+
+def _figure(
+    maps: list[_Map], draw: Callable[[Axes, int, float], Legend], shades: ScalarMappable, axis: str
+) -> Figure:
+    grid = maps[0].grid
+    abreast = 1 if grid.width > 2 * grid.height else 2
+    figure, panels, cell = heat.panels(len(maps), grid.height, grid.width, abreast)
+    entries: Legend = {}
+    for place, axes in enumerate(panels):
+        entries |= draw(axes, place, cell)
+    heat.colour_bar(figure, panels, shades, axis)
     if entries:
         style.legend(figure, [(handle, label) for label, handle in entries.items()])
     # Laying out axes of a fixed shape can push titles off the figure, so cells are squared last.
-    figure.draw_without_rendering()
-    figure.set_layout_engine(None)
+    style.settle(figure)
     is_thin_strip = not 1 / 30 < grid.height / grid.width < 30
     for axes in panels:
         axes.set_aspect("auto" if is_thin_strip else "equal")
     return figure
 
 
-def _draw(axes: Axes, chart: _Map, colours: Any, cell: float) -> dict[str, Any]:
-    """Gives the legend. `colours` are the visited cells', and `cell` is a side in inches."""
-    grid = chart.grid
-    entries: dict[str, Any] = {}
-    picture = np.full((len(chart.kinds), 4), to_rgba(style.PALE), dtype=np.float32)
-    picture[chart.visited] = colours
-    for kind, (colour, label) in _TERRAIN.items():
-        if (cells := (chart.kinds == kind) & ((chart.visits == 0) | (kind == "#"))).any():
-            picture[cells] = to_rgba(colour)
-            entries[label] = Patch(facecolor=colour, edgecolor=style.GREY, linewidth=0.5)
-    if (np.isin(chart.kinds, ["S", "."]) & (chart.visits == 0)).any():
-        entries["never visited"] = Patch(facecolor=style.PALE, edgecolor=style.GREY, linewidth=0.5)
-    pixels = (picture * 255).astype(np.uint8).reshape(grid.height, grid.width, 4)
-    axes.imshow(pixels, interpolation="none", aspect="auto")
-    axes.autoscale(False)
-    _label(axes, chart)
-    if chart.has_policy:
+def _draw(axes: Axes, chart: _Map, colours: Any, cell: float, texts: list[str]) -> Legend:
+    """`colours` and `texts` are the known cells', and `cell` is a side in inches."""
+    entries, ink = _draw_ground(axes, chart, colours, cell)
+    size = heat.type_size(texts, 0.56 * cell, 0.3 * cell)
+    if chart.path:
+        assert chart.table.seed is not None
         _draw_path(axes, chart, cell)
-        entries["greedy path"] = Line2D([], [], color=_PATH, linewidth=5)
-    if cell >= _SMALLEST_CELL:
-        ink = style.ink_on(picture)
-        _draw_cells(axes, chart, ink, cell)
-        if chart.has_policy:
-            ink[chart.view.states] = style.INK
-            _draw_arrows(axes, chart, ink)
+        entries[words.path_name(chart.table.seed.run)] = Line2D([], [], color=_PATH, linewidth=5)
+        ink[chart.path] = style.INK
+    if size:
+        for state, text in zip(chart.known.tolist(), texts, strict=True):
+            row, column = divmod(state, chart.grid.width)
+            heat.write(axes, column, row, text, size, ink[state])
+            if state in chart.path:
+                axes.texts[-1].set_bbox({"boxstyle": "round,pad=0.15", "fc": _PATH, "lw": 0})
+    if cell >= heat.SMALLEST_CELL and chart.table.policy is not None:
+        _draw_arrows(axes, chart, chart.table.policy[chart.rows], ink, around=bool(size))
     return entries
 
 
+def _draw_ground(axes: Axes, chart: _Map, colours: Any, cell: float) -> tuple[Legend, Any]:
+    """The cells and their letters. Gives the legend, and an ink that shows on each cell."""
+    grid, entries = chart.grid, {}
+    picture = np.full((len(chart.kinds), 4), to_rgba(style.PALE), dtype=np.float32)
+    picture[chart.known] = colours
+    is_blank = ~np.isin(np.arange(len(chart.kinds)), chart.known)
+    for kind, (colour, label) in TERRAIN.items():
+        if (cells := (chart.kinds == kind) & is_blank).any():
+            picture[cells] = to_rgba(colour)
+            entries[label] = heat.swatch(colour)
+    if (np.isin(chart.kinds, ["S", "."]) & is_blank).any():
+        entries[words.unknown_name(chart.table)] = heat.swatch(style.PALE)
+    heat.paint(axes, picture.reshape(grid.height, grid.width, 4), cell)
+    _label(axes, chart)
+    ink = style.ink_on(picture)
+    if cell >= heat.SMALLEST_CELL:
+        draw_letters(axes, grid, ink, cell)
+    return entries, ink
+
+
 def _label(axes: Axes, chart: _Map) -> None:
-    view, grid = chart.view, chart.grid
-    title = (
-        f"{style.short(view.run.label.removeprefix('algorithm '), 30)}, seed "
-        f"{view.run.seeds[view.position]}"
-    )
-    if chart.has_policy:
-        title += f"\n{outcome(view)}"
-        title += f" ({view.share:.0%} of seeds)" if len(view.run.scores) > 1 else ""
+    seed, grid = chart.table.seed, chart.grid
+    title = style.short(words.whose(chart.table), 40)
+    if seed and chart.path:
+        title += f"\n{outcome(seed)}"
+        title += f" ({seed.share:.0%} of seeds)" if len(seed.run.scores) > 1 else ""
     axes.set_title(title, size=8.5)
     axes.set(xlabel="Column", ylabel="Row")
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5], min_n_ticks=1))
+        axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5], min_n_ticks=1))
     if any(grid.wind) and grid.width <= 20:
         columns = [
             f"{column}\n↑{push}" if push else column for column, push in enumerate(grid.wind)
         ]
         axes.set_xticks(range(grid.width), map(str, columns))
         axes.set_xlabel("Column, and its wind")
-    axes.tick_params(length=0)
-    axes.spines[:].set(visible=True, linewidth=0.5)
 
 
 def _draw_path(axes: Axes, chart: _Map, cell: float) -> None:
     """A band wide enough for the arrows to lie on."""
-    rows, columns = np.divmod(chart.view.states, chart.grid.width)
-    points = max(0.3 * cell * 72, 1.2)
+    rows, columns = np.divmod(chart.path, chart.grid.width)
+    points = max(0.26 * cell * 72, 1.2)
     axes.plot(columns, rows, color=_PATH, linewidth=points, solid_capstyle="round", zorder=2)
     # A path that never leaves its cell would otherwise not show.
     axes.plot(columns[-1], rows[-1], "o", color=_PATH, markersize=1.4 * points + 1, zorder=2)
 
 
-def _draw_cells(axes: Axes, chart: _Map, ink: Any, cell: float) -> None:
-    """The lines between cells, and a letter in a corner of those that have one."""
-    grid = chart.grid
-    lines: dict[str, Any] = {"colors": "white", "linewidths": 0.5, "alpha": 0.5, "zorder": 1}
-    axes.hlines(np.arange(grid.height) - 0.5, -0.5, grid.width - 0.5, **lines)
-    axes.vlines(np.arange(grid.width) - 0.5, -0.5, grid.height - 0.5, **lines)
-    for state in np.flatnonzero(~np.isin(chart.kinds, [".", "#"])).tolist():
-        row, column = divmod(state, grid.width)
-        letter = f"{grid.exits[state]:+g}" if state in grid.exits else chart.kinds[state]
-        corner = (column - 0.46, row - 0.44)
-        size = min(15 * cell + 2, 11)
-        axes.text(
-            *corner, letter, color=ink[state], size=size, va="top", weight="bold", in_layout=False
-        )
+def draw_letters(axes: Axes, grid: Grid, ink: Any, cell: float) -> None:
+    """In a corner of the cells that have one."""
+    look: dict[str, Any] = {"size": min(15 * cell + 2, 11), "va": "top", "weight": "bold"}
+    for state, kind in enumerate("".join(grid.rows)):
+        if kind not in ".#":
+            row, column = divmod(state, grid.width)
+            letter = f"{grid.exits[state]:+g}" if state in grid.exits else kind
+            axes.text(column - 0.46, row - 0.44, letter, color=ink[state], in_layout=False, **look)
 
 
-def _draw_arrows(axes: Axes, chart: _Map, ink: Any) -> None:
-    names = chart.view.run.names.actions
-    moves = np.array([KING_MOVES.get(str(name), (0, 0)) for name in names], dtype=float)
-    states = chart.visited[moves[chart.actions[chart.visited]].any(axis=1)]
-    if not states.size:
+def _draw_arrows(axes: Axes, chart: _Map, shares: Floats, ink: Any, around: bool) -> None:
+    """Across the middle of a cell. Several start from it, and `around` a number they keep clear."""
+    moves = np.array([KING_MOVES.get(str(name), (0, 0)) for name in chart.table.names.actions])
+    places, actions = ((shares >= 0.01) & moves.any(axis=1)).nonzero()
+    if not places.size:
         return
-    down, right = moves[chart.actions[states]].T
+    states, (down, right) = chart.known[places], moves[actions].T
     rows, columns = np.divmod(states, chart.grid.width)
+    scale = np.sqrt(shares[places, actions]) if chart.table.has_chances else 1.0
+    start, length = -0.2, 0.4
+    if around:
+        start, length = 0.29, 0.18
+    elif (np.count_nonzero(shares, axis=1) > 1).any():
+        start, length = 0.0, 0.42
     axes.quiver(
-        columns,
-        rows,
-        right,
-        down,
+        columns + start * right,
+        rows + start * down,
+        length * scale * right,
+        length * scale * down,
         color=ink[states],
-        pivot="middle",
         angles="xy",
+        scale_units="xy",
+        scale=1,
         units="x",
-        scale=2.5,
-        width=0.045,
+        width=0.035 if around else 0.045,
         headwidth=4.5,
         headlength=4,
         headaxislength=3.6,
@@ -239,12 +314,10 @@ def _columns(shown: str) -> list[str]:
 
 def _rows(maps: list[_Map], numbers: Sequence[Any]) -> Iterator[Sequence[object]]:
     for chart, own in zip(maps, numbers, strict=True):
-        view, states = chart.view, chart.visited
-        whose = (guard(view.run.label), int(view.run.seeds[view.position]))
-        names = [guard(name) if chart.has_policy else "" for name in view.run.names.actions]
-        path = list(enumerate(view.states)) if chart.has_policy else []
-        first_step = {state: step for step, state in reversed(path)}
-        cells = zip(states.tolist(), own.tolist(), chart.actions[states].tolist(), strict=True)
-        for state, figure, action in cells:
+        table, seed = chart.table, chart.table.seed
+        whose = (guard(table.label), seed and int(seed.run.seeds[seed.position]))
+        first_step = {state: step for step, state in reversed(list(enumerate(chart.path)))}
+        cells = (chart.known.tolist(), own.tolist(), words.choices_in_words(table, chart.rows))
+        for state, figure, action in zip(*cells, strict=True):
             place = divmod(state, chart.grid.width)
-            yield *whose, state, *place, figure, names[action], first_step.get(state)
+            yield *whose, state, *place, figure, action, first_step.get(state)

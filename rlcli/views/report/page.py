@@ -30,7 +30,7 @@ _HEAD = """<!doctype html>
 _LONG = 30  # A table or config with more lines is folded away.
 
 
-def page(result: Run | Group, pictures: list[Picture]) -> str:
+def page(result: Run | Group, pictures: list[Picture], undrawn: list[str]) -> str:
     found, title = findings_of(result), result.manifest["title"]
     css = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     parts = [
@@ -44,6 +44,7 @@ def page(result: Run | Group, pictures: list[Picture]) -> str:
         *(_tag("p", remark) for remark in found.remarks),
         _tag("h2", "Figures"),
         *(_figure(number, picture) for number, picture in enumerate(pictures, 1)),
+        _tag("p", f"With --figure NAME, also: {', '.join(undrawn)}.", "quiet") if undrawn else "",
         _tag("h2", "Details") if found.appendix else "",
         *(_table(*table) for table in found.appendix),
         _tag("h2", "Config"),
@@ -56,7 +57,7 @@ def page(result: Run | Group, pictures: list[Picture]) -> str:
 
 def _text(content: object) -> str:
     """All that is not our own markup passes through here."""
-    return html.escape("\n".join(map(printable, str(content).split("\n"))))
+    return html.escape(printable(content, keep="\n"))
 
 
 def _tag(name: str, content: object, look: str = "") -> str:
@@ -100,9 +101,9 @@ def _figure(number: int, picture: Picture) -> str:
     source = f"data:image/svg+xml;base64,{b64encode(picture.svg).decode()}"
     width = plate.figure.get_figwidth() / WIDTH
     return (
-        f'<figure id="{_text(plate.name)}">{_tag("h3", f"{number}. {plate.title}")}\n'
+        f'<figure id="{_text(picture.name)}">{_tag("h3", f"{number}. {plate.title}")}\n'
         f'<img alt="{_text(plate.title)}" style="width: {width:.0%}" src="{source}">\n'
-        f"<figcaption>{_text(plate.caption)} {_tag('code', f'{plate.name}.png .svg .csv')}"
+        f"<figcaption>{_text(plate.caption)} {_tag('code', f'{picture.name}.png .svg .csv')}"
         "</figcaption></figure>"
     )
 

@@ -17,7 +17,7 @@ from rlcli.views.sheets import how_scored, last_episodes
 # For each metric: the title of its panel, and its axis.
 _PANELS = {
     "final_return": ("While learning (exploring)", "Mean return of the last {} episodes"),
-    "greedy_return": ("Greedy policy afterwards ({})", "Expected return"),
+    "greedy_return": ("{policy} afterwards ({scored})", "Expected return"),
     "rms_error": ("After learning", "RMS error against exact values"),
 }
 _MEAN: dict[str, Any] = {"color": style.INK, "marker": "D", "markersize": 4, "linewidth": 1.3}
@@ -28,12 +28,13 @@ def spread_plate(runs: list[Run]) -> Plate:
     metrics = [HEADLINES[stage] for stage in stages(runs[0])]
     figure, panels = style.panels(len(metrics), 0.9 + 0.55 * len(runs), abreast=2)
     scored = " or ".join(sorted({how_scored(run.summary) for run in runs}))
+    policy = "Policy" if any(run.has("policies") for run in runs) else "Greedy policy"
     last = last_episodes(*(run.summary for run in runs))
     for axes, metric in zip(panels, metrics, strict=True):
         for place, run in enumerate(runs):
             _draw_run(axes, place, run, metric)
         title, axis = _PANELS[metric]
-        axes.set_title(title.format(scored), fontweight="bold", wrap=True)
+        axes.set_title(title.format(policy=policy, scored=scored), fontweight="bold", wrap=True)
         axes.set(xlabel=axis.format(last), ylim=(len(runs) - 0.5, -0.5), yticks=[])
         axes.locator_params(axis="x", nbins=5)
         axes.grid(axis="x")
@@ -57,7 +58,7 @@ def spread_plate(runs: list[Run]) -> Plate:
         for run in runs
         for seed in run.scores[:MOST_SEEDS][["seed", *metrics]].tolist()
     )
-    return Plate("spread", "Spread over seeds", caption, figure, ["run", "seed", *metrics], rows)
+    return Plate("Spread over seeds", caption, figure, ["run", "seed", *metrics], rows)
 
 
 def _draw_run(axes: Axes, place: int, run: Run, metric: str) -> None:

@@ -7,80 +7,77 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from rlcli.analysis.curves import MOST_SEEDS
-from rlcli.analysis.seed_view import SeedView
+from rlcli.analysis.layout import MOST_LISTED
+from rlcli.analysis.state_table import StateTable
 from rlcli.analysis.statistics import band
 from rlcli.formats.spreadsheet import guard
 from rlcli.store.run import Run
+from rlcli.views import table_words as words
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate, plottable
 from rlcli.views.words import counted
 from rlcli.wording import number
 
-_MOST_NAMED = 21
 _MOST_DOTS = 5000
 
 
-def states_plate(run: Run, place: int, name: str) -> Plate:
-    """One seed's most visited states. `place` is the run's, among those reported."""
-    view, is_fit = SeedView.of(run, None), run.kind == "fit"
-    all_visits = run.visits[view.position].astype(np.int64)
-    visited = np.flatnonzero(all_visits)
-    states = visited[np.argsort(-all_visits[visited], kind="stable")[:_MOST_NAMED]]
-    q, visits = view.q[states], all_visits[states]
-    values = plottable(q.max(axis=1))
-    names = [_name(run, state) for state in states.tolist()]
-    chooses = not run.predicts
-    actions = [run.names.actions[best] if chooses else "" for best in view.choices[states].tolist()]
+def states_plate(table: StateTable, place: int) -> Plate:
+    """The first or the most visited states. `place` is the table's, among those reported."""
+    known = np.flatnonzero(table.known)
+    order = np.arange(len(known)) if table.visits is None else -table.visits[known]
+    states = known[np.argsort(order, kind="stable")[:MOST_LISTED]]
+    values, names = plottable(table.values[states]), list(map(table.name_of, states.tolist()))
+    visits = [None] * len(states) if table.visits is None else table.visits[states].tolist()
 
-    figure, (left, right) = style.panels(2, 0.7 + 0.22 * max(len(states), 3), abreast=2)
-    places = np.arange(len(states))
+    height = 0.7 + 0.22 * max(len(states), 3)
+    figure, panels = style.panels(1 if table.visits is None else 2, height, abreast=2)
+    left, places = panels[0], np.arange(len(states))
     left.barh(places, np.nan_to_num(values), 0.7, color=style.colour(place))
     left.axvline(0, color=style.GREY, linewidth=0.8)
-    right.barh(places, visits, 0.7, color="#a9afb7")
-    for axes in (left, right):
+    for right in panels[1:]:
+        right.barh(places, np.array(visits), 0.7, color="#a9afb7")
+        right.set_xlabel("Visits in training" if table.source == "learned" else "Visits in the log")
+    for axes in panels:
         axes.set(ylim=(len(states) - 0.4, -0.6), yticks=[])
-        axes.xaxis.set_major_locator(MaxNLocator(3, integer=axes is right, steps=[1, 2, 5]))
+        axes.xaxis.set_major_locator(MaxNLocator(3, integer=axes is not left, steps=[1, 2, 5]))
         axes.grid(axis="x")
     left.set_yticks(places, [style.short(each, 48) for each in names])
-    # Each bar's number and action go in a column between the panels, where they cover nothing.
+    # Each bar's number and action go in a column beside it, where they cover nothing.
     notes = [
-        f"{number(value)}  {style.short(action, 16)}"
-        for value, action in zip(values, actions, strict=True)
+        f"{number(value)}  {style.short(words.choice_in_words(table, state, 2), 28)}"
+        for value, state in zip(values, states.tolist(), strict=True)
     ]
     column = left.secondary_yaxis("right")
     column.set_yticks(places, notes)
     column.tick_params(length=0, labelcolor=style.INK)
     column.spines[:].set_visible(False)
-    is_share = is_fit and run.label == "clone"
-    axis = "Action's share of the log" if is_share else "Learned value"
-    left.set(xlabel=axis, ylabel="State")
-    right.set_xlabel("Visits in the log" if is_fit else "Visits in training")
-    seed = int(run.seeds[view.position])
-    figure.suptitle(style.short(run.label, 60) + ("" if is_fit else f", seed {seed}"), size=9)
+    left.set(xlabel=words.value_name(table), ylabel="State")
+    figure.suptitle(style.short(words.whose(table), 70), size=9)
 
-    if len(states) < len(visited):
-        caption = f"The {len(states)} most visited of {len(visited):,} visited states."
+    if table.visits is None:
+        caption = f"The first {len(states)} of {len(known):,} states." * (len(states) < len(known))
+    elif len(states) < len(known):
+        caption = f"The {len(states)} most visited of {len(known):,} visited states."
     else:
         caption = f"The {counted(len(states), 'state')} acted from, the most visited first."
-    caption += " Between the panels: each state's value" + " and greedy action" * chooses + "."
+    caption += " Beside each bar: its number" + " and the policy" * (table.policy is not None) + "."
+    seed = table.seed and int(table.seed.run.seeds[table.seed.position])
+    actions = words.choices_in_words(table, states)
     rows = [
-        (guard(run.label), seed, guard(state), value, guard(action), count)
-        for state, value, action, count in zip(names, values, actions, visits, strict=True)
+        (guard(table.label), seed, guard(state), *others)
+        for state, *others in zip(names, values, actions, visits, strict=True)
     ]
-    columns = ["run", "seed", "state", "share" if is_share else "value", "action", "visits"]
-    return Plate(name, f"Values and visits: {run.label}", caption, figure, columns, rows)
-
-
-def _name(run: Run, row: int) -> str:
-    names = run.names
-    return str(names.rows[row]) if names.observations else names.describe(row)
+    shown = "share" if table.source == "cloned" else "value"
+    title = "Values" if table.visits is None else "Values and visits"
+    columns = ["run", "seed", "state", shown, "action", "visits"]
+    return Plate(title, caption.strip(), figure, columns, rows)
 
 
 def prediction_plate(runs: list[Run]) -> Plate:
     """Few states are listed along the axis. Many are drawn as learned against exact."""
     exact = [run.array("exact_values") for run in runs]
     one_truth = all(np.array_equal(each, exact[0], equal_nan=True) for each in exact)
-    by_name = one_truth and len(exact[0]) <= _MOST_NAMED
+    by_name = one_truth and len(exact[0]) <= MOST_LISTED
     figure, (axes,) = style.panels(1, 3.3)
     entries = []
     rows: list[Sequence[object]] = []
@@ -126,4 +123,4 @@ def prediction_plate(runs: list[Run]) -> Plate:
     style.legend(figure, [*entries, (line, "exact")])
     columns = ["run", "state", "exact", "learned", "ci95_low", "ci95_high"]
     caption = " ".join(sorted(notes))
-    return Plate("predictions", "Learned and exact values", caption, figure, columns, rows)
+    return Plate("Learned and exact values", caption, figure, columns, rows)

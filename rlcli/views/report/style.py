@@ -1,11 +1,15 @@
 """What every figure shares: its look, and the way that names and numbers get into it."""
 
+import io
 import math
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
@@ -17,6 +21,7 @@ from rlcli.mdp.model import Floats
 from rlcli.store.summaries import Description
 
 WIDTH = 7.0  # inches: the text of a page
+DPI = 200
 INK, GREY, PALE = "#1f2328", "#59636e", "#e6e8eb"
 REFERENCE_LINE: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": (0, (4, 3))}
 
@@ -35,7 +40,6 @@ _LARGEST = 1e100
 class Plate:
     """A figure, its caption, and the numbers that it draws."""
 
-    name: str  # of its files
     title: str
     caption: str
     figure: Figure
@@ -43,8 +47,54 @@ class Plate:
     rows: Iterable[Sequence[object]]
 
 
-def look() -> dict[str, Any]:
-    """Matplotlib settings, in force while figures are made and saved."""
+class Offer(NamedTuple):
+    """A figure that is not yet drawn. A report has it unasked only if it is telling."""
+
+    name: str  # of its files
+    draw: Callable[[], Plate]
+    is_telling: Callable[[], bool] = lambda: True
+
+    def retold(self, name: str, after_title: str = "", before_caption: str = "") -> "Offer":
+        def draw() -> Plate:
+            plate = self.draw()
+            caption = f"{before_caption} {plate.caption}".strip()
+            return replace(plate, title=plate.title + after_title, caption=caption)
+
+        return Offer(name, draw, self.is_telling)
+
+
+def on_request() -> bool:
+    return False
+
+
+class _Figure(Figure):
+    """Keeps its look wherever it is saved, and shows itself in a notebook without pyplot."""
+
+    def draw(self, renderer: Any) -> None:
+        with look():
+            super().draw(renderer)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=DPI)
+        return png.getvalue(), {"width": round(100 * self.get_figwidth())}
+
+
+def look() -> AbstractContextManager[None]:
+    """Matplotlib's settings while figures are made and saved, whatever the user's own are."""
+    return matplotlib.rc_context(_settings())
+
+
+@cache
+def _settings() -> Any:
+    ours = _changes()
+    # The backend and its like are no part of a look.
+    parts = ("axes", "figure", "font", "grid", "legend", "lines", "savefig", "text", "xt", "yt")
+    usual = matplotlib.rcParamsDefault
+    return {key: usual[key] for key in usual if key.startswith(parts)} | ours
+
+
+def _changes() -> dict[str, Any]:
     installed = {font.name for font in fontManager.ttflist}
     return {
         "font.family": ["sans-serif", *(name for name in _WIDER_FONTS if name in installed)],
@@ -70,18 +120,28 @@ def look() -> dict[str, Any]:
         "legend.frameon": False,
         "legend.fontsize": 8.5,
         "lines.linewidth": 1.6,
-        "savefig.dpi": 200,
+        "savefig.dpi": DPI,
         "svg.fonttype": "none",  # Text stays text, to be searched and edited.
         "svg.hashsalt": "rlcli",  # The same run gives the same file.
     }
 
 
-def panels(count: int, height: float, abreast: int = 1) -> tuple[Figure, list[Axes]]:
+def panels(
+    count: int, height: float, abreast: int = 1, projection: str | None = None
+) -> tuple[Figure, list[Axes]]:
     """`height` is that of one row of panels, in inches."""
     abreast = min(abreast, count)
     shelves = math.ceil(count / abreast)
-    figure = Figure(figsize=(WIDTH, height * shelves + 0.4), layout="constrained")
-    return figure, [figure.add_subplot(shelves, abreast, place + 1) for place in range(count)]
+    figure = _Figure(figsize=(WIDTH, height * shelves + 0.4), layout="constrained")
+    places = figure.add_gridspec(shelves, abreast)
+    return figure, [figure.add_subplot(places[n], projection=projection) for n in range(count)]
+
+
+def settle(figure: Figure) -> None:
+    """Lay it out once. Left to itself, Matplotlib would do so twice for each file."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
 
 
 def colour(number: int) -> str:
@@ -110,9 +170,11 @@ def legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / abreast))
 
 
-def printable(text: object) -> str:
+def printable(text: object, keep: str = "") -> str:
     """Control characters are spelt out, as in `\\x01`."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    return _UNPRINTABLE.sub(
+        lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], str(text)
+    )
 
 
 def short(name: object, most: int = 40) -> str:

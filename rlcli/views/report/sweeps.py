@@ -1,6 +1,7 @@
 """How a sweep's metric depends on each of its keys."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.folders import slug
 from rlcli.store.summaries import Cell, GroupSummary, Winner
 from rlcli.views.report import style
-from rlcli.views.report.style import Plate
+from rlcli.views.report.style import Offer, Plate
 from rlcli.views.sheets import figure as in_figures
 from rlcli.views.sheets import tie_mark
 from rlcli.wording import brief
@@ -24,12 +25,13 @@ _MOST_TICKS = 12
 _BEST: dict[str, Any] = {"color": style.INK, "markersize": 12, "fillstyle": "none", "zorder": 4}
 
 
-def sweep_plates(summary: GroupSummary, metric: Metric) -> Iterator[Plate]:
+def sweep_offers(summary: GroupSummary, metric: Metric) -> Iterator[Offer]:
     keys = [key for key, values in summary["grid"].items() if len(values) > 1]
     for key in keys:
-        yield _sensitivity(summary, metric, key, [other for other in keys if other != key])
+        others = [other for other in keys if other != key]
+        yield Offer(f"sensitivity-{slug(key)}", partial(_sensitivity, summary, metric, key, others))
     if len(keys) == 2:
-        yield _heat_map(summary, metric, *keys)
+        yield Offer("grid", partial(_heat_map, summary, metric, *keys))
 
 
 def _sensitivity(summary: GroupSummary, metric: Metric, key: str, others: list[str]) -> Plate:
@@ -75,8 +77,7 @@ def _sensitivity(summary: GroupSummary, metric: Metric, key: str, others: list[s
         whose = "the winner's" if one_environment else "the first winner's"
         caption += f" The other keys are held at {whose} values."
     drawn = [cell for cells in lines.values() for cell in cells]
-    name, title = f"sensitivity-{slug(key)}", f"Sensitivity to {key}"
-    return Plate(name, title, caption, figure, *_numbers(summary, drawn))
+    return Plate(f"Sensitivity to {key}", caption, figure, *_numbers(summary, drawn))
 
 
 def _lines(summary: GroupSummary, others: list[str]) -> dict[str, list[Cell]]:
@@ -136,7 +137,9 @@ def _heat_map(summary: GroupSummary, metric: Metric, down: str, across: str) -> 
         words += tie_mark(cell).strip()
         if words:
             ink = style.ink_on(colours[row, column]).item()
-            axes.text(column, row, words, color=ink, size=7.5, ha="center", va="center")
+            axes.text(
+                column, row, words, color=ink, size=7.5, ha="center", va="center", in_layout=False
+            )
         if cell["rank"] == 1:
             frame = Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, clip_on=False)
             axes.add_patch(frame).set(edgecolor=style.INK, linewidth=1.5)
@@ -149,7 +152,7 @@ def _heat_map(summary: GroupSummary, metric: Metric, down: str, across: str) -> 
     caption = "The mean of every cell. Brighter is better."
     if summary["winners"][1:]:
         caption += " Each environment has its own best."
-    return Plate("grid", "The whole grid", caption, figure, *_numbers(summary, cells))
+    return Plate("The whole grid", caption, figure, *_numbers(summary, cells))
 
 
 def _metric_axis(metric: Metric) -> str:
