@@ -8,8 +8,9 @@ import numpy as np
 from rlcli.jit import Record, compiled, inline, record, record_type
 
 WORLD, EXPLORATION, PLANNING, EVALUATION = range(4)
+INSTANCE = 64  # and up: one for each array that a drawn problem asks for
 
-_STATE = record_type(counter=np.uint64, ready=float)
+_STATE = record_type(counter=np.uint64, ready=float, seed=int)
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -31,6 +32,7 @@ class Stream(NamedTuple):
         return cls(record(_STATE))
 
     def seed(self, seed: int, purpose: int) -> None:
+        self.state.seed = seed
         self.state.counter = _scramble(_scramble(np.uint64(seed) + _STRIDE) + np.uint64(purpose))
         self.uniform()
 

@@ -30,16 +30,22 @@ _CLOCK = record_type(steps=int)
 
 @compiled
 class TableWorld(NamedTuple):
-    """Each pair has at least one slot in `outcomes`, and the starts follow as one more pair."""
+    """Each pair has at least one slot in `outcomes`, and the starts follow as one more pair.
+
+    A stack has such a pair for each instance. Their number is a power of two, and the last bits of
+    the seed choose among them.
+    """
 
     outcomes: NDArray[np.void]
     first: NDArray[np.uint32]
     n_actions: int
     certain: bool
+    instances: int
     rng: Stream
 
     def reset(self) -> Record:
-        return self.draw(index(len(self.first) - 2))
+        instance = self.rng.state.seed & (self.instances - 1)
+        return self.draw(index(len(self.first) - 1 - self.instances + instance))
 
     def step(self, state: int, action: int) -> Record:
         pair = index(state * self.n_actions + action)
@@ -116,11 +122,12 @@ def model_world(mdp: MDP, regrets: Regrets | None = None) -> Any:
 def _table_world(mdp: MDP, regrets: Regrets | None) -> TableWorld:
     start = mdp.training_start
     starts = np.flatnonzero(start)
-    slots = np.append(np.maximum(np.diff(mdp.first), 1), len(starts))
+    each_pair = np.maximum(np.diff(mdp.first), 1)
+    slots = np.append(each_pair, np.full(mdp.instances, len(starts) // mdp.instances))
     first = frozen(np.append(0, np.cumsum(slots)), np.uint32)
     outcomes = np.zeros(first[-1], OUTCOME)
-    steps = outcomes[: first[-2]]
-    real = np.repeat(mdp.legal.ravel(), slots[:-1])
+    steps = outcomes[: -len(starts)]
+    real = np.repeat(mdp.legal.ravel(), each_pair)
     for field in ("reward", "terminated", "success", "failure", "noise"):
         if getattr(mdp, field) is not None:
             steps[field][real] = getattr(mdp, field)
@@ -128,16 +135,17 @@ def _table_world(mdp: MDP, regrets: Regrets | None) -> TableWorld:
     if regrets:
         steps["regret"][real] = mdp.each_outcome(regrets.table)
     steps["state"][real] = mdp.next_state
-    outcomes["state"][first[-2] :] = starts
+    outcomes["state"][len(steps) :] = starts
     outcomes["seen"] = mdp.row_of[outcomes["state"]]
     outcomes["keep"] = 1
     if len(outcomes) > len(slots):
         chance = np.ones(len(outcomes))
-        chance[: first[-2]][real] = mdp.probability
-        chance[first[-2] :] = start[starts]
+        chance[: len(steps)][real] = mdp.probability
+        chance[len(steps) :] = start[starts]
         _pair_off(outcomes, first.astype(np.int64), chance)
-    certain = bool(len(steps) == len(slots) - 1)
-    return TableWorld(frozen(outcomes), first, index(mdp.n_actions), certain, Stream.new())
+    certain = bool(len(steps) == len(each_pair))
+    actions = index(mdp.n_actions)
+    return TableWorld(frozen(outcomes), first, actions, certain, mdp.instances, Stream.new())
 
 
 @kernel

@@ -1,9 +1,13 @@
 """What the rest of rlcli knows of an environment."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
+from rlcli.errors import InputError
+from rlcli.mdp.instances import Draw
 from rlcli.mdp.model import MDP
 from rlcli.mdp.names import Names
 
@@ -21,6 +25,18 @@ class Problem:
     live: "LiveEnv | None" = None
     limit: int | None = None  # the environment's own limit on an episode's steps
     decided: dict[str, Any] = field(default_factory=dict)  # options to save, such as a drawn map
+    draw: Draw | None = None  # if each seed has its own instance. Then `mdp` is that of seed 0.
+
+    def for_seed(self, seed: int) -> "Problem":
+        """The one instance that this seed meets."""
+        return replace(self, mdp=self.draw(np.array([seed])), draw=None) if self.draw else self
+
+    def require_one_instance(self, what_differs: str) -> None:
+        if self.draw:
+            raise InputError(
+                f"each seed draws its own instance of this environment, and {what_differs} would "
+                "differ. Fix one, as with --set env.instance=0."
+            )
 
     @property
     def names(self) -> Names:

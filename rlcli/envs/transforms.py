@@ -11,6 +11,7 @@ from rlcli import limits
 from rlcli.envs.problem import Problem
 from rlcli.envs.rules import History, Shaping, tick
 from rlcli.errors import InputError, located
+from rlcli.mdp.instances import each_changed
 from rlcli.mdp.model import MDP, Floats, Ints, observing, start_from
 from rlcli.mdp.names import Labels
 
@@ -29,6 +30,8 @@ def with_starts(problem: Problem, train: Any, evaluate: Any, holdout: float | No
         familiar, fresh = _held_out(mdp, holdout)
     if (stuck := ((familiar > 0) | (fresh > 0)) & ~mdp.acting).any():
         raise InputError(f"state {mdp.describe(int(stuck.argmax()))} has no actions to start with.")
+    if problem.draw:
+        return _changed(problem, partial(replace, start=fresh, train_start=familiar))
     earlier = mdp.earlier and (mdp.earlier[0], replace(mdp.earlier[1], start=familiar))
     return replace(problem, mdp=replace(mdp, start=fresh, train_start=familiar, earlier=earlier))
 
@@ -56,10 +59,12 @@ def _changed(problem: Problem, change: Callable[[MDP], MDP], **live: Any) -> Pro
     if (mdp := problem.mdp) is None:
         return replace(problem, live=problem.live and replace(problem.live, **live))
     earlier = mdp.earlier and (mdp.earlier[0], change(mdp.earlier[1]))
-    return replace(problem, mdp=replace(change(mdp), earlier=earlier))
+    draw = problem.draw and partial(each_changed, problem.draw, change)
+    return replace(problem, mdp=replace(change(mdp), earlier=earlier), draw=draw)
 
 
 def with_history(problem: Problem, length: int) -> Problem:
+    problem.require_one_instance("the pasts that can happen")
     rows = problem.names.rows
     history, pasts = History(len(rows), length), (("-", *rows),) * (length - 1)
     if problem.live:

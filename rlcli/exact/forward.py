@@ -38,6 +38,7 @@ class Rule(NamedTuple):
     choices: NDArray[np.uint32]  # [policy, row]
     chances: Floats  # [policy, row, action]
     row_of: NDArray[np.int32]
+    offsets: NDArray[np.uint32]  # [policy]: the first state of its instance
 
 
 class Sums(NamedTuple):
@@ -49,19 +50,18 @@ class Sums(NamedTuple):
 def expected_sums(
     dynamics: Dynamics, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
 ) -> Sums:
-    """For each of the policies, the sums of `gains[pair]`."""
-    starts, count = np.flatnonzero(start), len(policy)
+    """For each of the policies, the sums of `gains[pair]`. `start` is that of one instance."""
+    starts, count, states = np.flatnonzero(start), len(policy), len(dynamics.reward)
     begin = Spread(frozen(starts, np.uint32), frozen(start[starts]))
-    now, reached, mark = (
-        Spread(np.empty(len(start), np.uint32), np.empty(len(start))) for _ in range(3)
-    )
+    now, reached, mark = (Spread(np.empty(states, np.uint32), np.empty(states)) for _ in range(3))
     rule = Rule(
         frozen(policy.table if policy.is_plain else np.empty((0, 0)), np.uint32),
         frozen(np.empty((0, 0, 0)) if policy.is_plain else policy.table, float),
         frozen(row_of, np.int32),
+        frozen(policy.blocks * len(start), np.uint32),
     )
     found = Sums(np.zeros((count, gains.shape[1])), np.zeros(count), np.zeros(count, bool))
-    scratch = np.zeros(len(start)), np.empty(gains.shape[1])
+    scratch = np.zeros(states), np.empty(gains.shape[1])
     _push(dynamics, frozen(gains), rule, begin, limits, now, reached, mark, *scratch, found)
     return found
 
@@ -90,7 +90,8 @@ def _push(
     for number in range(len(results.sums)):
         sums, count = results.sums[number], len(begin.states)
         for place in range(count):
-            now.states[place], now.chances[place] = begin.states[place], begin.chances[place]
+            now.states[place] = begin.states[place] + rule.offsets[number]
+            now.chances[place] = begin.chances[place]
         step, weight, going, laps_added = 0, 1.0, 1.0, False
         count_at_mark, step_at_mark, weight_at_mark, going_at_mark = -1, 0, 1.0, 1.0
         for _ in range(limits.patience):

@@ -16,13 +16,14 @@ def routes(mdp: MDP, policy: Policy, max_steps: int) -> NDArray[Any]:
 
     Where outcomes are equally likely, as on the slippery lake, it is the shortest way to the goal.
     """
-    paths = new_paths(len(policy), min(max_steps, mdp.n_states))
+    paths = new_paths(len(policy), min(max_steps, mdp.block))
     model = tuple(map(frozen, (mdp.first, mdp.probability, mdp.next_state, mdp.row_of)))
     flags = tuple(map(frozen, (mdp.terminated, mdp.success, mdp.failure)))
     work = np.zeros((4, mdp.n_states), np.int64)
     results = tuple(np.ascontiguousarray(paths[field]) for field in paths.dtype.names or ())
     rule = frozen(policy.choices, np.uint32)
-    _search(model, flags, mdp.n_actions, rule, int(mdp.start.argmax()), work, results)
+    starts = frozen(mdp.start.argmax() + policy.blocks * mdp.block, np.int64)
+    _search(model, flags, mdp.n_actions, rule, starts, work, results)
     for field, result in zip(paths.dtype.names or (), results, strict=True):
         paths[field] = result
     if mdp.origin is not None:
@@ -36,7 +37,7 @@ def _search(
     flags: tuple[Any, ...],
     n_actions: int,
     policies: Ints,
-    start: int,
+    starts: Ints,
     work: Ints,
     results: tuple[Any, ...],
 ) -> None:
@@ -45,6 +46,7 @@ def _search(
     terminated, success, failure = flags
     steps, ends, states, actions = results
     for number in range(len(policies)):
+        start = starts[number]
         queue, seen_by, parent, depth = work[0], work[1], work[2], work[3]
         # Each policy marks `seen_by` with its own number, so that it never needs clearing.
         queue[0], seen_by[start], depth[start] = start, number + 1, 0

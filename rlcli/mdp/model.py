@@ -66,6 +66,7 @@ class MDP:
     observed: Ints | None = None  # each state's row in the Q-table
     origin: Ints | None = None  # each state's entry in `names.states`
     earlier: "tuple[int, MDP] | None" = None  # the model in force for that many training steps
+    instances: int = 1  # more in a stack: see instances.py. The starts of each sum to 1.
 
     @property
     def n_states(self) -> int:
@@ -74,6 +75,11 @@ class MDP:
     @property
     def n_actions(self) -> int:
         return len(self.names.actions)
+
+    @property
+    def block(self) -> int:
+        """The states of one instance."""
+        return self.n_states // self.instances
 
     @property
     def training_start(self) -> Floats:

@@ -1,6 +1,6 @@
 """A policy: the chance of each action in each state that the agent can tell apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ class Policy:
 
     table: NDArray[Any]
     n_actions: int
+    instances: Ints | None = None  # [seed]: which of a stack's instances each acts in
 
     @classmethod
     def of_choices(cls, actions: ArrayLike, n_actions: int) -> Self:
@@ -43,7 +44,21 @@ class Policy:
         return len(self.table)
 
     def __getitem__(self, seeds: int | slice | Ints) -> Self:
-        return type(self)(self.table[[seeds] if isinstance(seeds, int) else seeds], self.n_actions)
+        which = [seeds] if isinstance(seeds, int) else seeds
+        instances = None if self.instances is None else self.instances[which]
+        return type(self)(self.table[which], self.n_actions, instances)
+
+    def on(self, instances: Ints | None) -> Self:
+        """Each in its own instance of a stack. A lone policy acts in all of them."""
+        if instances is None:
+            return self
+        table = np.broadcast_to(self.table, (len(instances), *self.table.shape[1:]))
+        return replace(self, table=table, instances=instances)
+
+    @property
+    def blocks(self) -> Ints:
+        """[seed]: its instance, which is 0 in an ordinary model."""
+        return np.zeros(len(self), np.int64) if self.instances is None else self.instances
 
     @property
     def is_plain(self) -> bool:
@@ -73,8 +88,8 @@ class Policy:
         if not where.any():
             return self
         if self.is_plain and other.is_plain:
-            return Policy(np.where(where, other.table, self.table), self.n_actions)
-        return Policy.of_chances(np.where(where[..., None], other.chances, self.chances))
+            return replace(self, table=np.where(where, other.table, self.table))
+        return replace(self, table=np.where(where[..., None], other.chances, self.chances))
 
     def or_random(self, allowed: Flags) -> "Policy":
         """Where it is silent, any legal action."""

@@ -98,5 +98,5 @@ def fingerprint(bare: Problem, config: Config) -> str:
         identity = maker, sorted(source.options.items())
     else:
         assert bare.mdp is not None
-        identity = bare.mdp.fingerprint
+        identity = bare.mdp.fingerprint + (" and others" if bare.draw else "")
     return hashlib.sha256(repr((identity, config.horizon)).encode()).hexdigest()[:16]

@@ -16,7 +16,7 @@ def record_steps(problem: Problem, agent: Agent, setup: Setup, seed: int) -> NDA
     recorder = Recorder.new(agent, setup.q, setup.buffer(setup.budget.steps, TRANSITION))
 
     def play() -> int:
-        with Training(problem, recorder, setup, [seed]) as training:
+        with Training(problem.for_seed(seed), recorder, setup, [seed]) as training:
             records, _ = training.run()
         return int(records.totals["steps"][0])
 
