@@ -4,14 +4,18 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 from long_runs import contents, started
 
 import rlcli
+from rlcli.running import processes
+from rlcli.store.folders import new_folder
 
 SETTINGS = {"env": "cliff", "episodes": 30, "seeds": 3}
 OPTIONS = [word for key, value in SETTINGS.items() for word in (f"--{key}", value)]
@@ -84,6 +88,42 @@ def test_on_windows_a_hint_has_double_quotes_and_only_where_they_are_needed(cli,
     monkeypatch.setattr("rlcli.wording.sys", SimpleNamespace(platform="win32"))
     assert r"rlcli show-path a\b" in cli("train", *OPTIONS, "--out", r"a\b").said
     assert 'rlcli show-path "my run"' in cli("train", *OPTIONS, "--out", "my run").said
+
+
+def test_on_windows_a_child_gets_a_process_group_and_no_session(monkeypatch):
+    windows = SimpleNamespace(platform="win32", executable="python", path=[])
+    launcher = SimpleNamespace(
+        Popen=lambda _, **given: given, CREATE_NEW_PROCESS_GROUP=512, PIPE=-1
+    )
+    monkeypatch.setattr(processes, "sys", windows)
+    monkeypatch.setattr(processes, "subprocess", launcher)
+    options = processes.start_child("module")
+    assert options["creationflags"] == 512
+    assert "start_new_session" not in options
+
+
+def test_a_failed_start_removes_its_lock_only_once_it_is_released(monkeypatch):
+    def unlink_as_windows_does(path, **options):
+        with FileLock(path, timeout=0):  # Its Timeout is an OSError.
+            unlink(path, **options)
+
+    unlink = Path.unlink
+    monkeypatch.setattr(Path, "unlink", unlink_as_windows_does)
+    with pytest.raises(ZeroDivisionError), new_folder(Path("run")):
+        raise ZeroDivisionError
+    assert not Path("run").exists()
+
+
+def test_pyyaml_without_libyaml_reads_and_writes_configs(write):
+    write("short.yaml", json.dumps(SETTINGS))
+    script = (
+        "import sys; sys.modules['yaml._yaml'] = None\n"
+        "import rlcli, yaml; assert not yaml.__with_libyaml__\n"
+        "rlcli.train('short.yaml', out='plain')"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    rlcli.train("short.yaml", out="usual")
+    assert contents("plain") == contents("usual")
 
 
 def test_paths_with_spaces_and_chinese_characters_work_and_are_quoted(cli, write):

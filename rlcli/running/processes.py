@@ -1,8 +1,9 @@
 """Child processes that train seeds of a live environment, one at a time.
 
 No library's pool will do. Those of multiprocessing need `if __name__ == "__main__"` in the user's
-script. Loky's do not, but after a `kill -9` its workers live on. Given a thread that ends them, it
-warns of leaked semaphores, and leaves them in /dev/shm if the whole process group was killed.
+script. Loky's do not, but after a `kill -9` of the parent its workers live on (version 3.7). Given
+a thread that ends them, it warns of leaked semaphores, and leaves them in /dev/shm if the whole
+process group was killed.
 """
 
 import os
