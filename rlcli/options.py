@@ -121,3 +121,8 @@ def explain(problem: ErrorDetails) -> str:
     if isinstance(value, str) and _NUMBER_WITH_COMMA.fullmatch(value):
         sentence += " Write it without a comma: 0.5, 10000."
     return sentence
+
+
+def is_path(number_or_path: Any) -> bool:
+    """Text that could be no number, however badly written."""
+    return isinstance(number_or_path, str) and bool(re.search(r"[^-+\d\s.,_eE%/]", number_or_path))

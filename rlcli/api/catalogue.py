@@ -39,5 +39,5 @@ def algorithms() -> list[dict[str, Any]]:
 def init(env: str, file: Path, force: bool = False) -> None:
     """Write a commented config that holds the environment's preset."""
     refuse_existing(file, force)
-    settings = JobBuilder().draft(resolve(layer({"env": env}))).config.plain()
+    settings = JobBuilder().draft(resolve(layer({"env": env}))).settings
     write_atomically(file, starter_config(files_seen_from(file.parent, settings)).encode())

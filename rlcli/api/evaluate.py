@@ -1,15 +1,14 @@
 """`rlcli evaluate`"""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rlcli import limits
 from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import describe_metrics
 from rlcli.config.layers import Resolved, layer, resolve
@@ -18,26 +17,32 @@ from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, located
-from rlcli.mdp.model import Floats, Ints
-from rlcli.mdp.policy import UNSAID, Policy
+from rlcli.mdp.model import Floats
 from rlcli.running import policies, problems, runner
 from rlcli.running.learners import allowed_actions
+from rlcli.running.policy_sources import PolicySource, sources_in
 from rlcli.running.preparation import EVAL_EPISODES
+from rlcli.running.unused import point_out_others
 from rlcli.scoring.episodes import AT_RANDOM
 from rlcli.scoring.facts import Baselines, Range
 from rlcli.scoring.metrics import METRICS
 from rlcli.scoring.solved import Solved
-from rlcli.store import groups
 from rlcli.store.folders import strict_json
-from rlcli.store.groups import Group
 from rlcli.store.run import Run
 from rlcli.store.summaries import EvaluationSummary, Metrics
 from rlcli.store.writer import as_records
 from rlcli.wording import env_title
 
-Source = Run | Path | Literal["random"]  # where the policies come from
-
 _RELEVANT = ("env", "gamma", "horizon", "history", "starts", "bins", "shaping")
+_ALSO_READ = (
+    "max_steps",
+    "eval_max_steps",
+    "eval_episodes",
+    "bounds",
+    "action_mask",
+    "tilings",
+    "live",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,37 +63,25 @@ class _Scored(NamedTuple):
     left_to_chance: int = 0  # the states that a fit reaches and names no action for
 
 
-def evaluate(
-    policy: str | os.PathLike[str] | Run | Group, /, *, reset_seeds: Any = None, **settings: Any
-) -> Any:
-    """Score a saved run, a policy CSV or "random". A folder of runs gives a list of evaluations.
+def evaluate(policy: Any, /, *, reset_seeds: Any = None, **settings: Any) -> Any:
+    """Score a saved run, a policy or Q-table in a file or an array, "random" or "optimal".
 
     `settings` change the environment. With `reset_seeds`, one episode is played in Gymnasium from
-    each `reset(seed=...)`.
+    each `reset(seed=...)`. A folder of runs gives a list of evaluations.
     """
-    source = policy if isinstance(policy, Run | Group) else _opened(policy)
-    if not isinstance(source, Group):
-        return _evaluate_one(source, reset_seeds, settings)
-    each = [_evaluate_one(run, reset_seeds, settings) for run in source.featured]
+    each = [_evaluate_one(source, reset_seeds, settings) for source in sources_in(policy)]
     return each if len(each) > 1 else each[0]
 
 
-def _opened(policy: str | os.PathLike[str]) -> Source | Group:
-    if str(policy).lower() == "random":
-        return "random"
-    path = Path(policy)
-    if path.is_file() or (path.suffix and not path.exists()):
-        return path
-    saved: Run | Group = groups.load_run(path)
-    return saved
-
-
-def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) -> Evaluation:
-    resolved = _resolved(source, settings)
+def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, Any]) -> Evaluation:
+    resolved = _resolved(source.run, settings)
+    typed = replace(resolved, given={setting.head: setting for setting in layer(settings)})
+    point_out_others(typed, (*_RELEVANT, *_ALSO_READ), "nothing is trained here")
     config, problem = (
         resolved.config,
-        problems.bare_problem(resolved, _trained_on(source, settings)),
+        problems.bare_problem(resolved, _trained_on(source.run, settings)),
     )
+    source = source.settled(lambda: problems.as_seen(problem, resolved), config.gamma)
     used = {key: value for key, value in config.plain().items() if key in _RELEVANT}
     resets: Sequence[int] = ()
     if reset_seeds is not None:
@@ -106,12 +99,13 @@ def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) ->
         scored = _exactly(source, problem, config.gamma, limit)
     else:
         scored = _by_sampling(source, problem, limit, config.eval_episodes or EVAL_EPISODES, resets)
-    if isinstance(source, Run) and not _trained_from_its_starts(source, used):
+    if source.run and not _trained_from_its_starts(source.run, used):
         for name in ("train_start_return", "train_start_success"):
             scored.scores.pop(name, None)
-    records = as_records({"seed": _seeds(source), **scored.scores})
+    seeds = source.run.seeds if source.run else np.arange(len(scored.scores["greedy_return"]))
+    records = as_records({"seed": seeds, **scored.scores})
     summary = {
-        "policy": str(_origin(source)),
+        "policy": source.origin,
         "settings": used,
         "seeds": len(records),
         "exact": problem.mdp is not None,
@@ -120,8 +114,7 @@ def _evaluate_one(source: Source, reset_seeds: Any, settings: dict[str, Any]) ->
         "never_ends": int(np.isnan(scored.scores.get("value_gap", [])).sum()),
         "states_left_to_chance": scored.left_to_chance,
     }
-    name = source.label if isinstance(source, Run) else Path(source).name
-    return Evaluation(f"{name} on {env_title(used)}", strict_json(summary), records)
+    return Evaluation(f"{source.label} on {env_title(used)}", strict_json(summary), records)
 
 
 def _trained_from_its_starts(run: Run, settings: dict[str, Any]) -> bool:
@@ -130,39 +123,26 @@ def _trained_from_its_starts(run: Run, settings: dict[str, Any]) -> bool:
     return all(then.get(key) == now.get(key) for key in ("train", "holdout"))
 
 
-def _origin(source: Source) -> Path | str:
-    return source.path if isinstance(source, Run) else source
-
-
-def _seeds(source: Source) -> Ints:
-    return source.seeds if isinstance(source, Run) else np.zeros(1, np.int64)
-
-
-def _resolved(source: Source, settings: dict[str, Any]) -> Resolved:
+def _resolved(run: Run | None, settings: dict[str, Any]) -> Resolved:
     overrides = layer(settings)
-    if not isinstance(source, Run):
+    if run is None:
         return resolve(overrides)
-    if source.predicts:
-        raise InputError(
-            f"{source.path} predicted the values of a given policy, so it has none of its own to "
-            "score."
-        )
-    saved = runner.saved_settings(source.path, source.manifest)
+    saved = runner.saved_settings(run.path, run.manifest)
     if any(setting.key == "env" for setting in overrides):
         saved = [setting for setting in saved if setting.key not in ("starts", "shaping")]
     return resolve([*saved, *overrides])
 
 
-def _trained_on(source: Source, settings: dict[str, Any]) -> Problem | None:
+def _trained_on(run: Run | None, settings: dict[str, Any]) -> Problem | None:
     """The run's own problem, where a changed one might number its states differently."""
-    if not isinstance(source, Run) or source.kind == "fit":
+    if run is None or run.kind == "fit":
         return None
     changed = {setting.head for setting in layer(settings)}
-    if source.settings.get("bins") and (recut := changed & {"bins", "bounds", "tilings"}):
+    if run.settings.get("bins") and (recut := changed & {"bins", "bounds", "tilings"}):
         raise InputError(f"{min(recut)}: a run's values belong to its own cells. Train a new one.")
-    if "env" not in changed or (source.has_model and "bins" not in source.settings):
+    if "env" not in changed or (run.has_model and "bins" not in run.settings):
         return None
-    return problems.bare_problem(_resolved(source, {}))
+    return problems.bare_problem(_resolved(run, {}))
 
 
 def _in_gymnasium(problem: Problem, resolved: Resolved) -> Problem:
@@ -180,56 +160,39 @@ def _in_gymnasium(problem: Problem, resolved: Resolved) -> Problem:
     return replace(problem, mdp=None, live=live)
 
 
-def _policies(source: Source, problem: Problem) -> Iterator[Policy]:
-    names = problem.names
-    if isinstance(source, Run):
-        translation = policies.Translation.between(source.names, names, source.path)
-        for position in range(len(source.seeds)):
-            yield translation.laid_on(source.policy_of(position))
-    elif source == "random":
-        yield Policy.of_choices(np.full(len(names.rows), UNSAID), len(names.actions))
-    else:
-        yield policies.read_policy(source, names, allowed_actions(problem))
-
-
-def _may_be_silent(source: Source) -> bool:
-    """Where these name no action, any legal one is taken."""
-    if isinstance(source, Run):
-        return source.kind == "fit"
-    return source == "random"
-
-
-def _exactly(source: Source, problem: Problem, gamma: float, limit: int) -> _Scored:
+def _exactly(source: PolicySource, problem: Problem, gamma: float, limit: int) -> _Scored:
     mdp = problem.mdp
     assert mdp is not None
     solved, each, left_to_chance = Solved.of(mdp, gamma, limit), [], 0
-    for policy in _policies(source, problem):
-        if _may_be_silent(source):
+    for policy in source.policies(problem.names, mdp.allowed):
+        if source.may_be_silent:
             whole = policy.or_random(mdp.allowed)
-            chances = policies.legal_chances(whole.chances[0], mdp, _origin(source))
-            if source != "random":
+            chances = policies.legal_chances(whole.chances[0], mdp, source.origin)
+            if source.run:
                 silent = policies.reached(mdp, chances) & policy.is_silent[0, mdp.row_of]
                 left_to_chance = int(silent.sum())
         else:
-            whole = policies.completed(policy, mdp, _origin(source))
+            whole = policies.completed(policy, mdp, source.origin)
         each.append(solved.scores(whole))
     scores = {name: np.concatenate([one[name] for one in each]) for name in each[0]}
     return _Scored(scores, solved.baselines, solved.ranges, left_to_chance)
 
 
 def _by_sampling(
-    source: Source, problem: Problem, limit: int, episodes: int, resets: Sequence[int]
+    source: PolicySource, problem: Problem, limit: int, episodes: int, resets: Sequence[int]
 ) -> _Scored:
     from rlcli.envs.gym.simulations import simulation_of
     from rlcli.scoring.sampled import Sampler
 
     assert problem.live is not None
+    seeds = source.run.seeds.tolist() if source.run else range(limits.SEEDS)
     with closing(simulation_of(problem.live)) as simulation:
         sampler, each = Sampler(simulation, limit, resets), []
-        for seed, policy in zip(_seeds(source).tolist(), _policies(source, problem), strict=True):
-            whole = policy.or_random(allowed_actions(problem)) if _may_be_silent(source) else policy
+        allowed = allowed_actions(problem)
+        for seed, policy in zip(seeds, source.policies(problem.names, allowed), strict=False):
+            whole = policy.or_random(allowed) if source.may_be_silent else policy
             each.append(sampler.score(sampler.by_policy(whole), [seed], episodes)[0])
-        at_random = sampler.rule(AT_RANDOM, _seeds(source)[:1].tolist(), episodes)
+        at_random = sampler.rule(AT_RANDOM, seeds[:1], episodes)
     scores = {name: np.concatenate([one[name] for one in each]) for name in each[0]}
     baselines = sampled_baselines(at_random, problem.names.actions, simulation.marks_success, False)
     return _Scored(scores, baselines, {})

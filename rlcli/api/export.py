@@ -5,7 +5,7 @@ import os
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import count, repeat
+from itertools import chain, count, repeat
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,8 @@ from rlcli.config.seeds import parse_seeds
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.files import atomically, refuse_existing
 from rlcli.formats.spreadsheet import guarded, write_csv
-from rlcli.mdp.policy import UNSAID
 from rlcli.options import Count, Probability, checked
+from rlcli.running.given import ANY
 from rlcli.store import groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
@@ -112,7 +112,7 @@ def _write(
     if format == "csv":
         write_csv(file, ("seed", "state", "action", "q"), _values(run, positions))
     elif format == "policy":
-        write_csv(file, ("state", "action"), _policy(run, one))
+        write_csv(file, *_policy(run, one))
     elif format == "episodes":
         write_csv(file, ("seed", "episode", "return", "length"), _episodes(run, positions))
     elif format == "curves":
@@ -140,12 +140,20 @@ def _values(run: Run, positions: Sequence[int]) -> Rows:
         yield from zip(repeat(seed), states[rows], actions[columns], q[listed].tolist())
 
 
-def _policy(run: Run, position: int) -> Rows:
+def _policy(run: Run, position: int) -> tuple[tuple[str, ...], Rows]:
+    """The headings and rows. A fit takes any legal action where it names none."""
     states, actions = guarded(run.names.rows), guarded(run.names.actions)
-    policy, mdp = run.policy_of(position).choices[0], run.model()
-    rows = np.unique(mdp.row_of[mdp.acting]) if mdp else np.arange(len(policy))
-    rows = rows[policy[rows] != UNSAID]
-    return zip(states[rows], actions[policy[rows]], strict=True)
+    policy, mdp = run.policy_of(position), run.model()
+    rows = np.unique(mdp.row_of[mdp.acting]) if mdp else np.arange(len(states))
+    rows = rows[~policy.is_silent[0, rows]]
+    elsewhere = [(ANY, ANY)] if run.kind == "fit" else []
+    if policy.is_plain:
+        chosen = zip(states[rows], actions[policy.choices[0, rows]], strict=True)
+        return ("state", "action"), chain(chosen, elsewhere)
+    chances = policy.chances[0, rows]
+    at, taken = np.nonzero(chances)
+    mixed = zip(states[rows[at]], actions[taken], chances[at, taken].tolist(), strict=True)
+    return ("state", "action", "probability"), chain(mixed, [(*each, 1) for each in elsewhere])
 
 
 def _curves(run: Run, positions: Sequence[int]) -> Rows:

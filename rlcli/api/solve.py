@@ -19,7 +19,7 @@ from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.mdp.names import Label
 from rlcli.options import Count, Positive, checked
 from rlcli.running import problems
-from rlcli.running.preparation import target_policy
+from rlcli.running.policies import target_policy
 from rlcli.scoring.exact import mean_at_start
 from rlcli.store.folders import strict_json
 from rlcli.wording import env_title
@@ -259,7 +259,7 @@ def _model(resolved: Resolved, shaped: bool) -> MDP:
     problem = problems.shaped(problem, resolved) if shaped else problem
     if config.policy and config.policy != "optimal":
         with resolved.blame("policy", named=True):
-            problem = following(problem, target_policy(problem, config.policy, config))
+            problem = following(problem, target_policy(problem, config.policy, config.gamma))
     assert problem.mdp is not None
     return problem.mdp
 

@@ -14,6 +14,7 @@ from rlcli.running.job import Job
 from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute
 from rlcli.running.preparation import JobBuilder, scored_alike
+from rlcli.running.unused import point_out
 from rlcli.scoring.metrics import with_own
 from rlcli.store import folders
 from rlcli.store.manifest import Manifest
@@ -67,13 +68,16 @@ def _planned(
 ) -> tuple[list[Job], str | None]:
     """A job for each cell, and the metric to rank them by if the user chose one."""
     plans: list[Plan] = []
+    unused = []
     for resolved in configs:
         plans.append(builder.draft(resolved))
+        unused.append((resolved, plans[-1].unused))
         # Checking at 1, 2, 4, 8... cells refuses a sweep that is far too large without delay.
         if len(plans).bit_count() == 1:
             runner.check_size(plans, target)
     if len({plan.algorithm.predicts for plan in plans}) > 1:
         raise InputError("sweep: prediction and control algorithms cannot be ranked together.")
+    point_out(unused)
     plans = scored_alike(plans)
     runner.check_size(plans, target)
     jobs = [builder.complete(plan) for plan in plans]

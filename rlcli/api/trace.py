@@ -13,6 +13,7 @@ from rlcli.mdp.names import Names
 from rlcli.options import Count, checked
 from rlcli.running.preparation import JobBuilder
 from rlcli.running.transitions import record_steps
+from rlcli.running.unused import OF_SWEEPS, point_out
 from rlcli.store.folders import strict_json
 from rlcli.wording import env_title
 
@@ -35,18 +36,20 @@ def trace(
         updates = checked(Count, updates)
     limits.at_most(limits.TRACED_UPDATES, updates, "updates")
     chosen = {} if seed is None else {"seed": seed}
-    plan = JobBuilder().draft(resolve([*read_config(source), *layer(settings), *layer(chosen)]))
+    resolved = resolve([*read_config(source), *layer(settings), *layer(chosen)])
+    plan = JobBuilder().draft(resolved)
+    point_out([(resolved, plan.unused | OF_SWEEPS)])
     if not plan.algorithm.one_step:
         raise _not_one_step(plan.algorithm.name)
     plan.check_memory()
-    (agent, setup), seed = plan.learner(), plan.seeds[0]
+    (agent, setup), seed = plan.learner(plan.seeds[0]), plan.seeds[0]
     # Only the run is cut short: the learner's schedules still span the whole budget.
     shortened = replace(setup, budget=plan.budget._replace(steps=min(plan.budget.steps, updates)))
     with plan.algorithm.blamed():
         rows = record_steps(plan.problem, agent, shortened, seed)
     if (rows["updates"] != 1).any():
         raise _not_one_step(plan.algorithm.name)
-    used = plan.config.plain() | {"seeds": [seed]}
+    used = plan.settings | {"seeds": [seed]}
     summary = {
         "algorithm": plan.algorithm.name,
         "settings": used,

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.config.layers import ConfigSource, layer, read_config, resolve
-from rlcli.errors import logger
 from rlcli.running import runner
 from rlcli.running.pools import Compute
 from rlcli.running.preparation import JobBuilder
+from rlcli.running.unused import OF_SWEEPS, point_out
 from rlcli.store import folders
 from rlcli.wording import env_title
 
@@ -33,10 +33,9 @@ def train(
     """
     compute, target = Compute(workers, cluster, progress), folders.unused(out)
     resolved = resolve([*read_config(source), *layer(settings)])
-    if resolved.config.sweep:
-        logger.warning("This trains one run. For the grid under `sweep:`, use `rlcli sweep`.")
     builder = JobBuilder()
     plan = builder.draft(resolved)
+    point_out([(resolved, plan.unused | OF_SWEEPS)])
     runner.check_size([plan], target)
     job = builder.complete(plan)
     name = Path(env_title(job.config.plain())).stem

@@ -13,7 +13,7 @@ def evaluate(
     policy: Annotated[
         str | None,
         typer.Argument(
-            help="A saved run (by default the latest), a policy CSV or 'random'.",
+            help="A run (by default the latest), a policy or Q-table file, random or optimal.",
             show_default=False,
         ),
     ] = None,

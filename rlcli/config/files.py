@@ -8,6 +8,7 @@ from typing import Any
 from rlcli.agents.registry import built_in_name
 from rlcli.envs.files.maps import is_map_file
 from rlcli.envs.registry import is_file
+from rlcli.options import is_path
 from rlcli.plugins.code import UserCode, split_reference
 
 # Given a setting's key and a file that it refers to, the path to write in its place.
@@ -44,7 +45,9 @@ def with_own_copies(settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str,
             copies[f"{folder}/{path.name}"] = path
         return f"{folder}/{path.name}"
 
-    return _each_file(settings, copy), copies
+    tables = {key: settings[key] for key in {"initial_q"} & settings.keys()}  # Saved as read.
+    others = {key: value for key, value in settings.items() if key not in tables}
+    return settings | _each_file(others, copy), copies
 
 
 def _each_file(settings: dict[str, Any], rewrite: Rewrite) -> dict[str, Any]:
@@ -55,6 +58,8 @@ def _each_file(settings: dict[str, Any], rewrite: Rewrite) -> dict[str, Any]:
         elif key == "policy" and isinstance(value, str | Path):
             word = str(value).lower()
             changed[key] = word if word in ("random", "optimal") else rewrite(key, Path(value))
+        elif key == "initial_q" and is_path(value):
+            changed[key] = rewrite(key, Path(value))
     return changed
 
 

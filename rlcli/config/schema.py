@@ -3,11 +3,20 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+    model_validator,
+)
 
 from rlcli import limits
 from rlcli.config.seeds import parse_seeds, write_seeds
-from rlcli.options import Count, Flag, Number, Positive, Probability
+from rlcli.options import Count, Flag, Number, Positive, Probability, is_path
 from rlcli.schedules import Schedule, Strict, highest
 
 DEFAULT_EPSILON = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.5}
@@ -31,6 +40,10 @@ def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
     return bounds
 
 
+def _number_or_tables(given: Any, as_number: ValidatorFunctionWrapHandler) -> Any:
+    return given if isinstance(given, list) or is_path(given) else as_number(given)
+
+
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple | None) else [value]
 
@@ -41,6 +54,12 @@ Seeds = Annotated[
     Any,
     AfterValidator(lambda written: None if written is None else write_seeds(parse_seeds(written))),
     WithJsonSchema({"type": ["integer", "string", "array"], "items": {"type": "integer"}}),
+]
+FirstValues = Annotated[
+    Number,
+    WrapValidator(_number_or_tables),
+    PlainSerializer(lambda given: given, Any),
+    WithJsonSchema({"type": ["number", "string", "array"]}),
 ]
 StepLimit = Annotated[Count, Field(le=limits.MAX_STEPS)]
 States = Annotated[Annotated[list[Any], Field(min_length=1)] | None, BeforeValidator(_as_list)]
@@ -113,7 +132,9 @@ class Config(Strict):
         None, description="Cuts an episode short. The update still bootstraps."
     )
     seeds: Seeds = Field(None, description="A count, a list or a range such as 0-9.")
-    initial_q: Number = Field(0, description="What the table holds at first.")
+    initial_q: FirstValues = Field(
+        0, description="What the table holds at first: a number, a Q-table or a saved run."
+    )
     horizon: StepLimit | None = Field(None, description="A time limit that is part of the task.")
     starts: Starts | None = Field(None, description="Train from some states and score from others.")
     shaping: Shaping | None = Field(None, description="Extra reward that only the learner sees.")
@@ -155,8 +176,6 @@ class Config(Strict):
         settings = self.model_dump(mode="json", exclude_none=True)
         for key in ("env", "algorithm"):
             settings[key] = settings[key] if len(settings[key]) > 1 else settings[key]["name"]
-        if self.policy or (self.exploration and self.exploration.name != "epsilon-greedy"):
-            del settings["epsilon"]  # It plays no part.
         return settings
 
 

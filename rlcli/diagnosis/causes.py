@@ -15,9 +15,13 @@ def _diverged(evidence: Evidence) -> Note | None:
         return None
     message = (
         f"Values diverged in {evidence.seeds(len(seeds))} ({some_of(seeds)}), so their scores mean "
-        "little. Smaller steps should keep them stable."
+        "little."
     )
-    return new_note("diverged", message, alpha=evidence.first_alpha / 10)
+    if not (alpha := evidence.first_alpha):
+        return new_note("diverged", message)
+    return new_note(
+        "diverged", f"{message} Smaller steps should keep them stable.", alpha=alpha / 10
+    )
 
 
 def unreachable(facts: Facts, max_steps: int, horizon: int | None) -> Note | None:
@@ -79,6 +83,8 @@ def _no_reward(evidence: Evidence) -> Note | None:
     message = (
         f"No reward was ever seen in {evidence.seeds(blind)}, so there was nothing to learn from."
     )
+    if not evidence.uses("initial_q"):
+        return new_note("no_reward", message, **evidence.longer(10))
     advice = "High first values draw the agent to what it has not tried."
     return new_note("no_reward", f"{message} {advice}", initial_q=1, **evidence.longer(10))
 
@@ -135,7 +141,8 @@ def _held_out(evidence: Evidence) -> Note | None:
         f"It succeeds {familiar:.0%} of the time from the training starts, and {fresh:.0%} from "
         "the held-out ones. A table knows nothing of states that training rarely passed through."
     )
-    return new_note("held_out", message, epsilon=1, **evidence.longer(4))
+    wider = {"epsilon": 1} if evidence.uses("epsilon") else {}
+    return new_note("held_out", message, **wider, **evidence.longer(4))
 
 
 # The first that applies is the one reported.

@@ -45,10 +45,14 @@ class Evidence:
         """The setting for a budget that many times as large."""
         return {self.budget_key: times * self.run.settings[self.budget_key]}
 
+    def uses(self, setting: str) -> bool:
+        return setting in self.run.settings
+
     @property
-    def first_alpha(self) -> float:
-        alpha = self.run.settings["alpha"]
-        return float(alpha["start"] if isinstance(alpha, dict) else alpha)
+    def first_alpha(self) -> float | None:
+        """None for an algorithm with no step size."""
+        alpha = self.run.settings.get("alpha")
+        return alpha["start"] if isinstance(alpha, dict) else alpha
 
     @cached_property
     def unlearned(self) -> bool:

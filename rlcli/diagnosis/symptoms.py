@@ -44,7 +44,7 @@ def _died(evidence: Evidence, rate: str) -> str | None:
 
 
 def _epsilon_died(evidence: Evidence) -> Note | None:
-    if "exploration" in evidence.run.settings or not (when := _died(evidence, "exploration")):
+    if not evidence.uses("epsilon") or not (when := _died(evidence, "exploration")):
         return None
     slower = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.8}
     message = f"Exploring stopped before learning was done: ε {when}."
@@ -52,7 +52,9 @@ def _epsilon_died(evidence: Evidence) -> Note | None:
 
 
 def _alpha_died(evidence: Evidence) -> Note | None:
-    if not (when := _died(evidence, "alpha")) or evidence.column("value_gap") is None:
+    if not evidence.uses("alpha") or evidence.column("value_gap") is None:
+        return None
+    if not (when := _died(evidence, "alpha")):
         return None
     slower = {"schedule": "linear", "start": 0.5, "end": 0.02, "fraction": 0.9}
     message = f"Updates became too small before learning was done: α {when}."
@@ -69,12 +71,13 @@ def _loops(evidence: Evidence) -> Note | None:
     excess = unfinished - 2 * (evidence.facts.optimum or {}).get("unfinished", 0)
     if np.maximum(excess, 0).mean() < 0.05:
         return None
-    alpha = evidence.first_alpha
-    settle = {"schedule": "linear", "start": alpha, "end": round(alpha / 10, 12), "fraction": 1}
-    message = (
-        f"The greedy policy goes round in circles in {evidence.seeds(int((excess > 0.05).sum()))}: "
-        "some values are still too noisy or too rarely updated. Let them settle."
+    circles = (
+        f"The greedy policy goes round in circles in {evidence.seeds(int((excess > 0.05).sum()))}"
     )
+    if not (alpha := evidence.first_alpha):
+        return new_note("loops", f"{circles}.", **evidence.longer(4))
+    settle = {"schedule": "linear", "start": alpha, "end": round(alpha / 10, 12), "fraction": 1}
+    message = f"{circles}: some values are still too noisy or too rarely updated. Let them settle."
     return new_note("loops", message, alpha=settle, **evidence.longer(4))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from rlcli.agents.registry import find_algorithm
 from rlcli.config.files import name_for
-from rlcli.config.layers import layer, read_config, resolve
+from rlcli.config.layers import Resolved, layer, read_config, resolve
 from rlcli.config.merging import Setting
 from rlcli.config.schema import options_of
 from rlcli.config.spelling import as_choice, is_key, proper_key
@@ -19,6 +19,7 @@ from rlcli.plugins.code import run_files_afresh
 from rlcli.running import runner
 from rlcli.running.plan import Plan
 from rlcli.running.preparation import JobBuilder
+from rlcli.running.unused import OF_SWEEPS, point_out
 from rlcli.store import folders, groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
@@ -65,14 +66,18 @@ def contenders(items: list[Item], overrides: list[Setting], builder: JobBuilder)
             "the algorithms to compare are the arguments, so leave out --set algorithm."
         )
 
+    trained: list[tuple[Resolved, Plan]] = []
+
     def contender(each: _Given) -> Contender:
         if run := each.run:
             return Contender(each.source, run, run.algorithm, run.settings, run.fingerprint)
-        plan = builder.draft(resolve(_layers(each, given, overrides)))
-        settings = plan.config.plain()
-        return Contender(each.source, plan, plan.algorithm.name, settings, plan.fingerprint)
+        plan = builder.draft(resolved := resolve(_layers(each, given, overrides)))
+        trained.append((resolved, plan))
+        return Contender(each.source, plan, plan.algorithm.name, plan.settings, plan.fingerprint)
 
-    return list(map(contender, given))
+    field = list(map(contender, given))
+    point_out((resolved, plan.unused | OF_SWEEPS) for resolved, plan in trained)
+    return field
 
 
 def _layers(own: _Given, field: list[_Given], overrides: list[Setting]) -> list[Setting]:

@@ -1,41 +1,57 @@
-"""`initial_q` as a table: from a file, an array or a saved run."""
+"""What the table holds at first: one number, or Q-tables from a file, an array or a saved run."""
 
+import io
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, logger
-from rlcli.mdp.model import Flags, Floats
-from rlcli.mdp.names import Names
+from rlcli.mdp.model import Floats
 from rlcli.mdp.policy import Policy
 from rlcli.running.given import Given, from_array, read_given
+from rlcli.running.learners import allowed_actions
 from rlcli.running.policies import Translation
 from rlcli.store import groups
 
 _LARGEST = 1e100  # Past this, a fit marks an action that it must never take.
 
 
-def first_tables(source: str | list[Any], names: Names, allowed: Flags, acting: Flags) -> Floats:
-    """[seed, row, action]. `acting` marks the rows whose values matter."""
-    tables: Given
-    if isinstance(source, list):
-        tables = from_array(source, allowed)
-    elif Path(source).is_dir():
-        run, *others = groups.featured_runs(groups.load_run(source))
-        if others:
-            raise InputError(f"{source} holds several runs. Give one, such as {run.path}.")
-        translation = Translation.between(run.names, names, source)
-        tables = np.array([translation.table(q, np.nan) for q in run.q_tables])
-    elif Path(source).exists():
-        tables = read_given(Path(source), names, allowed)
-    else:
-        raise InputError(f"'{source}' is no number, and there is no such Q-table or run.")
+def first_values(initial_q: float | str | list[Any], problem: Problem) -> Floats:
+    """[table, row, action], or [1, 1, 1] for one number."""
+    if not isinstance(initial_q, str | list):
+        return np.full((1, 1, 1), float(initial_q))
+    tables = _tables(initial_q, problem)
     if isinstance(tables, Policy):
         raise InputError("this is a policy. Give a value for each state and action.")
-    is_known = np.abs(tables) < _LARGEST
-    if missing := int((~is_known.all(axis=0) & allowed & acting[:, None]).sum()):
+    is_known, matters = np.abs(tables) < _LARGEST, allowed_actions(problem)
+    if mdp := problem.mdp:
+        matters = matters & (np.bincount(mdp.row_of, mdp.acting) > 0)[:, None]
+    if missing := int((matters & ~is_known.all(axis=0)).sum()):
         logger.warning(
             f"initial_q has no value for {missing:,} state-action pairs. They start at 0."
         )
     return np.where(is_known, tables, 0.0)
+
+
+def _tables(source: str | list[Any], problem: Problem) -> Given:
+    allowed = allowed_actions(problem)
+    if isinstance(source, list):
+        return from_array(source, allowed, are_values=True)
+    if not Path(source).exists():
+        raise InputError(f"'{source}' is no number, and there is no such Q-table or run.")
+    if not Path(source).is_dir():
+        return read_given(Path(source), problem.names, allowed, are_values=True)
+    run, *others = groups.featured_runs(groups.load_run(source))
+    if others:
+        raise InputError(f"{source} holds several runs. Give one, such as {run.path}.")
+    translation = Translation.between(run.names, problem.names, source)
+    return np.array([translation.table(q, np.nan) for q in run.q_tables])
+
+
+def own_copy(initial_q: str | list[Any], tables: Floats) -> tuple[str, bytes]:
+    """Where a run folder keeps the tables that it began from, and the file's contents."""
+    name, file = "array" if isinstance(initial_q, list) else Path(initial_q).stem, io.BytesIO()
+    np.save(file, tables)
+    return f"inputs/initial_q/{name}.npy", file.getvalue()

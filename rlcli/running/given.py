@@ -26,14 +26,14 @@ _ROUNDING = 0.011  # Three chances of 0.33 are thirds.
 Given = Policy | Floats
 
 
-def read_given(path: Path, names: Names, allowed: Flags) -> Given:
+def read_given(path: Path, names: Names, allowed: Flags, are_values: bool = False) -> Given:
     if path.suffix.lower() == ".npy":
         array = read_npy(path)
         with located(path):
-            return from_array(array, allowed)
+            return from_array(array, allowed, are_values)
     if matrix := _as_matrix(path, allowed):
         with located(path):
-            return from_array(_in_order(matrix, names), allowed)
+            return from_array(_in_order(matrix, names), allowed, are_values)
     from rlcli.formats.tables import read_table  # Arrow is slow to import.
 
     return _from_rows(read_table(path, _NEEDED, ("probability", "q", "seed")), names, allowed)
@@ -48,7 +48,7 @@ def as_policy(given: Given, allowed: Flags) -> Policy:
     return Policy(choices, allowed.shape[1])
 
 
-def from_array(given: Any, allowed: Flags) -> Given:
+def from_array(given: Any, allowed: Flags, are_values: bool = False) -> Given:
     """An action for each state, or a Q-table or chances: one, or one for each seed."""
     try:
         array = np.array(given, float)
@@ -59,7 +59,8 @@ def from_array(given: Any, allowed: Flags) -> Given:
         # A table over a tuple of observations has an axis for each part.
         is_one = math.prod(array.shape[:-1]) == rows
         if is_one or (array.ndim == 3 and array.shape[1] == rows and len(array)):
-            return _table_or_chances(array.reshape(-1, rows, actions))
+            tables = array.reshape(-1, rows, actions)
+            return tables if are_values else _table_or_chances(tables)
     if array.size == rows:
         return _choices(array.ravel(), actions)
     raise InputError(

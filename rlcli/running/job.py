@@ -66,7 +66,8 @@ class Job(Plan):
     def train(self, seeds: Sequence[int], monitor: Monitor | None = None) -> Batch | None:
         """The results of the seeds that finish before the monitor says stop; None if none does."""
         monitor, regrets = monitor or Monitor(), self.solved.regrets if self.solved else None
-        with Training(self.problem, *self.learner(), seeds, monitor.stop, regrets) as training:
+        learner = self.learner(seeds[0])
+        with Training(self.problem, *learner, seeds, monitor.stop, regrets) as training:
             monitor.running.add(training.session)
             try:
                 with self.algorithm.blamed():
@@ -81,7 +82,7 @@ class Job(Plan):
         diverged = mark_diverged(q, legal, self._value_ceiling)
         if self.own_policy:
             diverged |= _mend_chances(records.snapshots[:count], legal)
-        if mdp and self.config.initial_q:
+        if mdp and self.first_values.any():
             q[:, np.bincount(mdp.row_of, mdp.acting) == 0] = 0  # An ending is worth 0.
         policy = history.policy_at(-1, q.shape[2]) if self.own_policy else Policy.greedy(q)
 
@@ -166,8 +167,8 @@ class Job(Plan):
 
     @cached_property
     def _value_ceiling(self) -> float:
-        config, steps = self.config, self.budget.most_steps
-        return value_ceiling(self.problem.mdp, config.gamma, steps, config.initial_q)
+        first = float(np.abs(self.first_values).max())
+        return value_ceiling(self.problem.mdp, self.config.gamma, self.budget.most_steps, first)
 
 
 def _mend_chances(chances: Floats, legal: Flags) -> Flags:

@@ -11,7 +11,7 @@ from rlcli.engine.rates import Timed, rate_of
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
 from rlcli.envs.problem import Problem
-from rlcli.mdp.model import Flags
+from rlcli.mdp.model import Flags, Floats
 
 
 def allowed_actions(problem: Problem) -> Flags:
@@ -21,11 +21,10 @@ def allowed_actions(problem: Problem) -> Flags:
     )
 
 
-def setup_for(config: Config, problem: Problem, budget: Budget) -> Setup:
+def setup_for(config: Config, problem: Problem, budget: Budget, first_values: Floats) -> Setup:
     allowed = allowed_actions(problem)
-    q = QTable.new(
-        config.initial_q, allowed, rate_of(config.alpha, budget, (len(allowed), allowed.shape[1]))
-    )
+    alpha = rate_of(config.alpha, budget, (len(allowed), allowed.shape[1]))
+    q = QTable.new(first_values, allowed, alpha)
     return Setup(q, _explorer(config, q, budget), config.gamma, budget)
 
 

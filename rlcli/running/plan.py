@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from rlcli import limits
 from rlcli.agents.registry import Algorithm
@@ -12,7 +12,9 @@ from rlcli.config.schema import Config, options_of
 from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.records import EPISODE, POINT
 from rlcli.envs.problem import Problem
+from rlcli.mdp.model import Floats
 from rlcli.running.learners import setup_for
+from rlcli.running.unused import unused_in_training
 
 _TYPICAL_EPISODE = 25  # steps, where only a guess is needed
 
@@ -24,9 +26,20 @@ class Plan:
     problem: Problem
     budget: Budget
     fingerprint: str
+    first_values: Floats  # [table, row, action], or [1, 1, 1] for one number
 
     def with_settings(self, **settings: object) -> Self:
         return replace(self, config=self.config.model_copy(update=settings))
+
+    @cached_property
+    def unused(self) -> dict[str, str]:
+        """The settings that play no part in it, each with the reason."""
+        return unused_in_training(self.config, self.algorithm, self.problem)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that are shown and saved."""
+        return {key: value for key, value in self.config.plain().items() if key not in self.unused}
 
     @cached_property
     def seeds(self) -> Sequence[int]:
@@ -45,8 +58,10 @@ class Plan:
     def clock(self) -> Clock:
         return Clock.of(self.budget, self.is_continuing)
 
-    def learner(self) -> tuple[Agent, Setup]:
-        setup = setup_for(self.config, self.problem, self.budget)
+    def learner(self, seed: int = 0) -> tuple[Agent, Setup]:
+        """It serves any seed, unless `initial_q` has several tables to deal out."""
+        first = self.first_values[seed % len(self.first_values)]
+        setup = setup_for(self.config, self.problem, self.budget, first)
         return self.algorithm.build(setup, options_of(self.config.algorithm)), setup
 
     @property

@@ -5,13 +5,42 @@ from pathlib import Path
 
 import numpy as np
 
+from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.reach import steps_from
+from rlcli.exact.solver import optimum
 from rlcli.mdp.model import MDP, Flags, Floats, Ints
 from rlcli.mdp.names import Labels, Names
 from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.running.given import as_policy, read_given
+from rlcli.running.learners import allowed_actions
+
+
+def target_policy(problem: Problem, name: str, gamma: float) -> Floats:
+    """[row, action] for `random`, `optimal` or a policy file."""
+    allowed = allowed_actions(problem)
+    if name == "random":
+        policy = Policy.uniform(allowed)
+    elif name == "optimal":
+        policy = optimal_policy(problem, gamma)
+    else:
+        policy = read_policy(Path(name), problem.names, allowed)
+        if problem.mdp:
+            policy = completed(policy, problem.mdp, name)
+    return np.asarray(policy.chances[0])
+
+
+def optimal_policy(problem: Problem, gamma: float) -> Policy:
+    if (mdp := problem.mdp) is None:
+        raise InputError("the optimal policy needs a model, and this environment runs live.")
+    best, actions = optimum(mdp, gamma), mdp.allowed.argmax(axis=1)
+    actions[mdp.row_of[mdp.acting]] = best.policy[mdp.acting]
+    if not best.best[np.arange(mdp.n_states), actions[mdp.row_of]][mdp.acting].all():
+        raise InputError(
+            "the optimal policy needs to see states that this agent cannot tell apart."
+        )
+    return Policy.of_choices(actions, mdp.n_actions)
 
 
 def read_policy(path: Path, names: Names, allowed: Flags) -> Policy:

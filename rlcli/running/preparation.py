@@ -1,10 +1,8 @@
 """From settings to a Job: check everything, fill in the defaults, and solve what can be solved."""
 
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import fields
 from typing import Any, TypeVar
-
-import numpy as np
 
 from rlcli.agents.registry import Algorithm, find_algorithm
 from rlcli.budget import UNLIMITED, Budget
@@ -14,13 +12,11 @@ from rlcli.engine.wrappers import has_own_policy
 from rlcli.envs.problem import Problem
 from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located, logger
-from rlcli.exact.solver import optimum
-from rlcli.mdp.model import Floats
-from rlcli.mdp.policy import UNSAID, Policy
-from rlcli.running import policies, problems
+from rlcli.running import problems
+from rlcli.running.first_values import first_values
 from rlcli.running.job import SEED_COLUMNS, Job
-from rlcli.running.learners import allowed_actions
 from rlcli.running.plan import Plan
+from rlcli.running.policies import target_policy
 from rlcli.scoring.metrics import METRICS, curves_of
 from rlcli.scoring.solved import Solved, predicted_values
 
@@ -56,7 +52,7 @@ class JobBuilder:
                 policy = decided["policy"]
                 problem = self._once(
                     ("following", problem, policy, config.gamma),
-                    lambda: following(problem, target_policy(problem, policy, config)),
+                    lambda: following(problem, target_policy(problem, policy, config.gamma)),
                 )
                 identity += f"/{problem.mdp.fingerprint[:16] if problem.mdp else policy}"
             elif config.policy:
@@ -64,9 +60,14 @@ class JobBuilder:
                     f"it is for prediction algorithms such as td, and {algorithm.name} learns its "
                     "own."
                 )
+        with resolved.blame("initial_q", named=True):
+            given = config.initial_q
+            first = self._once(
+                ("first", problem, repr(given)), lambda: first_values(given, problem)
+            )
         lengths = (decided["episodes"] or UNLIMITED, config.steps or UNLIMITED)
         budget = Budget(decided["max_steps"], *lengths)
-        return Plan(config.model_copy(update=decided), algorithm, problem, budget, identity)
+        return Plan(config.model_copy(update=decided), algorithm, problem, budget, identity, first)
 
     def _decided(
         self, config: Config, algorithm: Algorithm, options: dict[str, Any], problem: Problem
@@ -106,8 +107,13 @@ class JobBuilder:
             raise InputError(
                 f"{plan.algorithm.name}: give its meter another name than {min(taken)}."
             )
-        planned = plan.config, plan.algorithm, plan.problem, plan.budget, plan.fingerprint
-        job = Job(*planned, solved, predicted, has_own_policy(agent), setup.own_metrics)
+        job = Job(
+            **{each.name: getattr(plan, each.name) for each in fields(Plan)},
+            solved=solved,
+            predicted=predicted,
+            own_policy=has_own_policy(agent),
+            own_metrics=setup.own_metrics,
+        )
         if job.algorithm.code:
             job.compile()  # If it fails, nothing has been written yet.
         return job
@@ -150,26 +156,3 @@ def scored_alike(plans: list[Plan], at_least: int = 0) -> list[Plan]:
         plan if plan.scoring_steps == steps else plan.with_settings(eval_max_steps=steps)
         for plan in plans
     ]
-
-
-def target_policy(problem: Problem, name: str, config: Config) -> Floats:
-    """[row, action] for `random`, `optimal` or a policy CSV."""
-    mdp, allowed = problem.mdp, allowed_actions(problem)
-    if name == "random":
-        policy = Policy.uniform(allowed)
-    elif name == "optimal":
-        if mdp is None:
-            raise InputError("the optimal policy needs a model, and this environment runs live.")
-        best, actions = optimum(mdp, config.gamma), np.full(len(allowed), UNSAID)
-        actions[mdp.row_of[mdp.acting]] = best.policy[mdp.acting]
-        is_best = best.best[np.arange(mdp.n_states), actions[mdp.row_of]]
-        if not is_best[mdp.acting].all():
-            raise InputError(
-                "the optimal policy needs to see states that this agent cannot tell apart."
-            )
-        policy = Policy.of_choices(actions, mdp.n_actions).or_random(allowed)
-    else:
-        policy = policies.read_policy(Path(name), problem.names, allowed)
-        if mdp:
-            policy = policies.completed(policy, mdp, name)
-    return np.asarray(policy.chances[0])

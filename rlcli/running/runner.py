@@ -21,6 +21,7 @@ from rlcli.engine.records import EPISODE
 from rlcli.errors import InputError, RunFailed, logger
 from rlcli.plugins.code import PASSED, checksum
 from rlcli.running import comparisons
+from rlcli.running.first_values import own_copy
 from rlcli.running.job import Job
 from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute, Outage, Pool
@@ -98,7 +99,9 @@ def _fresh(winner: Run, builder: JobBuilder) -> Job:
 def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
     if (folder / folders.MANIFEST).exists():
         return OpenRun(job, RunWriter(folder, folders.read_manifest(folder)))
-    settings, inputs = with_own_copies(job.config.plain())
+    settings, inputs = with_own_copies(job.settings)
+    if isinstance(initial_q := settings.get("initial_q"), str | list):
+        settings["initial_q"], inputs[settings["initial_q"]] = own_copy(initial_q, job.first_values)
     live = job.problem.live
     code = {"algorithm": job.algorithm.code, "env": live and live.source.code}
     details = Manifest(

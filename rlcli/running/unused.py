@@ -9,6 +9,8 @@ from rlcli.config.schema import Config
 from rlcli.envs.problem import Problem
 from rlcli.errors import logger
 
+OF_SWEEPS = dict.fromkeys(("sweep", "select"), "only `rlcli sweep` reads it")
+
 
 def unused_in_training(config: Config, algorithm: Algorithm, problem: Problem) -> dict[str, str]:
     """Each key, with the reason."""

@@ -26,6 +26,9 @@ class Group:
     def __repr__(self) -> str:
         return f"<Group {self.path}: {self.manifest['title']}>"
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @property
     def kind(self) -> Kind:
         return self.manifest["kind"]

@@ -39,6 +39,9 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.path}: {self.title}, {len(self.scores)} seeds>"
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @property
     def kind(self) -> Kind:
         return self.manifest["kind"]

@@ -1,0 +1,91 @@
+"""What `evaluate` can be given: runs, files, arrays, and the words random and optimal."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from rlcli.envs.problem import Problem
+from rlcli.errors import InputError
+from rlcli.mdp.model import Flags
+from rlcli.mdp.names import Names
+from rlcli.mdp.policy import UNSAID, Policy
+from rlcli.running.given import as_policy, from_array, read_given
+from rlcli.running.policies import Translation, optimal_policy
+from rlcli.store import groups
+from rlcli.store.groups import Group
+from rlcli.store.run import Run
+
+# Given a problem's names and legal actions: a policy for each seed, in that numbering.
+Policies = Callable[[Names, Flags], Iterator[Policy]]
+
+
+@dataclass(frozen=True)
+class PolicySource:
+    origin: str  # a path, or a word
+    label: str
+    policies: Policies
+    may_be_silent: bool = False  # Where it names no action, any legal one is taken.
+    run: Run | None = None
+
+    def settled(self, problem: Callable[[], Problem], gamma: float) -> Self:
+        """`optimal` means nothing until the problem is known."""
+        if self.policies is not _not_yet_solved:
+            return self
+        model = problem()
+        best = optimal_policy(model, gamma)
+        return replace(self, policies=_translated(model.names, [0], lambda _: best, self.origin))
+
+
+def sources_in(given: Any) -> list[PolicySource]:
+    """One, or one for each run of a comparison."""
+    if isinstance(given, Run | Group):
+        return [_of_run(run) for run in groups.featured_runs(given)]
+    if not isinstance(given, str | os.PathLike):
+        return [_as_given("array", lambda _, allowed: from_array(given, allowed))]
+    if (word := str(given).lower()) == "random":
+        return [PolicySource(word, word, _silent, may_be_silent=True)]
+    if word == "optimal":
+        return [PolicySource(word, word, _not_yet_solved)]
+    if (path := Path(given)).is_file() or (path.suffix and not path.exists()):
+        return [_as_given(str(path), lambda names, allowed: read_given(path, names, allowed))]
+    return sources_in(groups.load_run(path))
+
+
+def _of_run(run: Run) -> PolicySource:
+    if run.predicts:
+        raise InputError(
+            f"{run.path} predicted the values of a given policy, so it has none of its own to "
+            "score."
+        )
+    policies = _translated(run.names, range(len(run.seeds)), run.policy_of, run.path)
+    return PolicySource(str(run.path), run.label, policies, run.kind == "fit", run)
+
+
+def _translated(
+    own: Names, positions: Any, policy_of: Callable[[int], Policy], origin: object
+) -> Policies:
+    def policies(names: Names, _: Flags) -> Iterator[Policy]:
+        translation = Translation.between(own, names, origin)
+        return (translation.laid_on(policy_of(position)) for position in positions)
+
+    return policies
+
+
+def _as_given(origin: str, read: Callable[[Names, Flags], Any]) -> PolicySource:
+    def policies(names: Names, allowed: Flags) -> Iterator[Policy]:
+        policy = as_policy(read(names, allowed), allowed)
+        return (policy[position] for position in range(len(policy)))
+
+    return PolicySource(origin, Path(origin).name, policies)
+
+
+def _silent(_: Names, allowed: Flags) -> Iterator[Policy]:
+    yield Policy.of_choices(np.full(len(allowed), UNSAID), allowed.shape[1])
+
+
+def _not_yet_solved(_names: Names, _allowed: Flags) -> Iterator[Policy]:
+    raise InputError("the optimal policy needs a model. Give one with --env.")

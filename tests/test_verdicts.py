@@ -1,0 +1,131 @@
+"""What rlcli says of a result follows from the run's numbers."""
+
+import numpy as np
+import pytest
+
+import rlcli
+
+LONG_LINE = {"map": ["S" + "." * 320 + "G"]}
+
+
+def planning(*steps):
+    return [{"name": "dyna-q", "planning_steps": each} for each in steps]
+
+
+@pytest.mark.parametrize(
+    ("env", "metric", "means"),
+    [("dyna-maze", "steps", (4931, 1588)), ("blocking-maze", "total_reward", None)],
+)
+def test_where_every_return_is_the_same_the_verdict_rests_on_what_differs(cli, env, metric, means):
+    items = ["dyna-q", "dyna-q-plus"] if means is None else planning(0, 50)
+    group = rlcli.compare(items, env=env, seeds=40)
+    assert group.summary["verdict_on"]["learning"] == metric
+    assert f"{group.runs[1].label} does better" in group.summary["verdict"]["learning"]
+    found = [run.metrics[metric]["mean"] for run in group.runs]
+    assert found == pytest.approx(means or (75, 162), rel=0.3)
+
+
+def test_a_policy_that_circles_far_from_the_goal_is_not_near_optimal():
+    run = rlcli.train(env=LONG_LINE, seeds=5, episodes=100)
+    assert run.metrics["greedy_success"]["max"] == 0
+    assert run.metrics["steps_to_optimal"]["n"] == 0
+
+
+def test_near_optimal_means_within_5_percent_of_the_optimal_value():
+    run = rlcli.train(env="blackjack", algorithm="monte-carlo", seeds=3, episodes=200_000)
+    optimal = abs(run.optimal("greedy_return"))
+    is_near = ~np.isnan(run.scores["steps_to_optimal"])
+    assert is_near.tolist() == (run.scores["value_gap"] <= 0.05 * optimal).tolist()
+
+
+def test_states_that_look_alike_are_weighted_by_their_visits(configs):
+    run = rlcli.train(configs / "textbook" / "blackjack.yaml", seeds=2, episodes=2_000_000)
+    row = run.names.rows.find("(21, 2, 1)", "state")
+    assert run.array("exact_values")[row] == pytest.approx(0.978, abs=0.01)
+    assert run.metrics["rms_error"]["mean"] < 0.025
+
+
+def test_a_bonus_on_the_best_way_is_no_reward_hacking(configs):
+    shaping = {"bonus": {"station": {"train": 1}}}
+    run = rlcli.train(env=configs / "problems" / "commute.yaml", gamma=1, shaping=shaping)
+    assert run.summary["notes"] == []
+
+
+@pytest.mark.parametrize(("budget", "last"), [(50, "50"), (100, "100"), (101, "100")])
+def test_headings_give_the_true_number_of_last_episodes(cli, budget, last):
+    few = "--env", "cliff", "--episodes", budget, "--seeds", 2
+    assert f"return, last {last} " in cli("train", *few).said
+    assert f"(last {last} episodes," in cli("compare", "qlearning", "sarsa", *few).said
+
+
+def test_training_from_different_starts_is_pointed_out():
+    items = [{"starts": {"train": [start], "eval": [0]}} for start in (0, 14)]
+    group = rlcli.compare(items, env="gridworld", episodes=20, seeds=2)
+    assert "unequal_starts" in [note["kind"] for note in group.summary["notes"]]
+
+
+def test_no_interval_leaves_the_range_of_its_metric():
+    run = rlcli.train(env="frozenlake", episodes=300, seeds=2)
+    for name, stats in run.metrics.items():
+        if stats and stats["ci95"]:
+            assert stats["ci95"][0] >= 0, name
+    assert run.metrics["greedy_success"]["ci95"][1] <= run.optimal("greedy_success")
+
+
+def random_map(rng):
+    cells = rng.choice([".", "H", "#"], (rng.integers(2, 5), rng.integers(3, 7)), p=[0.8, 0.1, 0.1])
+    cells[0], cells[:, -1] = ".", "."
+    cells[0, 0], cells[-1, -1] = "S", "G"
+    rewards = {"step_reward": 0, "goal_reward": 1} if rng.random() < 0.5 else {}
+    return {"map": ["".join(row) for row in cells], "slip": rng.choice([0, 0.2])} | rewards
+
+
+def nothing_to_learn(rng, write):
+    """Each action has the same outcomes."""
+    states, ends = int(rng.integers(1, 5)), rng.choice([0, 0.2, 1])
+    rows = ["state,action,next_state,reward,probability,terminated"]
+    for state in range(states):
+        for reward in rng.normal(rng.choice([-1, 0, 1]), size=2):
+            target, is_end = rng.integers(states), int(rng.random() < ends)
+            rows += [f"{state},{action},{target},{reward},0.5,{is_end}" for action in "ab"]
+    return {"name": str(write("flat.csv", "\n".join(rows))), "start": 0}
+
+
+@pytest.mark.parametrize("seeds", [1, 20])
+def test_notes_and_near_optimal_hold_on_generated_problems(write, seeds):
+    rng, false_notes = np.random.default_rng(seeds), []
+    for number in range(60):
+        env = nothing_to_learn(rng, write) if number % 2 else random_map(rng)
+        gamma, episodes = rng.choice([0.9, 0.99]), rng.choice([10, 100, 500])
+        run = rlcli.train(env=env, gamma=gamma, episodes=episodes, seeds=seeds, workers=1)
+        scores, best = run.scores, run.summary["baselines"]["optimal"]
+        assert (scores["greedy_return"] <= best["greedy_return"]).all()
+        assert (scores["value_gap"] >= 0).all()
+        if best["greedy_success"] is not None:
+            assert (scores["greedy_success"] <= best["greedy_success"]).all()
+            is_near = ~np.isnan(scores["steps_to_optimal"])
+            optimum = rlcli.evaluate("optimal", env=env, gamma=gamma).metrics["greedy_success"]
+            assert (scores["greedy_success"][is_near] >= 0.85 * optimum["mean"]).all()
+        if (scores["value_gap"] < 1e-9).all():
+            false_notes.append(bool(run.summary["notes"]))
+    assert len(false_notes) >= 30
+    assert np.mean(false_notes) <= 0.05
+
+
+def test_noise_is_not_taken_for_improvement_where_there_is_no_optimum_to_go_by(write):
+    source = """
+import gymnasium
+
+class Noise(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.np_random.normal(), True, False, {}
+"""
+    settings = {"env": f"{write('noise.py', source)}:Noise", "workers": 1, "eval_episodes": 5}
+    runs = [rlcli.train(**settings, seed=seed, episodes=(30, 300)[seed % 2]) for seed in range(20)]
+    assert sum(bool(run.summary["notes"]) for run in runs) <= 1
