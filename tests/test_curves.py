@@ -93,3 +93,10 @@ def test_a_curve_can_be_chosen_exported_compared_and_selected_by(cli):
     assert {gap["metric"] for gap in gaps} == {name for name in run.metrics if run.metrics[name]}
     grid = "--set", "sweep.epsilon=[0.5, 0.01]", "--set", "select=regret"
     assert cli("sweep", *few, *grid, "--json").json["best"]["settings"] == {"epsilon": 0.01}
+
+
+def test_a_huge_cap_is_scored_exactly_without_a_sweep_for_each_step():
+    run = rlcli.train(env="access-control", steps=10_000, max_steps=10**8, seeds=2)
+    # The best policy earns 2.7476 a step, by a linear program.
+    assert run.optimal("greedy_return") == pytest.approx(2.7476e8, rel=1e-4)
+    assert (run.scores["greedy_return"] < run.optimal("greedy_return")).all()

@@ -42,7 +42,20 @@ def test_a_q_table_is_scored_in_whichever_form_it_was_saved(write):
     np.savetxt("spaces.txt", EDGE_Q)
     labelled = [f"{state};" + ";".join(map(str, q[::-1])) for state, q in enumerate(EDGE_Q)]
     write("named.csv", "\n".join(["state;left;down;right;up", *labelled[::-1]]).replace(".", ","))
-    forms = "q.npy", "bare.csv", "spaces.txt", "named.csv", EDGE_Q, EDGE_Q.reshape(4, 12, 4), EDGE
+    np.savetxt("trailing.csv", EDGE_Q, delimiter=",", newline=",\n")
+    with_states = np.column_stack([EDGE_Q, np.arange(48)])
+    np.savetxt("last.csv", with_states, "%g", ",", header="up,right,down,left,state", comments="")
+    forms = (
+        "trailing.csv",
+        "last.csv",
+        "q.npy",
+        "bare.csv",
+        "spaces.txt",
+        "named.csv",
+        EDGE_Q,
+        EDGE_Q.reshape(4, 12, 4),
+        EDGE,
+    )
     for given in (*forms, EDGE.tolist(), "optimal"):
         assert mean(rlcli.evaluate(given, env="cliff")) == -13
 

@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rlcli
@@ -102,3 +103,36 @@ def test_a_folder_that_holds_anything_is_never_written_to(refused, write):
     assert "already holds files" in refused("train", "--env", "cliff", "--out", "mine")
     assert "is a file" in refused("train", "--env", "cliff", "--out", "mine/notes.txt/run")
     assert Path("mine/notes.txt").read_text() == "keep"
+
+
+def test_a_record_counts_only_data_that_is_on_the_disk(monkeypatch):
+    """A power cut keeps what each file held when it was last synced, and may lose the rest."""
+    on_disk, records, real_fsync = {}, [], os.fsync
+
+    def fsync(descriptor):
+        real_fsync(descriptor)
+        number = os.fstat(descriptor).st_ino
+        for file in Path("run").glob("*"):
+            if file.is_file() and file.stat().st_ino == number:
+                on_disk[number] = content = file.read_bytes()
+                if file.name == ".progress.part" and any(content):
+                    records.append(is_safe("*.npy"))
+                elif b'"files": {' in content:
+                    records.append(is_safe("[!.r]*"))
+
+    def is_safe(pattern):
+        files = list(Path("run").glob(pattern))
+        return all(on_disk.get(file.stat().st_ino) == file.read_bytes() for file in files)
+
+    def interrupt(done, total):
+        if Path("run/scores.npy").exists():
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr("rlcli.running.scheduler._SECONDS_BETWEEN_COMMITS", float("inf"))
+    in_turn = {"initial_q": np.zeros((2, 48, 4)), "workers": 1}  # Each seed is then a batch.
+    with pytest.raises(KeyboardInterrupt):
+        rlcli.train(env="cliff", episodes=5, seeds=40, out="run", progress=interrupt, **in_turn)
+    assert records == [True]
+    rlcli.resume("run")
+    assert len(records) > 1 and all(records)

@@ -42,10 +42,22 @@ def read_matrix(path: Path, height: int, width: int) -> Matrix | None:
         lines = [(n, line.strip(" \r\n")) for n, line in enumerate(file, 1)]
     lines = [(n, line) for n, line in lines if line.strip(_SEPARATORS)]
     for separator in _SEPARATORS if lines else ():
-        if len(_cells(lines[-1][1], separator)) in (width, width + 1):
-            rows = [(n, _cells(line, separator)) for n, line in lines]
+        if len(_cells(lines[-1][1], separator)) not in range(width, width + 3):
+            continue
+        rows = _tidied([(n, _cells(line, separator)) for n, line in lines])
+        if len(rows[-1][1]) in (width, width + 1):
             return _matrix(path, rows, height, width, decimal_comma=separator != ",")
     return None
+
+
+def _tidied(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    """With no empty last column, and a last column of states moved to the front."""
+    size = len(rows[-1][1])
+    if not any(cells[size - 1 :] not in ([], [""]) for _, cells in rows):
+        rows, size = [(n, cells[: size - 1]) for n, cells in rows], size - 1
+    if any(cells[-1].lower() == "state" for _, cells in rows if len(cells) == size):
+        return [(n, cells[size - 1 :] + cells[: size - 1]) for n, cells in rows]
+    return rows
 
 
 def _cells(line: str, separator: str) -> list[str]:
