@@ -114,14 +114,15 @@ def test_a_record_counts_only_data_that_is_on_the_disk(monkeypatch):
         number = os.fstat(descriptor).st_ino
         for file in Path("run").glob("*"):
             if file.is_file() and file.stat().st_ino == number:
-                on_disk[number] = content = file.read_bytes()
-                if file.name == ".progress.part" and any(content):
+                before, content = on_disk.get(number), file.read_bytes()
+                on_disk[number] = content
+                if file.name == ".progress.part" and any(content) and content != before:
                     records.append(is_safe("*.npy"))
                 elif b'"files": {' in content:
                     records.append(is_safe("[!.r]*"))
 
     def is_safe(pattern):
-        files = list(Path("run").glob(pattern))
+        files = filter(Path.is_file, Path("run").glob(pattern))
         return all(on_disk.get(file.stat().st_ino) == file.read_bytes() for file in files)
 
     def interrupt(done, total):
