@@ -18,7 +18,7 @@ def sampled_baselines(
     nothing: Baseline = {"greedy_return": None, "greedy_success": None}
     by_rule: dict[int, Baseline] = {}
     for rule in sorted(set(episodes["rule"].ravel().tolist())):
-        own = episodes[episodes["rule"] == rule]
+        own = episodes[(episodes["rule"] == rule) & (episodes["steps"] > 0)]
         if not np.isnan(own["reward"]).any():
             scores = scores_of(own, marks_success, is_shaped)
             del scores["unfinished"]

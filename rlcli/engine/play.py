@@ -65,16 +65,23 @@ def play(
     actor: ByChances | ByTiles,
     seeds: NDArray[np.uint64],
     max_steps: int,
+    enough_steps: int,
     episodes: NDArray[np.void],
     paths: NDArray[np.int32],
     stop: NDArray[np.uint8],
 ) -> int:
     """Fill in `episodes[seed, episode]`, and `paths[seed, step]` with each first one's states and
-    actions. If the actor has no action in a state, give up and return that state; else -1."""
+    actions. If the actor has no action in a state, give up and return that state; else -1.
+
+    Past its first two episodes, a seed begins no more once it has played `enough_steps`.
+    """
     for slot in range(len(seeds)):
         world.rng.seed(seeds[slot], EVALUATION)
         actor.begin(slot)
+        played = 0
         for number in range(episodes.shape[1]):
+            if number >= 2 and played >= enough_steps:
+                break
             outcome, kept = world.reset(), 0 if number else paths.shape[1]
             reward, signal, steps = 0.0, 0.0, 0
             while steps < max_steps and not (outcome.terminated | outcome.truncated):
@@ -89,7 +96,7 @@ def play(
                 reward, signal, steps = reward + outcome.reward, signal + outcome.signal, steps + 1
             if steps < kept:
                 paths[slot, steps, 0] = outcome.state
-            episode = episodes[slot, number]
+            episode, played = episodes[slot, number], played + steps
             episode.reward, episode.signal, episode.steps = reward, signal, steps
             ending = FAILURE if outcome.failure else END
             episode.end = GOAL if outcome.success else ending if outcome.terminated else LIMIT

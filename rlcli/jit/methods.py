@@ -78,6 +78,8 @@ def _teach_numba_to_call(name: str) -> None:
         method = _compile(signature.args[0].instance_class, name, tuple(signature.args))
         function = context.get_function(types.Dispatcher(method), signature)
         context.add_linking_libs(getattr(function, "libs", ()))
+        if len(arguments) < len(signature.args):  # Numba leaves out a `self` that has no fields.
+            arguments = (context.get_constant_undef(signature.args[0]), *arguments)
         return function(builder, arguments)
 
     lower_builtin((_Methods, name), types.BaseNamedTuple, types.VarArg(types.Any))(call)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rlcli.budget import UNLIMITED
 from rlcli.engine.play import ByChances, ByTiles, play
 from rlcli.engine.tiles import TiledWorld
 from rlcli.envs.gym.simulations import Simulation
@@ -21,6 +22,7 @@ Actor = ByChances | ByTiles
 _LONGEST_PATH = 1000
 _MOST_FIXED_RULES = 16
 _LONGEST_BASELINE = 10_000  # steps of an episode. A rule that goes on past it is given up on.
+_BASELINE_STEPS = 500  # an episode, on average. Of longer episodes, training plays fewer.
 
 
 class Sampler:
@@ -45,7 +47,7 @@ class Sampler:
         """For each seed its scores, and the path of its first episode."""
         longest = min(self._max_steps, _LONGEST_PATH)
         steps = np.full((len(seeds), longest + 1, 2), (NOWHERE, 0), np.int32)
-        played = self._played(actor, seeds, episodes, self._max_steps, steps)
+        played = self._played(actor, seeds, episodes, (self._max_steps, UNLIMITED), steps)
         scores = scores_of(played, self._simulation.marks_success, self._live.shaping is not None)
         if self._reset_seeds:
             scores["episode_std"] = played["reward"].std(axis=1)
@@ -59,26 +61,38 @@ class Sampler:
         """[seed, episode]: each seed's share for the random policy, then for each fixed rule."""
         has_rules = self._actions <= _MOST_FIXED_RULES and not self._live.action_mask
         shares = {AT_RANDOM: 5} | dict.fromkeys(range(self._actions * has_rules), 20)
-        return np.hstack([self.rule(each, seeds, -(-episodes // n)) for each, n in shares.items()])
+        counts = {rule: -(-episodes // share) for rule, share in shares.items()}
+        return np.hstack(
+            [self.rule(rule, seeds, n, n * _BASELINE_STEPS) for rule, n in counts.items()]
+        )
 
-    def rule(self, rule: int, seeds: Sequence[int], episodes: int) -> NDArray[Any]:
+    def rule(
+        self, rule: int, seeds: Sequence[int], episodes: int, enough_steps: int = UNLIMITED
+    ) -> NDArray[Any]:
+        """An episode that was not played has no steps."""
         chances = (np.arange(self._actions) == rule) | (rule == AT_RANDOM)
         actor = self.by_policy(Policy.of_chances(chances[None] / chances.sum()))
         limit = min(self._max_steps, _LONGEST_BASELINE)
-        played = self._played(actor, seeds, episodes, limit, np.empty((len(seeds), 0, 2), np.int32))
+        no_paths = np.empty((len(seeds), 0, 2), np.int32)
+        played = self._played(actor, seeds, episodes, (limit, enough_steps), no_paths)
         played["rule"] = rule
         if limit < self._max_steps:
             played["reward"][(played["steps"] == limit) & (played["end"] == LIMIT)] = np.nan
         return played
 
     def _played(
-        self, actor: Actor, seeds: Sequence[int], episodes: int, limit: int, paths: NDArray[Any]
+        self,
+        actor: Actor,
+        seeds: Sequence[int],
+        episodes: int,
+        limits: tuple[int, int],
+        paths: NDArray[Any],
     ) -> NDArray[Any]:
         simulation, world = self._simulation, self._simulation.world
         if isinstance(actor, ByTiles):
             world = TiledWorld.new(world, actor.q.coder)
         played = np.zeros((len(seeds), len(self._reset_seeds) or episodes), PLAYED)
-        arguments = world, actor, frozen(seeds, np.uint64), limit, played, paths, simulation.stop
+        arguments = world, actor, frozen(seeds, np.uint64), *limits, played, paths, simulation.stop
         with simulation.scoring(seeds, self._legal.__setitem__, self._reset_seeds):
             silent = play.prepared(*arguments)(*arguments)  # on this thread, as live worlds need
         if silent >= 0:

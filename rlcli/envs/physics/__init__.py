@@ -1,0 +1,1 @@
+"""Gymnasium's classic control problems, from their equations, to be compiled into the loop."""
