@@ -1,5 +1,6 @@
 """Tabular reinforcement learning experiments, beside the exact optimum."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +19,16 @@ if TYPE_CHECKING:
     from rlcli.errors import InputError as InputError
     from rlcli.errors import RunFailed as RunFailed
     from rlcli.store.groups import load_run as load_run
+    from rlcli.views.report.folder import report as report
 
 _VERBS = ("train", "compare", "solve", "evaluate", "sweep", "trace", "fit", "export", "resume")
 _HOMES = {verb: f"api.{verb}" for verb in _VERBS} | {
+    "report": "views.report.folder",
     "load_run": "store.groups",
     "InputError": "errors",
     "RunFailed": "errors",
 }
+_TRAINING = ("train", "compare", "sweep", "resume")
 __all__ = list(_HOMES)
 
 
@@ -32,4 +36,12 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `rlcli --help` does not wait for Numba."""
     if name not in _HOMES:
         raise AttributeError(f"module 'rlcli' has no attribute {name!r}")
-    return getattr(import_module(f"rlcli.{_HOMES[name]}"), name)
+    found = getattr(import_module(f"rlcli.{_HOMES[name]}"), name)
+    if name in _TRAINING and "ipykernel" in sys.modules:  # In a notebook, they show their progress.
+        return import_module("rlcli.views.notebook.progress").watched(found)
+    return found
+
+
+def __dir__() -> list[str]:
+    """For completion with the Tab key."""
+    return [*__all__, "__version__"]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 logger = logging.getLogger("rlcli")
 
@@ -33,6 +34,12 @@ class EnvironmentFailed(RunFailed):
 
 class SeedFailed(RunFailed):
     """One seed of a live environment failed. The others can go on."""
+
+
+class HowToResume(str):
+    """The note on an error that stopped a run. A notebook words it anew, from the folder."""
+
+    folder: Path
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:

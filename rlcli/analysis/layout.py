@@ -25,6 +25,14 @@ class Slicing:
     axes: Sequence[str] = ()
     fix: Mapping[str, object] = field(default_factory=dict)  # a value, or a range as "2..5"
 
+    @classmethod
+    def of(cls, axes: str | Sequence[str] | None, fix: Mapping[str, object] | None) -> "Slicing":
+        """`axes` can be one text, with commas."""
+        if not isinstance(fix or {}, Mapping):
+            raise InputError(f"fix should be a dictionary such as {{'dealer': 10}}, not {fix!r}.")
+        names = axes.split(",") if isinstance(axes, str) else axes or ()
+        return cls([str(name).strip() for name in names], fix or {})
+
     def __bool__(self) -> bool:
         return bool(self.axes or self.fix)
 

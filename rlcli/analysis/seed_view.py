@@ -58,13 +58,17 @@ class SeedView:
         figures = {"share": self.share, "success": self.score("greedy_success")}
         return {"seed": int(self.run.seeds[self.position]), **path, **figures}
 
-    def table(self, policy: bool, values: bool) -> dict[str, Any]:
+    def table(self, policy: bool, values: bool, with_q: bool) -> dict[str, Any]:
         actions, q = self.run.names.actions, self.q
-        parts: dict[str, Any] = {"rows": list(self.run.names.rows)} if policy or values else {}
+        parts: dict[str, Any] = {}
+        if policy or values or with_q:
+            parts["rows"] = list(self.run.names.rows)
         if policy:
             parts["policy"] = [actions[action] for action in self.choices.tolist()]
             if not self.policy.is_plain:
                 parts["chances"] = self.policy.table[0]
         if values:
             parts["values"] = q.max(axis=1)
+        if with_q:
+            parts |= {"q": q, "q_columns": list(actions)}
         return parts

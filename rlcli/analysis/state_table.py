@@ -27,6 +27,8 @@ class StateTable:
     rule: Literal["greedy", "own", "best"] = "greedy"
     visits: Ints | None = None
     seed: SeedView | None = None
+    legal: Flags | None = None  # [row, action], where a legal action can have a Q of -inf too
+    quantity: str = ""  # what `values` are, if not what `source` implies
 
     @classmethod
     def of_seed(cls, view: SeedView) -> "StateTable":

@@ -27,8 +27,9 @@ from rlcli.scoring.episodes import AT_RANDOM
 from rlcli.scoring.facts import Baselines, Range
 from rlcli.scoring.metrics import METRICS
 from rlcli.scoring.solved import Solved
+from rlcli.shown import Shown
 from rlcli.store.folders import strict_json
-from rlcli.store.run import Run
+from rlcli.store.run import Run, headline
 from rlcli.store.summaries import EvaluationSummary, Metrics
 from rlcli.store.writer import as_records
 from rlcli.wording import env_title
@@ -46,10 +47,13 @@ _ALSO_READ = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Shown):
     title: str
     summary: EvaluationSummary  # what --json prints
     scores: NDArray[Any]  # a record for each seed
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {self.title}{headline(self.metrics)}>"
 
     @property
     def metrics(self) -> Metrics:

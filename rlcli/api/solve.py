@@ -21,8 +21,9 @@ from rlcli.options import Count, Positive, checked
 from rlcli.running import problems
 from rlcli.running.policies import target_policy
 from rlcli.scoring.exact import mean_at_start
+from rlcli.shown import Shown
 from rlcli.store.folders import strict_json
-from rlcli.wording import env_title
+from rlcli.wording import env_title, number
 
 # A small model is solved about as far as floats allow. That takes no time, and far from the rewards
 # it tells apart actions that the usual tolerance would show as ties.
@@ -31,12 +32,17 @@ _FINEST = 1e-15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(Shown):
     mdp: MDP
     optimum: Optimum
     title: str
     settings: dict[str, Any]
     seconds: float
+
+    def __repr__(self) -> str:
+        what = "value of the start" if self.gain is None else "gain"
+        amount = number(self.start_value if self.gain is None else self.gain, 7)
+        return f"<Solution of {self.title}: {self.mdp.n_states:,} states, {what} {amount}>"
 
     @property
     def values(self) -> Floats:

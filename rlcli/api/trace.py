@@ -14,14 +14,20 @@ from rlcli.options import Count, checked
 from rlcli.running.preparation import JobBuilder
 from rlcli.running.transitions import record_steps
 from rlcli.running.unused import OF_SWEEPS, point_out
+from rlcli.shown import Shown
 from rlcli.store.folders import strict_json
 from rlcli.wording import env_title
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trace:
+class Trace(Shown):
     title: str
     summary: dict[str, Any]  # what --json prints
+
+    def __repr__(self) -> str:
+        return (
+            f"<Trace of {self.title}: {len(self.updates):,} updates, seed {self.summary['seed']}>"
+        )
 
     @property
     def updates(self) -> list[dict[str, Any]]:

@@ -20,17 +20,15 @@ def report(
 ) -> None:
     """Summarise a run again, and write figures and an HTML page."""
     options.refuse_curve_in_json(curve, as_json)
-    from rlcli.store.folders import unused
     from rlcli.store.groups import load_run
 
     result = load_run(run)
-    folder = unused(out) or result.path / "report"
 
-    from rlcli.views.report.folder import write_report  # Matplotlib is slow to import.
+    from rlcli.views.report.folder import folder_for, write_report  # slow to import
     from rlcli.views.terminal.console import labelled
     from rlcli.views.terminal.results import show_result
 
-    files = write_report(result, folder, figure or (), slicing.parsed(axes, fix))
+    files = write_report(result, folder_for(result, out), figure or (), slicing.parsed(axes, fix))
     if as_json:
         print_json(result.summary | {"page": str(files[0]), "files": list(map(str, files))})
     else:

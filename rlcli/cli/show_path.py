@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from rlcli.cli import options
+from rlcli.cli import options, slicing
 from rlcli.cli.outcome import print_json
 
 
@@ -15,6 +15,9 @@ def show_path(
     values: Annotated[
         bool, typer.Option("--values", help="Also show the value of every state.")
     ] = False,
+    q: Annotated[bool, typer.Option("--q", help="Also list Q for every action.")] = False,
+    axes: slicing.Axes = None,
+    fix: slicing.Fix = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Draw the greedy path: the commonest, or one seed's."""
@@ -22,12 +25,13 @@ def show_path(
     from rlcli.store.folders import strict_json
     from rlcli.store.groups import featured_runs, load_run
     from rlcli.views.terminal.console import say
-    from rlcli.views.terminal.paths import show_seed
+    from rlcli.views.terminal.paths import Parts, show_seed
 
+    parts = Parts(policy, values, q, slicing.parsed(axes, fix, as_json))
     views = [SeedView.of(each, seed) for each in featured_runs(load_run(run))]
     if as_json:
         paths = [
-            strict_json({"label": view.run.label} | view.summary | view.table(policy, values))
+            strict_json({"label": view.run.label} | view.summary | view.table(policy, values, q))
             for view in views
         ]
         print_json({"runs": paths} if paths[1:] else paths[0])
@@ -35,4 +39,4 @@ def show_path(
     for number, view in enumerate(views):
         if number:
             say()
-        show_seed(view, seed is not None, policy, values)
+        show_seed(view, seed is not None, parts)

@@ -19,9 +19,11 @@ Fix = Annotated[
 ]
 
 
-def parsed(axes: str | None, fix: list[str] | None) -> "Slicing":
+def parsed(axes: str | None, fix: list[str] | None, instead_json: bool = False) -> "Slicing":
     from rlcli.analysis.layout import Slicing
 
+    if instead_json and (axes or fix):
+        raise InputError("--axes and --fix choose what to draw, and --json has every state.")
     fixed: dict[str, str] = {}
     for written in fix or ():
         name, equals, value = (part.strip() for part in written.partition("="))
@@ -30,4 +32,4 @@ def parsed(axes: str | None, fix: list[str] | None) -> "Slicing":
         if name in fixed:
             raise InputError(f"--fix: {name} is given twice. For a range, write {name}=2..5.")
         fixed[name] = value
-    return Slicing([] if axes is None else [name.strip() for name in axes.split(",")], fixed)
+    return Slicing.of(axes, fixed)

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 import rlcli
-from rlcli.cli import options
+from rlcli.cli import options, slicing
 from rlcli.cli.outcome import print_json, working
 
 
@@ -23,11 +23,14 @@ def solve(
         bool, typer.Option("--shaped", help="Count the config's shaping as reward.")
     ] = False,
     with_q: Annotated[bool, typer.Option("--q", help="List Q for every action.")] = False,
+    axes: slicing.Axes = None,
+    fix: slicing.Fix = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Find the exact optimum by dynamic programming."""
     from rlcli.views.terminal.solutions import show_solution
 
+    part = slicing.parsed(axes, fix, as_json)
     chosen: Any = method.lower()
     with working():
         solution = rlcli.solve(
@@ -36,4 +39,4 @@ def solve(
     if as_json:
         print_json(solution.summary)
     else:
-        show_solution(solution, with_q)
+        show_solution(solution, with_q, part)

@@ -18,7 +18,7 @@ from rlcli.config.seeds import write_seeds
 from rlcli.diagnosis.causes import unreachable
 from rlcli.diagnosis.notes import diagnose
 from rlcli.engine.records import EPISODE
-from rlcli.errors import InputError, RunFailed, logger
+from rlcli.errors import HowToResume, InputError, RunFailed, logger
 from rlcli.plugins.code import PASSED, checksum
 from rlcli.running import comparisons
 from rlcli.running.first_values import own_copy
@@ -207,7 +207,9 @@ def _resumable(folder: Path) -> Iterator[None]:
             folders.abandon(folder)
         else:
             command = folders.resume_command(folder, folders.read_manifest(folder)["kind"])
-            stop.add_note(f"Finished seeds are kept. Go on with:\n  {command}")
+            note = HowToResume(f"Finished seeds are kept. Go on with:\n  {command}")
+            note.folder = folder
+            stop.add_note(note)
         raise
 
 

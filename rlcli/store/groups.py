@@ -11,6 +11,7 @@ import numpy as np
 
 from rlcli.errors import InputError, logger
 from rlcli.scoring.metrics.metric import Metric
+from rlcli.shown import Shown
 from rlcli.store import folders
 from rlcli.store.manifest import FORMAT, Kind, Manifest
 from rlcli.store.run import Run, load_array
@@ -18,13 +19,13 @@ from rlcli.store.summaries import GroupSummary, RunSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Group:
+class Group(Shown):
     path: Path
     manifest: Manifest
     summary: GroupSummary  # what --json prints
 
     def __repr__(self) -> str:
-        return f"<Group {self.path}: {self.manifest['title']}>"
+        return f"<Group {self.path}: {self.title}, {len(self.manifest['members']):,} runs>"
 
     def __fspath__(self) -> str:
         return str(self.path)

@@ -19,16 +19,17 @@ from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.scoring.history import Curve, History
 from rlcli.scoring.metrics import curves_of, with_own
 from rlcli.scoring.metrics.metric import CurveKind, Metric
+from rlcli.shown import Shown
 from rlcli.store.folders import damaged
 from rlcli.store.manifest import Kind, Manifest
 from rlcli.store.summaries import Metrics, RunSummary
-from rlcli.wording import name_of
+from rlcli.wording import name_of, number
 
 MODEL = "model.npz"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class Run(Shown):
     """The results of every seed of one experiment."""
 
     path: Path
@@ -37,7 +38,8 @@ class Run:
     scores: NDArray[Any]  # a record for each seed: `run.scores["final_return"]`
 
     def __repr__(self) -> str:
-        return f"<Run {self.path}: {self.title}, {len(self.scores)} seeds>"
+        seeds = f", {len(self.scores):,} seeds" if len(self.scores) > 1 else ""
+        return f"<Run {self.path}: {self.title}{seeds}{headline(self.metrics)}>"
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -279,6 +281,9 @@ class UnfinishedRun(Run):
         seeds = f"{len(self.scores)} of {len(self.done)} seeds"
         return f"<UnfinishedRun {self.path}: {self.title}, {seeds}>"
 
+    def _repr_html_(self) -> None:
+        """With no summary to show, a notebook falls back on `repr`."""
+
     @property
     def metrics(self) -> Metrics:
         raise InputError(f"{self.path} is unfinished, so it has no summary. Use its `scores`.")
@@ -287,6 +292,14 @@ class UnfinishedRun(Run):
         if name == "episodes" and self.episodes is not None:
             return self.episodes
         return np.asarray(super().array(name)[self.done])
+
+
+def headline(metrics: Metrics) -> str:
+    """For the end of a `repr`: the mean of the metric that says most."""
+    for name in ("rms_error", "greedy_return"):
+        if stats := metrics.get(name):
+            return f", {name} {number(stats['mean'])}"
+    return ""
 
 
 def load_array(path: Path, mapped: bool = True) -> NDArray[Any]:

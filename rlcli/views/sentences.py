@@ -8,7 +8,7 @@ from rlcli.scoring.metrics.metric import Metric
 from rlcli.scoring.metrics.returns import FINAL_EPISODES
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
-from rlcli.store.summaries import Cell, Note, Winner
+from rlcli.store.summaries import Cell, EvaluationSummary, Note, Winner
 from rlcli.views import sheets
 from rlcli.views.readings import cautions, readings
 from rlcli.views.words import counted, settings_parts
@@ -64,6 +64,18 @@ def remarks_on(run: Run) -> list[str]:
     # Otherwise the last episodes include the first, and the difference is the learning itself.
     explores = is_same_task and not run.has("policies") and episodes >= 2 * FINAL_EPISODES
     return [*readings(run.summary, explores), *live, *cautions(run.summary)]
+
+
+def evaluation_settings(summary: EvaluationSummary) -> list[str]:
+    seeds = {"seeds": summary["seeds"]} if summary["seeds"] > 1 else {}
+    return settings_parts(summary["settings"] | seeds)
+
+
+def remarks_on_evaluation(summary: EvaluationSummary) -> list[str]:
+    remarks = readings(summary)
+    if silent := summary["states_left_to_chance"]:
+        remarks.append(f"It acts at random in {silent:,} states that its log never acted from.")
+    return remarks + (cautions(summary) if summary["seeds"] > 1 else [])
 
 
 def cautions_on(runs: list[Run]) -> list[str]:

@@ -29,6 +29,7 @@ _TITLES = {
     "rms_error": "RMS error of the learned values",
 }
 _BESIDE = {"failures": "failures in all", "greedy_success": "success"}
+_IN_WORDS = ("state", "action", "best action", "next state")
 MOST_SEED_ROWS = 10
 _MOST_STATE_ROWS = 21
 _MOST_FOR_ALL_PAIRS = 3
@@ -50,6 +51,15 @@ class Sheet:
     left: tuple[int, ...] = (0,)  # the columns of words, which are set flush left
     faint: set[int] = field(default_factory=set)  # rows that are there for reference
     strong: set[int] = field(default_factory=set)
+
+
+Column = list[str]  # a heading, then a cell for each row
+
+
+def of_columns(columns: list[Column]) -> Sheet:
+    header, *rows = map(list, zip(*columns, strict=True))
+    words = (place for place, name in enumerate(header) if name in _IN_WORDS)
+    return Sheet(header, rows, tuple(words))
 
 
 def figure(metric: Metric, value: float | None) -> str:
@@ -209,6 +219,20 @@ def _differences_sheet(group: Group, metric: str) -> Sheet:
         rows.append([f"{gap['a']} − {gap['b']}", number(gap["mean"]), spread, test])
     test_column = "Holm-corrected" if len(group.runs) > 2 else ""
     return Sheet(["", "difference", "95% interval", test_column], rows, left=(0, 3))
+
+
+def updates_sheet(updates: list[dict[str, Any]]) -> Sheet:
+    def after(update: dict[str, Any]) -> str:
+        if update["next_state"] is None:
+            return "the end"
+        return f"{update['next_state']}{' (the end)' * update['terminated']}"
+
+    def numbers(key: str) -> Column:
+        return [key, *(number(update[key], 6) for update in updates)]
+
+    names = [[key, *(str(each[key]) for each in updates)] for key in ("episode", "state", "action")]
+    working = map(numbers, ("old", "target", "error", "alpha", "new"))
+    return of_columns([*names, numbers("reward"), ["next state", *map(after, updates)], *working])
 
 
 def values_sheet(runs: list[Run]) -> Sheet | None:

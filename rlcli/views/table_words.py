@@ -8,6 +8,7 @@ from rlcli.formats.spreadsheet import guard
 from rlcli.mdp.model import Ints
 from rlcli.mdp.names import KING_MOVES, Labels
 from rlcli.store.run import Run
+from rlcli.views.sheets import Column
 from rlcli.wording import brief, number
 
 ARROWS = dict(zip(KING_MOVES, "↑→↓←↗↘↙↖", strict=True))
@@ -27,6 +28,8 @@ def whose(table: StateTable) -> str:
 
 
 def value_name(table: StateTable) -> str:
+    if table.quantity:
+        return table.quantity
     if table.source == "exact":
         return "Value of the policy" if table.policy is None else "Optimal value"
     if table.source == "cloned":
@@ -101,6 +104,21 @@ def choices_in_words(table: StateTable, rows: Ints) -> list[str]:
     _, first, kind = np.unique(as_bytes, return_index=True, return_inverse=True)
     said = [guard(choice_in_words(table, row, shares.shape[1])) for row in rows[first].tolist()]
     return [said[each] for each in kind.tolist()]
+
+
+def q_columns(table: StateTable, rows: Ints) -> list[Column]:
+    """One for each action that is legal in any of the rows."""
+    if table.q is None:
+        return []
+    q = table.q[rows]
+    legal = ~np.isneginf(q) if table.legal is None else table.legal[rows]
+    return [
+        [
+            f"Q {table.names.actions[action]}",
+            *(number(q[n, action], 4) if legal[n, action] else "" for n in range(len(rows))),
+        ]
+        for action in np.flatnonzero(legal.any(axis=0)).tolist()
+    ]
 
 
 def percent(chance: float) -> str:

@@ -13,9 +13,10 @@ from rlcli.analysis.seed_view import SeedView
 from rlcli.analysis.state_table import StateTable
 from rlcli.errors import InputError, logger
 from rlcli.store.groups import Group, featured_runs, open_run
-from rlcli.store.run import Run
+from rlcli.store.run import Run, UnfinishedRun
 from rlcli.views.report import style
 from rlcli.views.report.curves import curve_offers
+from rlcli.views.report.findings import Result
 from rlcli.views.report.spread import spread_plate
 from rlcli.views.report.states import prediction_plate
 from rlcli.views.report.style import Offer, Plate
@@ -36,7 +37,7 @@ class Picture(NamedTuple):
 
 
 def pictures(
-    result: Run | Group, also: Collection[str], slicing: Slicing
+    result: Result, also: Collection[str], slicing: Slicing
 ) -> tuple[list[Picture], list[str]]:
     """The telling figures and those asked for, and the names of the rest."""
     offered = list(_offers(result, slicing))
@@ -47,11 +48,15 @@ def pictures(
     return drawn, [offer.name for offer in offered if offer not in wanted]
 
 
-def plate(result: Run | Group, name: str | None, slicing: Slicing) -> Plate:
+def names_of(result: Result) -> list[str]:
+    return [offer.name for offer in _offers(result, Slicing())]
+
+
+def plate(result: Result, name: str | None, slicing: Slicing) -> Plate:
     """One figure, by default the report's first."""
     offered = list(_offers(result, slicing))
     if name is None and slicing:
-        name = next(offer.name for offer in offered if "values" in offer.name)
+        name = next((offer.name for offer in offered if "values" in offer.name), None)
     first, *others = offered[:1] if name is None else _called(name, offered)
     if others:
         names = ", ".join(offer.name for offer in (first, *others))
@@ -100,7 +105,14 @@ def _render(offer: Offer) -> Picture:
     return Picture(offer.name, plate, png.getvalue(), svg.getvalue())
 
 
-def _offers(result: Run | Group, slicing: Slicing) -> Iterator[Offer]:
+def _offers(result: Result, slicing: Slicing) -> Iterator[Offer]:
+    if not isinstance(result, Run | Group):
+        from rlcli.views.report.unsaved import unsaved_offers  # Saved results need no Numba.
+
+        yield from unsaved_offers(result, slicing)
+        return
+    if isinstance(result, UnfinishedRun):
+        raise InputError(f"{result.path} is unfinished, so it has no figures. Use its `scores`.")
     runs = featured_runs(result)
     if not isinstance(result, Group) or result.kind != "sweep":
         yield from _run_offers(runs, slicing)

@@ -1,16 +1,27 @@
 """What the page says in words and tables, before any of it is HTML."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from rlcli.analysis.seed_view import SeedView
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
 from rlcli.store.summaries import Note
-from rlcli.views import fit_sheets, sentences, sheets
+from rlcli.views import fit_sheets, sentences, sheets, solutions
 from rlcli.views.sheets import Sheet
-from rlcli.views.table_words import path_name
+from rlcli.views.table_words import path_name, q_columns
 from rlcli.views.terminal import paths
+from rlcli.views.words import settings_parts
+
+if TYPE_CHECKING:
+    from rlcli.api.evaluate import Evaluation
+    from rlcli.api.solve import Solution
+    from rlcli.api.trace import Trace
+
+Unsaved: TypeAlias = "Solution | Evaluation | Trace"
+Result: TypeAlias = "Run | Group | Unsaved"
 
 _MOST_STATES = 50
 _MOST_STEPS = 30
@@ -18,6 +29,7 @@ _MOST_STEPS = 30
 
 @dataclass
 class Findings:
+    title: str
     settings: list[str]
     verdicts: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
@@ -27,8 +39,52 @@ class Findings:
     notes: list[tuple[str, Note]] = field(default_factory=list)  # with their run's label
 
 
-def findings_of(result: Run | Group) -> Findings:
-    found = Findings(sentences.settings_in_force(result), notes=sentences.notes_on(result))
+def findings_of(result: Result) -> Findings:
+    if isinstance(result, Run | Group):
+        return _of_saved(result)
+    return _of_unsaved(result)
+
+
+def _of_unsaved(result: Unsaved) -> Findings:
+    from rlcli.api.evaluate import Evaluation  # A saved result need not wait for these imports.
+    from rlcli.api.solve import Solution
+
+    if isinstance(result, Solution):
+        return _of_solution(result)
+    if isinstance(result, Evaluation):
+        summary = result.summary
+        found = Findings(result.title, sentences.evaluation_settings(summary))
+        found.tables.append(("", sheets.metrics_sheet(summary, "Policy", everything=True)))
+        found.remarks += sentences.remarks_on_evaluation(summary)
+        return found
+    found = Findings(result.title, settings_parts(result.summary["settings"]))
+    part = _first(_MOST_STATES, len(result.updates), "updates")
+    found.tables.append((part.capitalize(), sheets.updates_sheet(result.updates[:_MOST_STATES])))
+    found.remarks.append("Each update: new = old + α × (target − old).")
+    return found
+
+
+def _of_solution(solution: "Solution") -> Findings:
+    found = Findings(solutions.title(solution), settings_parts(solution.settings))
+    found.verdicts += solutions.headlines(solution)
+    found.tables.append(solutions.rounds_sheet(solution))
+    found.remarks.append(solution.checked)
+    acting = np.flatnonzero(solution.mdp.acting)
+    columns = solutions.state_columns(solution, acting[:_MOST_STATES])
+    if solution.mdp.n_actions <= solutions.FEW_ACTIONS:
+        columns += q_columns(solutions.table_of(solution), acting[:_MOST_STATES])
+    part = _first(_MOST_STATES, len(acting), "states") or "each state"
+    found.appendix.append((f"Values of {part}", sheets.of_columns(columns)))
+    return found
+
+
+def _first(most: int, count: int, noun: str) -> str:
+    return f"the first {most} of {count:,} {noun}" if count > most else ""
+
+
+def _of_saved(result: Run | Group) -> Findings:
+    settings = sentences.settings_in_force(result)
+    found = Findings(result.title, settings, notes=sentences.notes_on(result))
     if result.kind == "fit":
         _add_fits(found, [run.summary for run in featured_runs(result)])
     elif isinstance(result, Run):

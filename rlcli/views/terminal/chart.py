@@ -6,22 +6,44 @@ import numpy as np
 from rich.text import Text
 
 from rlcli.analysis.curves import useful_range
+from rlcli.mdp.model import Floats
 from rlcli.scoring.history import Curve
 from rlcli.views.terminal.console import text
 from rlcli.wording import number
 
 _HEIGHT = 8
-_MARGIN = 17
+_MARGIN = 10  # for the axis, and the word beside the optimum
 
 
 def chart(curve: Curve, end: int, width: int) -> list[Text]:
-    mean, optimal = curve.mean, curve.optimum
-    known = np.isfinite(mean)
+    optimum = [] if curve.optimum is None else [curve.optimum]
+    spans = (end, *useful_range([curve.mean], optimum))
+    return _chart(curve.time, curve.mean, spans, f"{curve.unit} {end:,}", width, curve.optimum)
+
+
+def line_chart(x: Floats, y: Floats, label: str, width: int) -> list[Text]:
+    """With room for every value. Empty if they are all alike."""
+    known = y[np.isfinite(y)]
+    if not known.size or known.min() == known.max():
+        return []
+    return _chart(x, y, (x[-1], known.min(), known.max()), label, width, None)
+
+
+def _chart(
+    x: Floats,
+    y: Floats,
+    spans: tuple[float, float, float],
+    label: str,
+    width: int,
+    optimal: float | None,
+) -> list[Text]:
+    """`spans` are the last x, and the least and greatest y."""
+    known, (end, low, high) = np.isfinite(y), spans
     if known.sum() < 2:
         return []
-    low, high = useful_range([mean], [] if optimal is None else [optimal])
-    columns, time = max(width - _MARGIN, 10), curve.time[known]
-    values = np.interp(np.linspace(time[0], end, columns), time, mean[known])
+    side = max(7, *(len(number(each)) for each in (low, high, optimal, y[known][-1])))
+    columns = max(width - side - _MARGIN, 10)
+    values = np.interp(np.linspace(x[known][0], end, columns), x[known], y[known])
 
     def level(value: float) -> int:
         return int(np.clip(np.round((high - value) / (high - low) * (_HEIGHT - 1)), -1, _HEIGHT))
@@ -34,12 +56,11 @@ def chart(curve: Curve, end: int, width: int) -> list[Text]:
 
     lines = []
     for row in range(_HEIGHT):
-        line = text(f"{number(ticks[row]):>7} ┤" if row in ticks else f"{'':>7} │", "dim")
+        line = text(f"{number(ticks[row]):>{side}} ┤" if row in ticks else f"{'':>{side}} │", "dim")
         for mark in canvas[row]:
             line += text(mark, "dim" if mark == "┄" else "cyan")
         lines.append(line + text(" optimal" if row == goal else "", "dim"))
-    label = f"{curve.unit} {end:,}"
-    return [*lines, text(f"{'':>7} └{'─' * (columns - len(label) - 1)} {label}", "dim")]
+    return [*lines, text(f"{'':>{side}} └{'─' * (columns - len(label) - 1)} {label}", "dim")]
 
 
 def _draw(levels: list[int], goal: int | None) -> list[list[str]]:

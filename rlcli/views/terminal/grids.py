@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from rich.text import Text
 
-from rlcli.mdp.names import KING_MOVES, Grid
+from rlcli.mdp.names import Grid
+from rlcli.views.table_words import ARROWS
 from rlcli.views.terminal.console import console, text
 from rlcli.wording import number
 
-ARROWS = dict(zip(KING_MOVES, "↑→↓←↗↘↙↖", strict=True))
 Cell = Callable[[int], Text | None]
 
 _LOOKS = {

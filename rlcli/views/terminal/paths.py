@@ -1,16 +1,24 @@
 """What `show-path` prints."""
 
+from typing import NamedTuple
+
+import numpy as np
 from rich.text import Text
 
+from rlcli.analysis.layout import Slicing, has_axes
 from rlcli.analysis.seed_view import SeedView
+from rlcli.analysis.state_table import StateTable
+from rlcli.mdp.model import Ints
 from rlcli.mdp.names import Grid
 from rlcli.views.sheets import Sheet
-from rlcli.views.terminal import grids
-from rlcli.views.terminal.console import heading, say, show, table, text
+from rlcli.views.table_words import choice_in_words, path_name, q_columns
+from rlcli.views.terminal import cards, grids
+from rlcli.views.terminal.console import heading, say, show
+from rlcli.views.terminal.lists import MOST_LISTED, list_columns
+from rlcli.views.terminal.lists import listing as listing
 from rlcli.views.words import counted, settings_parts, share
 from rlcli.wording import number
 
-MOST_LISTED = 40
 _ENDINGS = {
     "goal": "reaches the goal in {}",
     "end": "ends after {}",
@@ -20,20 +28,39 @@ _ENDINGS = {
 }
 
 
-def show_seed(view: SeedView, chosen: bool, policy: bool, values: bool) -> None:
-    run = view.run
+class Parts(NamedTuple):
+    """What to show besides the path."""
+
+    policy: bool
+    values: bool
+    q: bool
+    slicing: Slicing
+
+
+def show_seed(view: SeedView, chosen: bool, parts: Parts) -> None:
+    run, (policy, values, q, slicing) = view.run, parts
     for name in ("paths", "q_tables", "visits"):
         run.array(name)  # A damaged file is reported before anything is printed.
-    heading(run.title, settings_parts(run.settings))
     if run.predicts:
-        policy, values = False, True
-    else:
+        policy, values, q = False, True, False
+    elif slicing and not (policy or values or q):
+        policy = values = True
+    table = StateTable.of_seed(view) if policy or values or q else None
+    grid = table.grid if table and not slicing else None
+    layout = None
+    if table and (slicing or (not grid and has_axes(table))):
+        layout = cards.laid_out(table, slicing)
+
+    heading(run.title, settings_parts(run.settings))
+    if not run.predicts:
         _show_path(view, chosen)
-    if (policy or values) and not run.names.drawable:
-        say()
-        _list_table(view)
-    elif grid := run.names.grid:
+    if grid:
         _draw_table(view, grid, policy, values)
+    elif table and layout and (policy or values):
+        cards.show_cards(table, layout, policy, values)
+    if table and (q or not (grid or (layout and layout.up))):
+        rows = np.sort(layout.rows) if layout and slicing else np.arange(len(table.known))
+        _list_table(table, rows[table.known[rows]], q)
 
 
 def _show_path(view: SeedView, chosen: bool) -> None:
@@ -58,7 +85,8 @@ def _draw_table(view: SeedView, grid: Grid, policy: bool, values: bool) -> None:
         return [str(names.actions[view.choices[state]])]
 
     if policy:
-        say(f"\nGreedy action in {which}", "bold")
+        kind = "Likeliest action" if view.run.has("policies") else "Greedy action"
+        say(f"\n{kind} in {which}", "bold")
         show(*grids.draw(grid, grids.policy_cells(grid, greedy, view.states), start))
     if values:
         say(f"\nLearned value of {which}", "bold")
@@ -71,13 +99,14 @@ def outcome(view: SeedView) -> str:
 
 def _whose(view: SeedView, chosen: bool) -> str:
     seed, seeds = view.summary["seed"], len(view.run.seeds)
+    path = path_name(view.run)
     if view.run.kind == "fit":
         return "In the model fitted to the log, the policy"
     if seeds == 1:
-        return f"The greedy path of seed {seed}"
+        return f"The {path} of seed {seed}"
     if chosen:
-        return f"The greedy path of seed {seed} ({view.share:.0%} of seeds have it)"
-    return f"The commonest greedy path ({view.share:.0%} of seeds, as in seed {seed})"
+        return f"The {path} of seed {seed} ({view.share:.0%} of seeds have it)"
+    return f"The commonest {path} ({view.share:.0%} of seeds, as in seed {seed})"
 
 
 def _remarks(view: SeedView) -> list[str]:
@@ -119,22 +148,15 @@ def _list_steps(view: SeedView) -> None:
     listing(Sheet(["step", "state", "action"], rows[:MOST_LISTED], left=(1, 2)), len(rows), "steps")
 
 
-def _list_table(view: SeedView) -> None:
-    names, q = view.run.names, view.q
-    label = names.rows.__getitem__ if names.observations else names.describe
-    visited = view.run.visits[view.position].nonzero()[0]
-    rows = [
-        [str(label(s)), str(names.actions[view.choices[s]]), number(q[s].max())]
-        for s in visited[:MOST_LISTED].tolist()
-    ]
-    value = "share of log" if view.run.label == "clone" else "value"
-    listing(Sheet(["state", "action", value], rows, left=(0, 1)), len(visited), "visited states")
-
-
-def listing(sheet: Sheet, total: int, noun: str) -> None:
-    table(sheet, indent=2)
-    if total > len(sheet.rows):
-        show(text(f"  The first {len(sheet.rows)} of {total:,} {noun}; --json has all.", "dim"))
+def _list_table(table: StateTable, rows: Ints, with_q: bool) -> None:
+    first = rows[:MOST_LISTED].tolist()
+    columns = [["state", *map(table.name_of, first)]]
+    if table.policy is not None:
+        columns.append(["action", *(choice_in_words(table, row) for row in first)])
+    value = "share of log" if table.source == "cloned" else "value"
+    columns.append([value, *(number(table.values[row]) for row in first)])
+    q = q_columns(table, rows[:MOST_LISTED]) if with_q else []
+    list_columns(columns, q, len(rows), "visited states")
 
 
 def in_one_line(view: SeedView, most: int = 12) -> str:

@@ -10,14 +10,14 @@ from rlcli.store.groups import Group
 from rlcli.store.run import Run
 from rlcli.store.summaries import EvaluationSummary, Scored
 from rlcli.views import sentences, sheets
-from rlcli.views.readings import cautions, readings
+from rlcli.views.table_words import path_name
 from rlcli.views.terminal import paths
 from rlcli.views.terminal.chart import chart
 from rlcli.views.terminal.console import heading, labelled, say, show, table, text, width
 from rlcli.views.terminal.fits import show_fits
 from rlcli.views.terminal.grids import side_by_side
 from rlcli.views.terminal.sweeps import show_sweep
-from rlcli.views.words import as_options, command, settings_parts
+from rlcli.views.words import as_options, command
 
 
 def show_result(result: Run | Group, then: str | None = None, curve: str | None = None) -> None:
@@ -73,15 +73,9 @@ def _show_scores(summary: Scored, scores: NDArray[Any], policy: str) -> None:
 
 
 def show_evaluation(title: str, summary: EvaluationSummary, scores: NDArray[Any]) -> None:
-    seeds = {"seeds": summary["seeds"]} if summary["seeds"] > 1 else {}
-    heading(title, settings_parts(summary["settings"] | seeds))
+    heading(title, sentences.evaluation_settings(summary))
     _show_scores(summary, scores, "Policy")
-    remarks = readings(summary)
-    if silent := summary["states_left_to_chance"]:
-        remarks.append(f"It acts at random in {silent:,} states that its log never acted from.")
-    if seeds:
-        remarks += cautions(summary)
-    _paragraph(remarks)
+    _paragraph(sentences.remarks_on_evaluation(summary))
 
 
 def _paragraph(lines: list[str]) -> None:
@@ -111,7 +105,7 @@ def _show_comparison(group: Group) -> None:
 
 
 def _show_usual_paths(runs: list[Run]) -> None:
-    say("\nCommonest greedy path", "bold")
+    say(f"\nCommonest {path_name(*runs)}", "bold")
     views = [SeedView.of(run, None) for run in runs]
     if not all(run.names.grid for run in runs):
         for view in views:

@@ -1,0 +1,97 @@
+"""A solution in words and tables, for the terminal and a notebook alike."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rlcli.analysis.state_table import StateTable
+from rlcli.mdp.model import Floats, Ints
+from rlcli.views.sheets import Column, Sheet
+from rlcli.views.words import counted
+from rlcli.wording import number
+
+if TYPE_CHECKING:
+    from rlcli.api.solve import Solution
+
+_METHODS = {
+    "value": "value iteration",
+    "policy": "policy iteration",
+    "modified": "modified policy iteration",
+    "backward": "synchronous sweeps",
+}
+_MOST_ROUNDS = 7
+_MOST_TIES = 4
+FEW_ACTIONS = 4  # With no more than these, Q is listed without being asked for.
+_NOISE = 1e-9
+
+
+def title(solution: "Solution") -> str:
+    is_optimal = not solution.follows_policy and "sweeps" not in solution.settings
+    return f"{'Optimal values' if is_optimal else 'Values'} of {solution.title}"
+
+
+def headlines(solution: "Solution") -> list[str]:
+    start = _without_noise(solution, solution.start_value)
+    if solution.gain is None:
+        return [f"Value of the start: {start}"]
+    place = " from the start" if solution.gain_varies else ""
+    gain = _without_noise(solution, solution.gain)
+    return [f"Gain{place}: {gain} a step", f"Bias of the start: {start}"]
+
+
+def _without_noise(solution: "Solution", value: float) -> str:
+    noise = _NOISE if solution.error_bound is None else min(solution.error_bound, _NOISE)
+    return number(value if abs(value) > noise * solution.mdp.reward_scale else 0, 7)
+
+
+def table_of(solution: "Solution") -> StateTable:
+    mdp, best = solution.mdp, None if solution.follows_policy else solution.optimum.best
+    table = StateTable.exact(
+        mdp.names, solution.title, solution.values, solution.q, best, mdp.acting
+    )
+    if sweeps := solution.settings.get("sweeps"):
+        return replace(table, quantity=f"Value after {counted(sweeps, 'sweep')}")
+    return table if solution.gains is None else replace(table, quantity="Bias", legal=mdp.legal)
+
+
+def by_state(solution: "Solution") -> dict[str, Floats]:
+    """What there is to show of each state, by its heading."""
+    if solution.gains is None:
+        return {"value": solution.values}
+    return ({"gain": solution.gains} if solution.gain_varies else {}) | {"bias": solution.values}
+
+
+def state_columns(solution: "Solution", states: Ints) -> list[Column]:
+    """Names, numbers and best actions."""
+    listed = states.tolist()
+    columns = [["state", *map(solution.mdp.names.describe, listed)]]
+    for name, values in by_state(solution).items():
+        columns.append([name, *(number(values[state], 6) for state in listed)])
+    if not solution.follows_policy:
+        columns.append(["best action", *(_in_words(solution, state) for state in listed)])
+    return columns
+
+
+def _in_words(solution: "Solution", state: int) -> str:
+    choices = list(map(str, solution.best_actions(state)))
+    return " or ".join(choices[:_MOST_TIES]) + (" …" if choices[_MOST_TIES:] else "")
+
+
+def rounds_sheet(solution: "Solution") -> tuple[str, Sheet]:
+    """A few of the rounds, and a title that counts them all."""
+    rounds = solution.optimum.rounds
+    methods = solution.optimum.method.split(" then ")
+    exact = sum(each.changed is not None for each in rounds)  # Only policy iteration counts those.
+    counts = [len(rounds) - exact, exact] if len(methods) > 1 else [len(rounds)]
+    stages = ", then ".join(
+        f"{counted(count, 'round')} of {_METHODS[name]}"
+        for count, name in zip(counts, methods, strict=True)
+    )
+    took = f"{solution.seconds:.3f} s" if solution.seconds >= 0.001 else "under 0.001 s"
+    picked = np.unique(np.linspace(0, len(rounds) - 1, _MOST_ROUNDS).round().astype(int)).tolist()
+    rows = [["residual", *(number(rounds[n].residual, 2) for n in picked)]]
+    if rounds[-1].changed is not None:
+        changes = [rounds[n].changed for n in picked]
+        rows.append(["changed", *("" if count is None else f"{count:,}" for count in changes)])
+    return f"{stages}, in {took}", Sheet(["round", *(f"{n + 1:,}" for n in picked)], rows)
