@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rlcli.api.evaluate import evaluate as evaluate
     from rlcli.api.export import export as export
     from rlcli.api.fit import fit as fit
+    from rlcli.api.model import model as model
     from rlcli.api.resume import resume as resume
     from rlcli.api.solve import solve as solve
     from rlcli.api.sweep import sweep as sweep
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _VERBS = ("train", "compare", "solve", "evaluate", "sweep", "trace", "fit", "export", "resume")
 _HOMES = {verb: f"api.{verb}" for verb in _VERBS} | {
     "report": "views.report.folder",
+    "model": "api.model",
     "load_run": "store.groups",
     "InputError": "errors",
     "RunFailed": "errors",

@@ -44,7 +44,7 @@ class Pays(gym.Env):
     def step(self, action):
         return 0, BONUS + float(Path(__file__).with_name("pay.txt").read_text()), True, False, {}
 """
-BRIEFLY_LIVE = {"seeds": 2, "episodes": 2, "eval_episodes": 1}
+BRIEFLY_LIVE = {"seeds": 2, "episodes": 2, "eval_episodes": 1, "live": True}
 
 # A live environment that does `trouble` in one seed, for as long as the file `switch` exists.
 CORRIDOR = """
@@ -91,7 +91,7 @@ def corridor_config(trouble, seed, seeds=4):
         "switch": str(Path("switch").absolute()),
     }
     config = {"env": env, "episodes": 10, "max_steps": 20, "eval_episodes": 3, "seeds": seeds}
-    Path("corridor.yaml").write_text(json.dumps(config))
+    Path("corridor.yaml").write_text(json.dumps(config | {"live": True}))
     return "corridor.yaml"
 
 

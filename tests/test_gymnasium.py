@@ -7,7 +7,6 @@ from gymnasium import spaces
 
 import rlcli
 from rlcli.envs.gym.spaces import Numbering
-from rlcli.envs.registry import load_problem
 
 ENVS = '''
 import random
@@ -42,8 +41,11 @@ class Steps(gymnasium.Env):
 class Tabled(Steps):
     P = {s: {a: [(1.0, min(s + 1, 7), a, s >= 6)] for a in (1, 2)} for s in (5, 6, 7)}
 
+    def step(self, action):
+        return *super().step(action)[:4], {}
 
-class WrongChances(Steps):
+
+class WrongChances(Tabled):
     P = {s: {a: [(0.5, min(s + 1, 7), r, s > 5) for r in (0, 1)] for a in (1, 2)} for s in Tabled.P}
 
     def step(self, action):
@@ -96,7 +98,7 @@ def limited():
 def nothing():
     pass
 '''
-EXACTLY = {"alpha": 1, "gamma": 1, "epsilon": 1, "episodes": 60, "seeds": 1}
+EXACTLY = {"alpha": 1, "gamma": 1, "epsilon": 1, "episodes": 60, "seeds": 1, "live": True}
 
 
 @pytest.fixture(autouse=True)
@@ -159,28 +161,18 @@ def test_a_live_run_honours_spaces_that_start_above_0_and_action_masks():
     assert run.summary["exact"] is False
 
 
-def test_a_table_that_agrees_with_step_is_solved_exactly():
-    solution = rlcli.solve(env="envs.py:Tabled", gamma=1)
-    assert solution.start_value == 4
-    assert solution.summary["policy"][:2] == [2, 2]
-    lake = rlcli.solve(env="gymnasium.envs:FrozenLake-v1", gamma=0.99)
-    assert lake.start_value == pytest.approx(0.542026, abs=1e-6)
-
-
 @pytest.mark.parametrize(
-    ("name", "options", "reason"),
+    ("name", "options", "best"),
     [
-        ("envs.py:Tabled", {"scale": 3}, "not in its table"),
-        ("envs.py:WrongChances", {}, "other probabilities"),
-        ("envs.py:doubled", {}, "a wrapper"),
-        ("Taxi-v4", {"fickle_passenger": True}, "fickle"),
-        ("Blackjack-v1", {}, "no table"),
+        ("Tabled", {}, 4),
+        ("Tabled", {"scale": 3}, 12),
+        ("WrongChances", {}, 1.4),
+        ("doubled", {}, 8),
     ],
 )
-def test_a_table_that_may_not_be_what_step_does_is_not_used(name, options, reason):
-    problem = load_problem(name, options)
-    assert problem.mdp is None
-    assert reason in problem.live.reason
+def test_what_step_does_is_solved_whatever_a_table_says(name, options, best):
+    solution = rlcli.solve(env={"name": f"envs.py:{name}", **options}, gamma=1)
+    assert solution.start_value == pytest.approx(best)
 
 
 def test_reset_options_go_to_every_reset():
@@ -205,7 +197,7 @@ def test_max_steps_replaces_a_time_limit_wrapper_and_a_cut_still_bootstraps():
 
 
 def test_an_episode_that_never_ends_is_no_success():
-    found = rlcli.evaluate("random", env="envs.py:limited").summary
+    found = rlcli.evaluate("random", env="envs.py:limited", live=True).summary
     assert found["metrics"]["greedy_success"]["mean"] == 0
 
 
@@ -281,9 +273,9 @@ def test_the_cartpole_preset_balances_the_pole():
         ("envs.py:Step", "Did you mean 'Steps'?"),
         ("envs.py:Steps --set env.loud=1", "true or false"),
         ("envs.py:Steps --set env.size=2.5", "whole number"),
-        ("envs.py:Broken", "envs.py, line 74: OSError: no licence"),
-        ("envs.py:NoReset", "envs.py, line 58: reset() must return (observation, info)"),
-        ("envs.py:ShortStep", "envs.py, line 63: step() must return (observation, reward,"),
+        ("envs.py:Broken", "envs.py, line 77: OSError: no licence"),
+        ("envs.py:NoReset", "envs.py, line 61: reset() must return (observation, info)"),
+        ("envs.py:ShortStep", "envs.py, line 66: step() must return (observation, reward,"),
         ("envs.py:nothing", "no reset() and step()"),
     ],
 )

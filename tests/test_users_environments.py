@@ -297,7 +297,7 @@ class Tires:
         assert self.steps < 1000, "enough"
         return 0, self.steps, True, False, {}
 """
-QUICK = {"seeds": 1, "episodes": 100, "alpha": 0.5, "eval_episodes": 20, "workers": 1}
+QUICK = {"seeds": 1, "episodes": 100, "alpha": 0.5, "eval_episodes": 20, "workers": 1, "live": True}
 
 
 @pytest.fixture(autouse=True)
@@ -369,7 +369,7 @@ def test_the_default_cap_lets_episodes_reach_their_own_end(options):
 
 
 def test_a_default_cap_on_episodes_that_may_never_end_is_announced(cli):
-    endless = "--env envs.py:Days --set env.days=0 --set env.actions=2 --episodes 1"
+    endless = "--env envs.py:Days --set env.days=0 --set env.actions=2 --episodes 1 --set live=true"
     assert "each is cut at 200" in cli("evaluate", "random", *endless.split()).said
 
 
@@ -494,7 +494,7 @@ def test_a_sampled_baseline_has_an_interval_that_covers_its_mean(cli):
 
 def test_no_cap_does_not_make_scoring_endless():
     endless = {"name": "envs.py:Days", "days": 0, "actions": 2}
-    run = rlcli.train(env=endless, max_steps=10**9, steps=50, seeds=1, eval_episodes=1)
+    run = rlcli.train(env=endless, max_steps=10**9, steps=50, seeds=1, eval_episodes=1, live=True)
     assert score(run) == run.settings["eval_max_steps"] == 10_000
 
 

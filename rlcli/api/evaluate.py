@@ -12,10 +12,8 @@ from rlcli import limits
 from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import describe_metrics
 from rlcli.config.layers import Resolved, layer, resolve
-from rlcli.config.schema import options_of
 from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
-from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, located
 from rlcli.mdp.model import Floats
 from rlcli.running import policies, problems, runner
@@ -36,6 +34,7 @@ from rlcli.wording import env_title
 
 _RELEVANT = ("env", "gamma", "horizon", "history", "starts", "bins", "shaping")
 _ALSO_READ = (
+    "live",
     "max_steps",
     "eval_max_steps",
     "eval_episodes",
@@ -91,7 +90,7 @@ def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, An
     if reset_seeds is not None:
         with located("reset seeds"):
             resets = parse_seeds(reset_seeds, may_repeat=True)
-            problem = _in_gymnasium(problem, resolved)
+            problem = problems.in_gymnasium(problem, config)
         used["reset_seeds"] = write_seeds(resets)
     problem = problems.as_seen(problem, resolved)
     # A limit given now is the one to score within, whatever the run was scored within.
@@ -144,24 +143,10 @@ def _trained_on(run: Run | None, settings: dict[str, Any]) -> Problem | None:
     changed = {setting.head for setting in layer(settings)}
     if run.settings.get("bins") and (recut := changed & {"bins", "bounds", "tilings"}):
         raise InputError(f"{min(recut)}: a run's values belong to its own cells. Train a new one.")
-    if "env" not in changed or (run.has_model and "bins" not in run.settings):
+    is_numbered_alike = "env" not in changed or (run.has_model and "bins" not in run.settings)
+    if is_numbered_alike and "live" not in changed:
         return None
     return problems.bare_problem(_resolved(run, {}))
-
-
-def _in_gymnasium(problem: Problem, resolved: Resolved) -> Problem:
-    from rlcli.envs.gym.live import LiveEnv
-
-    config = resolved.config
-    if problem.live:
-        return problem
-    if config.starts:
-        raise InputError("Gymnasium chooses the start, so they cannot go with `starts`.")
-    masked = bool(config.action_mask or config.env.get("action_mask"))
-    live = LiveEnv.named(
-        *gymnasium_twin(config.env["name"], options_of(config.env)), action_mask=masked
-    )
-    return replace(problem, mdp=None, live=live)
 
 
 def _exactly(source: PolicySource, problem: Problem, gamma: float, limit: int) -> _Scored:

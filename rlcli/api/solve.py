@@ -1,7 +1,7 @@
 """`rlcli solve`"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Context
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from rlcli import limits
 from rlcli.config.layers import ConfigSource, Resolved, layer, read_config, resolve
 from rlcli.config.schema import Config
+from rlcli.envs.problem import Problem
 from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located, logger
 from rlcli.exact.bellman import Dynamics
@@ -184,12 +185,14 @@ def solve(
     tolerance: float | None = None,
     sweeps: int | None = None,
     shaped: bool = False,
+    progress: Callable[[float, float], None] | None = None,
     **settings: Any,
 ) -> Solution:
     """The optimal values, Q and policy of a model; with `policy`, that policy's values.
 
     With `objective="average"`, it finds the gain, and the values are the bias. With `shaped`,
-    rewards include the config's `shaping`, as the learner sees them.
+    rewards include the config's `shaping`, as the learner sees them. `progress` is called while a
+    simulator is unfolded.
     """
     for name, kind, value in (
         ("method", Method, method),
@@ -206,7 +209,8 @@ def solve(
     if tolerance and (sweeps or config.horizon or (method == "policy" and config.gamma < 1)):
         logger.warning("--tolerance has no effect here, since it is not what ends the rounds.")
 
-    mdp = _model(resolved, shaped)
+    problem = problems.bare_problem(resolved, needs_model=True, progress=progress)
+    mdp = _model(problem, resolved, shaped)
     dynamics = Dynamics.of(mdp, shaped)
     began = time.perf_counter()
     if sweeps:
@@ -252,9 +256,9 @@ def _check_steps(method: Method, sweeps: int | None, horizon: int | None) -> Non
     limits.at_most(limits.SWEEPS, steps or 0, "sweeps")
 
 
-def _model(resolved: Resolved, shaped: bool) -> MDP:
+def _model(problem: Problem, resolved: Resolved, shaped: bool) -> MDP:
     """With a `policy`, the chain that it makes."""
-    config, problem = resolved.config, problems.bare_problem(resolved)
+    config = resolved.config
     if problem.live:
         raise InputError(
             f"{config.env['name']} cannot be solved exactly: {problem.live.reason}. `rlcli train` "
@@ -266,8 +270,9 @@ def _model(resolved: Resolved, shaped: bool) -> MDP:
     if config.policy and config.policy != "optimal":
         with resolved.blame("policy", named=True):
             problem = following(problem, target_policy(problem, config.policy, config.gamma))
-    assert problem.mdp is not None
-    return problem.mdp
+    mdp = problem.with_hidden_states_named().mdp
+    assert mdp is not None
+    return mdp
 
 
 def _converged(

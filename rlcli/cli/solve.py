@@ -32,9 +32,15 @@ def solve(
 
     part = slicing.parsed(axes, fix, as_json)
     chosen: Any = method.lower()
-    with working():
+    with working() as progress:
         solution = rlcli.solve(
-            config, method=chosen, tolerance=tolerance, sweeps=sweeps, shaped=shaped, **settings
+            config,
+            method=chosen,
+            tolerance=tolerance,
+            sweeps=sweeps,
+            shaped=shaped,
+            progress=progress,
+            **settings,
         )
     if as_json:
         print_json(solution.summary)

@@ -15,6 +15,7 @@ from rlcli import limits
 from rlcli.config.files import name_for
 from rlcli.config.merging import Setting, merged
 from rlcli.config.numbers import as_meant
+from rlcli.config.passed import with_environments_named
 from rlcli.config.schema import DEFAULT_EPSILON, Config
 from rlcli.config.spelling import as_seeds, proper_key
 from rlcli.envs.registry import preset_for
@@ -53,7 +54,7 @@ def layer(values: Mapping[Any, Any], file: Path | None = None) -> list[Setting]:
         with located(place):
             key = proper_key(written)
             _refuse_clash(key, settings)
-            value = as_seeds(written, _as_data(value, key))
+            value = as_seeds(written, _as_data(with_environments_named(value, key), key))
         settings[_identity(key)] = Setting(key, value, place, folder)
     # Parts go after wholes, so that `env.slip` may be written before `env`.
     return sorted(settings.values(), key=lambda setting: setting.key.count("."))

@@ -150,6 +150,10 @@ class Config(Strict):
     action_mask: Flag | None = Field(
         None, description="Take only the actions that info['action_mask'] allows."
     )
+    live: Flag | None = Field(
+        None,
+        description="true steps the environment itself. false insists on its exact model.",
+    )
     policy: str | None = Field(
         None, description="What a prediction algorithm evaluates: random, optimal or a policy CSV."
     )

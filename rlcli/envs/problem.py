@@ -9,10 +9,11 @@ import numpy as np
 from rlcli.errors import InputError
 from rlcli.mdp.instances import Draw
 from rlcli.mdp.model import MDP
-from rlcli.mdp.names import Names
+from rlcli.mdp.names import Labels, Names
 
 if TYPE_CHECKING:
     from rlcli.envs.gym.live import LiveEnv
+    from rlcli.plugins.code import UserCode
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
@@ -26,6 +27,10 @@ class Problem:
     limit: int | None = None  # the environment's own limit on an episode's steps
     decided: dict[str, Any] = field(default_factory=dict)  # options to save, such as a drawn map
     draw: Draw | None = None  # if each seed has its own instance. Then `mdp` is that of seed 0.
+    code: "UserCode | None" = None  # the user's Python that makes it
+    unfolded: "LiveEnv | None" = None  # the environment that `mdp` was unfolded from
+    own_limit: int | None = None  # where that cuts its episodes itself, whatever `max_steps` is
+    hidden: Labels | None = None  # a name for each of its states, where some look alike
 
     def for_seed(self, seed: int) -> "Problem":
         """The one instance that this seed meets."""
@@ -45,6 +50,16 @@ class Problem:
     @property
     def has_goal(self) -> bool:
         return self._either.has_goal
+
+    def within_own_limit(self, steps: int) -> int:
+        return min(steps, self.own_limit or steps)
+
+    def with_hidden_states_named(self) -> "Problem":
+        """For a solution, which has a value for each. A learner knows only the observations."""
+        if not (self.hidden and self.mdp):
+            return self
+        names = Names(self.hidden, self.names.actions, self.names.rows)
+        return replace(self, mdp=replace(self.mdp, names=names, origin=None))
 
     @property
     def _either(self) -> "MDP | LiveEnv":

@@ -1,6 +1,6 @@
 """Environments by name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -79,6 +79,7 @@ _MODEL_FILES = {
     ".csv": "files.csv_model.csv_model",
     ".tsv": "files.csv_model.csv_model",
     ".npz": "files.npz_model.npz_model",
+    ".mdp": "files.saved_model.saved_model",
 }
 INLINE_MAP = "grid"
 
@@ -104,21 +105,27 @@ def preset_for(name: str) -> dict[str, Any]:
 
 
 def load_problem(name: str, options: Mapping[str, Any], **live: Any) -> Problem:
-    """`live` holds `bins`, `bounds` and `action_mask`, which only some environments can use."""
+    """`live` holds `bins`, `bounds` and `action_mask`, which only some environments can use.
+
+    A simulator comes back live, for the caller to unfold.
+    """
     base, implied, limit = _GYMNASIUM_IDS.get(name, (name, {}, None))
     build = _builder(base)
     if build is None:
         return _from_gymnasium(name, options, **live)
     with located(name if not is_file(name) else None):
         asked = {key: value for key, value in live.items() if value}
-        if unused := [key for key in asked if key not in declared(build)]:
-            raise InputError(
-                f"{unused[0]} is for Gymnasium environments that need it, and this has no use for "
-                "it."
-            )
+        _refuse_unused(asked, declared(build))
         made = build(**as_arguments(build, checked_options(build, {**implied, **options, **asked})))
     problem = made if isinstance(made, Problem) else Problem(made)
     return replace(problem, limit=limit or problem.limit)
+
+
+def _refuse_unused(settings: Mapping[str, Any], used: Container[str]) -> None:
+    if unused := [key for key, value in settings.items() if value and key not in used]:
+        raise InputError(
+            f"{unused[0]} is for Gymnasium environments that need it, and this has no use for it."
+        )
 
 
 def _builder(name: str) -> Callable[..., MDP | Problem] | None:
@@ -155,17 +162,23 @@ def _from_gymnasium(
     from rlcli.envs.gym.arguments import as_saved
     from rlcli.envs.gym.calls import closed_after
     from rlcli.envs.gym.live import LiveEnv
+    from rlcli.envs.gym.source import Source
     from rlcli.envs.gym.spaces import Numbering
-    from rlcli.envs.gym.tables import model_or_live
 
     try:
         with located(name):
-            live, env = LiveEnv.open(name, options, Numbering(bins, bounds), action_mask)
+            source = Source.named(name, options)
     except LookupError:
         ours = name.rpartition(":")[2]
         raise unknown("environment", ours, (*BUILT_IN, *gymnasium.registry)) from None
-    with closed_after(env), located(name):
-        return replace(model_or_live(live, env), decided=as_saved(options))
+    with located(name), source.blamed():
+        made, limit = source.make()
+    with closed_after(made), located(name):
+        if isinstance(made, MDP):
+            _refuse_unused({"bins": bins, "bounds": bounds, "action_mask": action_mask}, ())
+            return Problem(made, decided=as_saved(options), code=source.code)
+        live = LiveEnv.around(source, made, limit, Numbering(bins, bounds), action_mask)
+    return Problem(live=live, limit=limit, decided=as_saved(options), code=source.code)
 
 
 def gymnasium_twin(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

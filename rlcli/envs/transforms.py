@@ -21,6 +21,8 @@ def with_starts(problem: Problem, train: Any, evaluate: Any, holdout: float | No
     mdp = problem.mdp
     if mdp is None:
         raise InputError("a live environment chooses its own starts. This needs a model.")
+    if holdout is None and problem.hidden:
+        raise InputError("the agent cannot see all of the state, so a start cannot be named.")
     if holdout is None:
         familiar, fresh = (
             mdp.start if given is None else start_from(mdp.names, given)

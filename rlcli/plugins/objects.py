@@ -18,11 +18,22 @@ from rlcli.plugins.code import PASSED, UserCode
 from rlcli.plugins.transcript import transcript
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_LOADER = """\
+# {name} was passed in Python, and could not be saved as source.
+import pickle
+import sys
+from pathlib import Path
+
+if sys.version_info[:2] != {version}:
+    raise RuntimeError("{name} was saved by another version of Python. Pass it again")
+{name} = pickle.loads(Path(__file__).with_name("{name}.pickle").read_bytes())
+"""
 
 
 def reference_to(thing: Any) -> str:
     """A `file.py:Name` that stands for a class, function or object as it is at this moment."""
-    definition = thing if hasattr(thing, "__qualname__") else type(thing)
+    inner = getattr(thing, "unwrapped", thing)
+    definition = thing if hasattr(thing, "__qualname__") else type(inner)
     name = definition.__name__ if definition.__name__.isidentifier() else "function"
 
     def is_own(each: Any) -> bool:
@@ -31,8 +42,10 @@ def reference_to(thing: Any) -> str:
         is_algorithms = hasattr(thing, "_fields") and module == thing.__module__
         return is_algorithms or not _is_library(module)
 
+    if hasattr(inner, "_ezpickle_args"):  # A copy is made anew, without any later changes.
+        raise InputError(f"a {name} cannot be copied as it is. Pass its class, with its options.")
     own = Dependencies(thing, is_own)
-    source = transcript(name, thing, is_own, own.digest)
+    source, is_whole = transcript(name, thing, is_own, own.digest)
     try:
         snapshot = _snapshot(thing, own)
     except Exception as error:
@@ -42,7 +55,11 @@ def reference_to(thing: Any) -> str:
         ) from None
     path = Path("/<python>", own.digest[:16], f"{name}.py").absolute()
     origins = tuple(sorted({function.__code__.co_filename for function in own.functions}))
-    PASSED[path] = UserCode(path, ((path.name, source),), snapshot=snapshot, origins=origins)
+    sources = {path.name: source}
+    if not is_whole and not hasattr(thing, "_fields"):  # Evaluating a run needs its environment.
+        loader = _LOADER.format(name=name, version=sys.version_info[:2])
+        sources = {f"{name}.pickle": snapshot, path.name: loader.encode()}
+    PASSED[path] = UserCode(path, tuple(sources.items()), snapshot=snapshot, origins=origins)
     return f"{path}:{name}"
 
 

@@ -24,15 +24,18 @@ raise RuntimeError(  # {digest}
 )"""
 
 
-def transcript(name: str, thing: Any, is_own: Callable[[Any], bool], digest: str) -> bytes:
-    """If running the file would not give `thing` again, it says so when it is run."""
+def transcript(
+    name: str, thing: Any, is_own: Callable[[Any], bool], digest: str
+) -> tuple[bytes, bool]:
+    """The file, and whether running it gives `thing` again. If not, it says so when it is run."""
     writer = _Writer(is_own)
     writer.define(name, thing)
     imports = sorted(writer.imports, key=lambda line: ("__future__" not in line, line))
     blocks = ["\n".join(imports), *writer.blocks]
-    if not any(Dependencies(each, is_own).digest == digest for each in _results(blocks, name)):
+    is_whole = any(Dependencies(each, is_own).digest == digest for each in _results(blocks, name))
+    if not is_whole:
         blocks.insert(1, _INCOMPLETE.format(name=name, digest=digest))
-    return ("\n\n\n".join(filter(None, blocks)) + "\n").encode()
+    return ("\n\n\n".join(filter(None, blocks)) + "\n").encode(), is_whole
 
 
 def _results(blocks: list[str], name: str) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """From an experiment's settings to the problem that they describe."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,29 +9,48 @@ from rlcli.config.layers import Resolved
 from rlcli.config.schema import Config, options_of
 from rlcli.envs import transforms
 from rlcli.envs.problem import Problem
-from rlcli.envs.registry import load_problem
-from rlcli.errors import located, logger
+from rlcli.envs.registry import gymnasium_twin, load_problem
+from rlcli.errors import InputError, located, logger
 from rlcli.running.caps import USUAL_MAX_STEPS as USUAL_MAX_STEPS
 from rlcli.running.caps import default_max_steps as default_max_steps
+from rlcli.wording import env_title
 
 if TYPE_CHECKING:
     from rlcli.envs.gym.live import LiveEnv
 
 
-def bare_problem(resolved: Resolved, trained_on: Problem | None = None) -> Problem:
+def bare_problem(
+    resolved: Resolved,
+    trained_on: Problem | None = None,
+    *,
+    needs_model: bool = False,
+    progress: Callable[[float, float], None] | None = None,
+) -> Problem:
     """The environment with its starts, and nothing else changed.
 
-    A table that was `trained_on` another form of it needs the same cells and states here.
+    A table that was `trained_on` another form of it needs the same cells and states here. For a
+    caller that `needs_model`, unfolding goes on for longer.
     """
     config = resolved.config
-    numbering = trained_on.live.numbering if trained_on and trained_on.live else None
+    earlier = trained_on and (trained_on.live or trained_on.unfolded)
+    numbering = earlier.numbering if earlier else None
     bounds = numbering.bounds if numbering else config.bounds
     live = {"bins": config.bins, "bounds": bounds or None, "action_mask": config.action_mask}
     with resolved.blame("env"):
         problem = load_problem(config.env["name"], options_of(config.env), **live)
-        if problem.live and numbering and numbering.met and not problem.names.states:
-            problem = replace(problem, live=problem.live.numbered_by(numbering))
-        if problem.live:
+        if trained_on and trained_on.live:
+            problem = _numbered_as(problem, trained_on.live)
+        if problem.live and not config.live:
+            problem = _unfolded(problem, config, needs_model or config.live is False, progress)
+    with resolved.blame("live", named=True):
+        if config.live:
+            problem = in_gymnasium(problem, config)
+        elif config.live is False and problem.live:
+            raise InputError(f"{config.env['name']} has no exact model: {problem.live.reason}.")
+    if earlier:
+        problem = _numbered_as(problem, earlier)
+    if problem.live and not needs_model:
+        with resolved.blame("env"):
             problem = replace(problem, live=_tried(problem.live, config))
     if (
         problem.mdp
@@ -45,6 +65,50 @@ def bare_problem(resolved: Resolved, trained_on: Problem | None = None) -> Probl
                 problem, config.starts.train, config.starts.eval, config.starts.holdout
             )
     return problem
+
+
+def _numbered_as(problem: Problem, earlier: "LiveEnv") -> Problem:
+    if problem.live and earlier.numbering.met and not problem.names.states:
+        return replace(problem, live=problem.live.numbered_by(earlier.numbering))
+    return problem
+
+
+def _unfolded(
+    problem: Problem,
+    config: Config,
+    thorough: bool,
+    progress: Callable[[float, float], None] | None,
+) -> Problem:
+    from rlcli.envs.unfold.unfolding import unfold
+
+    assert problem.live is not None
+    unfolded = unfold(problem.live, thorough, progress)
+    if (limit := unfolded.own_limit) and max(
+        config.max_steps or 0, config.eval_max_steps or 0
+    ) > limit:
+        logger.warning(
+            f"{env_title(config.plain())} cuts its episodes after {limit:,} steps itself, so "
+            "max_steps cannot make them longer."
+        )
+    return replace(unfolded, decided=problem.decided, code=problem.code)
+
+
+def in_gymnasium(problem: Problem, config: Config) -> Problem:
+    """The real environment in place of its model."""
+    from rlcli.envs.gym.live import LiveEnv
+
+    if problem.live:
+        return problem
+    if config.starts:
+        raise InputError("Gymnasium chooses the start, so this cannot go with `starts`.")
+    if problem.code and not problem.unfolded:
+        raise InputError(f"this needs an environment to step, and {config.env['name']} is a model.")
+    live = problem.unfolded or LiveEnv.named(
+        *gymnasium_twin(config.env["name"], options_of(config.env) | problem.decided),
+        action_mask=bool(config.action_mask or config.env.get("action_mask")),
+    )
+    limit = problem.limit or live.limit
+    return Problem(live=live, limit=limit, decided=problem.decided, code=problem.code)
 
 
 def _tried(live: "LiveEnv", config: Config) -> "LiveEnv":
@@ -92,8 +156,8 @@ def shaped(problem: Problem, resolved: Resolved) -> Problem:
 def fingerprint(bare: Problem, config: Config) -> str:
     """Equal for runs whose returns can be compared."""
     identity: Any
-    if bare.live:
-        source = bare.live.source
+    if (live := bare.live or bare.unfolded) and not config.starts:
+        source = live.source
         maker = source.code.digest + source.name if source.code else source.spec.id
         identity = maker, sorted(source.options.items())
     else:

@@ -103,7 +103,7 @@ def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
     if isinstance(initial_q := settings.get("initial_q"), str | list):
         settings["initial_q"], inputs[settings["initial_q"]] = own_copy(initial_q, job.first_values)
     live = job.problem.live
-    code = {"algorithm": job.algorithm.code, "env": live and live.source.code}
+    code = {"algorithm": job.algorithm.code, "env": job.problem.code}
     details = Manifest(
         kind="train",
         title=f"{job.algorithm.name} on {env_title(settings)}",

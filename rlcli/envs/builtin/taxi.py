@@ -2,8 +2,11 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from rlcli.envs.problem import Problem, fading, preset
-from rlcli.mdp.names import Labels
+from rlcli.mdp.model import MDP, from_arrays
+from rlcli.mdp.names import Labels, Names
 from rlcli.options import Flag, Probability
 
 _STOPS = ("red", "green", "yellow", "blue")
@@ -27,10 +30,9 @@ def taxi(
     Ends: at the right drop-off. Episodes are cut at 200 steps.
     Source: Gymnasium's Taxi-v4, with its options.
 
-    A fickle passenger is not in Gymnasium's table, so that variant runs live.
+    A fickle passenger is not in Gymnasium's table, so that variant is unfolded from its steps.
     """
     from rlcli.envs.gym.live import LiveEnv
-    from rlcli.envs.gym.tables import table_model
 
     options: dict[str, Any] = {"is_rainy": is_rainy, "fickle_passenger": fickle_passenger}
     options |= {"rainy_probability": rainy_probability, "fickle_probability": fickle_probability}
@@ -42,10 +44,20 @@ def taxi(
         for row, column, passenger, stop in product(*parts.axes)
     ]
     names = replace(live.names, states=live.names.states.made_of(parts), captions=captions)
-    live = replace(live, names=names)
     if fickle_passenger:
-        return Problem(
-            live=live.because("a fickle passenger is not in Taxi's table"), limit=live.limit
-        )
-    mask = env.unwrapped.action_mask if action_mask else None
-    return Problem(table_model(live, env, mask), limit=live.limit)
+        return Problem(live=replace(live, names=names), limit=live.limit)
+    return Problem(_from_table(env.unwrapped, names, action_mask), limit=live.limit)
+
+
+def _from_table(env: Any, names: Names, masked: bool) -> MDP:
+    """States that end an episode are not absorbing in `P`: only the flag says that it is over."""
+    rows = [
+        (state * len(by_action) + action, *outcome)
+        for state, by_action in env.P.items()
+        for action in (np.flatnonzero(env.action_mask(state)) if masked else by_action)
+        for outcome in by_action[action]
+    ]
+    pair, chance, target, reward, done = map(np.array, zip(*rows, strict=True))
+    columns = {"probability": chance, "next_state": target, "reward": reward}
+    start = env.initial_state_distrib
+    return from_arrays(names, start, pair, terminated=done, success=done, **columns)

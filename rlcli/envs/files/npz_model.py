@@ -2,6 +2,8 @@
 
 import math
 import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +16,7 @@ from rlcli.envs.files.starts_and_endings import as_names, first_state, paying_en
 from rlcli.errors import InputError, located, logger
 from rlcli.mdp.model import MDP, Flags, Floats, from_arrays
 from rlcli.mdp.names import Labels, Names
+from rlcli.options import checked
 
 
 def _layout(written: Any) -> Any:
@@ -30,44 +33,73 @@ def npz_model(
     with located(path):
         # What env.start gives takes the place of the file's array.
         arrays = _read(path, ("R", "terminal") if start is not None else ("R", "terminal", "start"))
-        if "Q" in arrays and not layout and arrays["Q"].shape[:1] == arrays["Q"].shape[2:]:
-            layout = "SAS"
-        chances = arrays["P" if "P" in arrays else "Q"].astype(float, copy=False)
-        chances, rewards = _by_state_and_action(chances, arrays["R"].astype(float), layout)
-        n_states, n_actions, _ = chances.shape
-        names = Names(Labels.of(range(n_states)), Labels.of(range(n_actions)))
-        # QuantEcon marks an illegal action with a reward of -inf.
-        legal = np.asarray(~np.isneginf(rewards).all(axis=2))
-        # Both libraries write an ending as a state that every action stays in for nothing.
-        every = np.arange(n_states)
-        rests = (chances[every, :, every] == 1) & (rewards[every, :, every] == 0)
-        if start is None:
-            start = _start(arrays["start"]) if "start" in arrays else first_state(path, names)
-        first = start_of(names, start)
-        ending = (rests | ~legal).all(axis=1) & legal.any(axis=1) & (first == 0)
-        with located("terminal"):
-            listed_endings = as_names(terminal) + as_names(_endings(arrays, n_states))
-            endings = [names.state(name) for name in listed_endings]
-        for state in endings:
-            paid = rewards[state][(chances[state] != 0) & legal[state, :, None]]
-            if paid.any():
-                once = "To pay it once on leaving, lead from there to a new state that pays 0. "
-                raise paying_ending(state, paid[paid != 0][0], once)
-        ending[endings] = True
-        legal &= ~ending[:, None]
-        # Keep one outcome of a row of zeros, so that it is refused like any other wrong sum.
-        listed: Flags = chances != 0
-        listed[:, :, 0] |= ~listed.any(axis=2)
-        source, action, target = np.nonzero(listed & legal[:, :, None])
-        return from_arrays(
-            names,
-            first,
-            source * n_actions + action,
-            probability=chances[source, action, target],
-            next_state=target,
-            reward=rewards[source, action, target],
-            terminated=ending[target],
-        )
+        return _model(arrays, path, start, terminal, layout)
+
+
+def array_model(given: Mapping[str, Any]) -> MDP:
+    """From what the file would hold, and its `layout`."""
+    if others := [key for key in given if key not in ("P", "R", "start", "terminal", "layout")]:
+        raise InputError(f"beside P and R it takes start, terminal and layout, not {others[0]}.")
+    if "P" not in given:
+        raise InputError("give P as well as R.")
+    with located("layout"):
+        layout = checked(Layout | None, given.get("layout"))
+    start = given.get("start") if isinstance(given.get("start"), Mapping | list) else None
+    wanted = ("P", "R", "terminal") if start else ("P", "R", "terminal", "start")
+    arrays = {key: _numbers(key, given[key]) for key in wanted if given.get(key) is not None}
+    return _model(arrays, "The model", start, (), layout)
+
+
+def _numbers(key: str, value: Any) -> NDArray[Any]:
+    if isinstance(value, list | tuple):  # The MDP toolbox has a sparse matrix for each action.
+        value = [each.toarray() if hasattr(each, "toarray") else each for each in value]
+    with suppress(ValueError):
+        if (array := np.asarray(value)).dtype.kind in "fiub":
+            return array
+    raise InputError(f"{key} must be an array of numbers, with as many in each row.")
+
+
+def _model(
+    arrays: dict[str, NDArray[Any]], origin: object, start: Any, terminal: Any, layout: str | None
+) -> MDP:
+    if "Q" in arrays and not layout and arrays["Q"].shape[:1] == arrays["Q"].shape[2:]:
+        layout = "SAS"
+    chances = arrays["P" if "P" in arrays else "Q"].astype(float, copy=False)
+    chances, rewards = _by_state_and_action(chances, arrays["R"].astype(float), layout)
+    n_states, n_actions, _ = chances.shape
+    names = Names(Labels.of(range(n_states)), Labels.of(range(n_actions)))
+    # QuantEcon marks an illegal action with a reward of -inf.
+    legal = np.asarray(~np.isneginf(rewards).all(axis=2))
+    # Both libraries write an ending as a state that every action stays in for nothing.
+    every = np.arange(n_states)
+    rests = (chances[every, :, every] == 1) & (rewards[every, :, every] == 0)
+    if start is None:
+        start = _start(arrays["start"]) if "start" in arrays else first_state(origin, names)
+    first = start_of(names, start)
+    ending = (rests | ~legal).all(axis=1) & legal.any(axis=1) & (first == 0)
+    with located("terminal"):
+        listed_endings = as_names(terminal) + as_names(_endings(arrays, n_states))
+        endings = [names.state(name) for name in listed_endings]
+    for state in endings:
+        paid = rewards[state][(chances[state] != 0) & legal[state, :, None]]
+        if paid.any():
+            once = "To pay it once on leaving, lead from there to a new state that pays 0. "
+            raise paying_ending(state, paid[paid != 0][0], once)
+    ending[endings] = True
+    legal &= ~ending[:, None]
+    # Keep one outcome of a row of zeros, so that it is refused like any other wrong sum.
+    listed: Flags = chances != 0
+    listed[:, :, 0] |= ~listed.any(axis=2)
+    source, action, target = np.nonzero(listed & legal[:, :, None])
+    return from_arrays(
+        names,
+        first,
+        source * n_actions + action,
+        probability=chances[source, action, target],
+        next_state=target,
+        reward=rewards[source, action, target],
+        terminated=ending[target],
+    )
 
 
 def _start(array: NDArray[Any]) -> Any:

@@ -1,7 +1,6 @@
 """The options that every model file takes: where episodes start, and which states end them."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -31,9 +30,9 @@ def as_names(listed: Any) -> list[str]:
     return [str(name) for name in (listed if isinstance(listed, list | tuple) else [listed])]
 
 
-def first_state(path: Path, names: Names) -> str:
+def first_state(origin: object, names: Names) -> str:
     if len(names.states) > 1:
-        logger.info(f"{path} starts in its first state, '{names.states[0]}'. See env.start.")
+        logger.info(f"{origin} starts in its first state, '{names.states[0]}'. See env.start.")
     return str(names.states[0])
 
 

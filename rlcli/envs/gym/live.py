@@ -27,7 +27,7 @@ class LiveEnv:
     limit: int | None  # a time limit that was lifted
     has_goal: bool
     kept_limit: int | None  # one that a wrapper reads, so it stays
-    reason: str = "it has no table of transitions"
+    reason: str = "`live: true` is set"
     history: History | None = None
     horizon: int | None = None
     shaping: Shaping | None = None
@@ -42,15 +42,21 @@ class LiveEnv:
         action_mask: bool = False,
     ) -> tuple[Self, Any]:
         """The recipe, and one environment made from it."""
-        source, numbering = Source.named(name, options), numbering or Numbering()
-        try:
+        source = Source.named(name, options)
+        with source.blamed():
             env, limit = source.make()
+        return cls.around(source, env, limit, numbering or Numbering(), action_mask), env
+
+    @classmethod
+    def around(
+        cls, source: Source, env: Any, limit: int | None, numbering: Numbering, action_mask: bool
+    ) -> Self:
+        """From what `source.make()` gave."""
+        with source.blamed():
             if not (hasattr(env, "reset") and hasattr(env, "step")):
                 raise InputError(f"it gave a {type(env).__name__}, with no reset() and step().")
             with borrowed_globals():
                 _, info = resetter(env, source.options)(0)
-        except (Exception, SystemExit) as error:
-            raise InputError(f"making the environment failed. {source.explain(error)}") from None
         if action_mask and "action_mask" not in info:
             raise InputError('action_mask: reset() gave no info["action_mask"].')
         facts, numbers, space = facts_about(env), _actions_of(env), space_of(env)
@@ -64,7 +70,7 @@ class LiveEnv:
             limit,
             facts.has_goal,
             kept_limit(env),
-        ), env
+        )
 
     @classmethod
     def named(cls, name: str, options: Mapping[str, Any], action_mask: bool = False) -> Self:

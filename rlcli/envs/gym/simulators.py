@@ -28,6 +28,7 @@ class GymSimulator:
         self._first_action = int(self.env.action_space.start)
         self._verdict = facts_about(self.env).verdict
         self._masked, self._actions = live.action_mask, int(self.env.action_space.n)
+        self._is_copy = live.source.is_ready_made
         self._seeds: Iterator[int] = iter(())
         self._observation: Any = None
         self.state = 0
@@ -54,7 +55,7 @@ class GymSimulator:
     def reset(self) -> int:
         seed = next(self._seeds, None)
         if seed is not None:
-            seed_environment(self.env, seed)
+            seed_environment(self.env, seed, own_too=self._is_copy)
         return self.begin(seed)
 
     def begin(self, seed: int | None) -> int:

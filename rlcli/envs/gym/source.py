@@ -1,9 +1,12 @@
 """Where an environment comes from, as a value that a worker can make it from again."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from importlib import import_module
+from inspect import isclass
 from typing import Any, Self
 
 import gymnasium
@@ -17,8 +20,9 @@ from gymnasium.envs.registration import (
 from rlcli.envs.gym.arguments import RESET_OPTIONS, arguments_for, handed_over
 from rlcli.envs.gym.generators import seed_shared
 from rlcli.envs.gym.global_random import borrowed_globals
-from rlcli.envs.gym.wrappers import lift_limits
+from rlcli.envs.gym.wrappers import innermost, lift_limits
 from rlcli.errors import InputError, logger
+from rlcli.mdp.model import MDP
 from rlcli.plugins.code import UserCode, split_reference
 
 USE_GYMNASIUM = (
@@ -49,7 +53,8 @@ class Source:
     def maker(self) -> Any:
         try:
             if self.code:
-                return self.code.get(self.name)
+                found = self.code.get(self.name)
+                return _copier(found) if _is_made(found) else found
             entry = self.spec.entry_point
             return entry if callable(entry) else load_env_creator(entry)
         except Exception as error:
@@ -58,6 +63,11 @@ class Source:
             if cause.endswith("No module named 'gym'"):
                 cause += f". {USE_GYMNASIUM}"
             raise InputError(cause) from None
+
+    @property
+    def is_ready_made(self) -> bool:
+        """Then it cannot be told which of its generators were given a seed."""
+        return self.code is not None and _is_made(self.code.get(self.name))
 
     def make(self) -> tuple[Any, int | None]:
         """The environment, and the time limit that was lifted for `max_steps` to replace.
@@ -78,10 +88,31 @@ class Source:
                 env = gymnasium.make(spec, disable_env_checker=True)
         return env, min(filter(None, (limit, lift_limits(env))), default=None)
 
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            raise InputError(f"making the environment failed. {self.explain(error)}") from None
+
     def explain(self, error: BaseException) -> str:
         if isinstance(error, InputError):
             return str(error)
         return self.code.explain(error) if self.code else f"{type(error).__name__}: {error}"
+
+
+def _is_made(thing: Any) -> bool:
+    return isinstance(thing, MDP) or (hasattr(thing, "step") and not isclass(thing))
+
+
+def _copier(made: Any) -> Any:
+    """An environment or model that is given ready-made has no options. Each use gets a copy."""
+
+    def copy() -> Any:
+        return made if isinstance(made, MDP) else deepcopy(made)
+
+    copy.__module__ = type(made if isinstance(made, MDP) else innermost(made)).__module__
+    return copy
 
 
 def _spec(name: str) -> Any:

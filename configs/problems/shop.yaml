@@ -1,0 +1,4 @@
+env:
+  name: ./shop.py:inventory
+  capacity: 8
+gamma: 0.95

@@ -1,0 +1,50 @@
+"""Environments that are passed in Python. Each gets a file's name, which a config can hold."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from rlcli.config.files import name_for
+from rlcli.envs.files import saved_model
+from rlcli.envs.files.npz_model import array_model
+from rlcli.errors import located
+from rlcli.mdp.model import MDP
+
+_ENVIRONMENTS = ("env", "env.name", "sweep.env", "sweep.env.name")
+
+
+def with_environments_named(value: Any, key: str) -> Any:
+    """A setting with a name in place of each model, pair of arrays, environment or function."""
+    if key in _ENVIRONMENTS:
+        if isinstance(value, Mapping) and "R" in value and "name" not in value:
+            with located("env"):
+                return _file_for(array_model(value))
+        if isinstance(value, MDP):
+            with located("env"):
+                return _file_for(value)
+        if callable(value) or (hasattr(value, "step") and not isinstance(value, range)):
+            return name_for(value)
+    if key in ("env", "sweep", "sweep.env") and isinstance(value, Mapping):
+        return {part: with_environments_named(v, f"{key}.{part}") for part, v in value.items()}
+    if key in ("sweep.env", "sweep.env.name") and isinstance(value, list | tuple):
+        return [with_environments_named(each, key) for each in value]
+    return value
+
+
+def _file_for(mdp: MDP) -> str:
+    content = saved_model.as_bytes(mdp)
+    digest = hashlib.sha256(content).hexdigest()
+    path = Path(_folder().name, digest[:16], f"model-{digest[:4]}{saved_model.SUFFIX}")
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+    return str(path)
+
+
+@cache
+def _folder() -> TemporaryDirectory[str]:
+    """It lasts as long as the process."""
+    return TemporaryDirectory(prefix="rlcli-models-")
