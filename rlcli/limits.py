@@ -16,6 +16,7 @@ YAML_VALUES = 5_000_000  # with aliases expanded
 STATES = 20_000_000
 PAIRS = 100_000_000  # states times actions
 OUTCOMES = 200_000_000
+COUNTS = 250_000_000  # states times actions times next states, for ucbvi and psrl
 HISTORIES = 1_000_000  # of a model, which are listed one by one
 SEEDS = 10_000_000
 MAX_STEPS = 1_000_000_000

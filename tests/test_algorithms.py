@@ -8,9 +8,11 @@ import pytest
 import rlcli
 from rlcli.agents.registry import ALGORITHMS
 
-PREDICTION = ["td", "n-step-td", "td-lambda", "mc-prediction"]
-CONTROL = [name for name in ALGORITHMS if name not in PREDICTION]
+PREDICTION = ["td", "n-step-td", "td-lambda", "mc-prediction", "off-policy-mc-prediction"]
+DIFFERENTIAL = ["differential-sarsa", "differential-q"]  # They refuse a task that ends.
+CONTROL = [name for name in ALGORITHMS if name not in PREDICTION + DIFFERENTIAL]
 GRADIENT = ["reinforce", "actor-critic"]  # Their tables hold preferences.
+AVERAGING = ["off-policy-mc", "off-policy-mc-prediction"]  # They never forget an early return.
 
 # Every reward is negative, so an illegal action's untouched 0 would beat each legal one.
 TOLLS = """
@@ -66,10 +68,13 @@ def test_every_control_algorithm_finds_the_cheapest_way_by_legal_actions(on_mode
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_seed_repeats_exactly_whatever_ran_before_it(algorithm):
-    settings = {"env": "cliff", "algorithm": algorithm, "episodes": 10}
-    together = rlcli.train(**settings, seeds=4, workers=1).q_tables
-    assert np.array_equal(rlcli.train(**settings, seeds=[3]).q_tables[0], together[3])
-    assert not np.array_equal(together[2], together[3])
+    env = "forest" if algorithm in DIFFERENTIAL else "cliff"
+    settings = {"env": env, "algorithm": algorithm, "episodes": 10}
+    together = rlcli.train(**settings, seeds=4, workers=1)
+    alone = rlcli.train(**settings, seeds=[3])
+    assert np.array_equal(alone.q_tables[0], together.q_tables[3])
+    assert np.array_equal(alone.returns[0], together.returns[3])
+    assert not np.array_equal(together.returns[2], together.returns[3])
 
 
 @pytest.mark.parametrize("algorithm", ["sarsa-lambda", "prioritized-sweeping"])
@@ -105,6 +110,8 @@ class Corridor(gymnasium.Env):
         ({"name": "sarsa-lambda", "lambda": 0}, "sarsa"),
         ({"name": "sarsa-lambda", "lambda": 0, "traces": "accumulating"}, "sarsa"),
         ({"name": "q-lambda", "lambda": 0}, "qlearning"),
+        ({"name": "tree-backup", "n": 1}, "qlearning"),
+        ({"name": "maxmin-q", "tables": 1}, "qlearning"),
         ({"name": "dyna-q", "planning_steps": 0}, "qlearning"),
         ({"name": "dyna-q-plus", "planning_steps": 0}, "qlearning"),
         ({"name": "n-step-td", "n": 1}, "td"),
@@ -132,6 +139,9 @@ def test_expected_sarsa_without_exploration_is_q_learning():
     [
         ({"name": "n-step-sarsa", "n": 2}, [11, 12, 14], [11, 10, 10]),
         ({"name": "n-step-td", "n": 2}, [11, 12, 14], [11, 10, 10]),
+        ({"name": "tree-backup", "n": 2}, [11, 12, 14], [11, 10, 10]),
+        ("off-policy-mc", [5, 8, 12], [3, 4, 4]),
+        ("off-policy-mc-prediction", [5, 8, 12], [3, 4, 4]),
         ("monte-carlo", [10.5, 12, 14], [9.5, 10, 10]),
         ("mc-prediction", [10.5, 12, 14], [9.5, 10, 10]),
         ({"name": "sarsa-lambda", "lambda": 1}, [10.5, 12, 14], [9.5, 10, 10]),
@@ -144,7 +154,9 @@ def test_a_cut_bootstraps_and_an_end_does_not(on_model, algorithm, after_a_cut, 
         assert run.q_tables[0, :3, 0].tolist() == expected
 
 
-@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name not in GRADIENT])
+@pytest.mark.parametrize(
+    "algorithm", [name for name in CONTROL + PREDICTION if name not in GRADIENT + AVERAGING]
+)
 def test_a_reward_that_never_ends_is_worth_ten_despite_the_cuts(on_model, algorithm):
     name = {"name": algorithm, "kappa": 0} if algorithm == "dyna-q-plus" else algorithm
     run = on_model(LOOP % 1, name, alpha=0.5, gamma=0.9, max_steps=10, episodes=300)
@@ -195,6 +207,38 @@ def test_double_q_saves_the_mean_of_its_two_tables(on_model):
     run = on_model(LOOP % 8, "double-q", alpha=0.5, gamma=0, max_steps=2, seeds=20)
     # Two updates leave the tables at 6 and 0, or at 4 and 4.
     assert set(run.q_tables.ravel()) == {3, 4}
+
+
+def test_maxmin_q_saves_the_lowest_of_its_tables(on_model):
+    run = on_model(LOOP % 8, "maxmin-q", alpha=0.5, gamma=0, max_steps=2, seeds=20)
+    # Two updates leave the tables at 6 and 0, or at 4 and 4.
+    assert set(run.q_tables.ravel()) == {0, 4}
+
+
+def test_speedy_q_on_one_pair_is_the_papers_recursion(on_model):
+    one_over_n = {"schedule": "visits", "start": 1, "power": 1}
+    run = on_model(LOOP % 1, "speedy-q", alpha=one_over_n, gamma=0.9, max_steps=50)
+    before = value = 0
+    for k in range(50):
+        old, new, alpha = 1 + 0.9 * before, 1 + 0.9 * value, 1 / (k + 1)
+        before, value = value, value + alpha * (old - value) + (1 - alpha) * (new - old)
+    assert run.q_tables[0, 0, 0] == pytest.approx(value)
+
+
+def test_tree_backup_follows_only_greedy_actions(on_model):
+    model = """
+start: a
+transitions:
+  a: {go: {to: b}}
+  b: {left: {reward: 8, end: true}, right: {reward: 4, end: true}}
+"""
+    run = on_model(model, "tree-backup", alpha=0.5, gamma=1, epsilon=1, episodes=2, seeds=40)
+    # Episode 1 leaves Q(a) and the action taken at half its reward. In episode 2 the target is the
+    # new reward if that action is taken again, and otherwise that action's value.
+    expected = {(8, 8): 6, (4, 4): 3, (8, 4): 4, (4, 8): 2}
+    rewards = [tuple(pair) for pair in run.returns.tolist()]
+    assert set(rewards) == set(expected)
+    assert run.q_tables[:, 0, 0].tolist() == [expected[pair] for pair in rewards]
 
 
 def test_prioritized_sweeping_carries_a_reward_back_in_one_step(on_model):

@@ -1,10 +1,6 @@
-from typing import Annotated, NamedTuple, Self
+from typing import NamedTuple, Self
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import Field
-
-from rlcli.agents import VISIT, Count, QTable, Record, Setup, Step, algorithm, record, record_type
+from rlcli.agents import QTable, Setup, Step, Window, WindowLength, algorithm
 
 
 @algorithm(chooses_first=True, one_step=False)
@@ -17,28 +13,18 @@ class NStepSarsa(NamedTuple):
 
     q: QTable
     gamma: float
-    n: int
-    ring: NDArray[np.void]  # the visits that still wait for their update
-    waiting: Record
+    window: Window
 
     @classmethod
-    def build(cls, setup: Setup, n: Annotated[Count, Field(le=10_000)] = 4) -> Self:
-        # A power of two, so that a place in the ring needs no division.
-        ring = np.zeros(2 ** (n - 1).bit_length(), VISIT)
-        return cls(setup.q, setup.gamma, n, ring, record(record_type(oldest=int, end=int)))
+    def build(cls, setup: Setup, n: WindowLength = 4) -> Self:
+        return cls(setup.q, setup.gamma, Window.new(n))
 
     def learn(self, step: Step) -> None:
-        waiting = self.waiting
-        visit = self.visit(waiting.end)
-        visit.state, visit.action, visit.reward = step.state, step.action, step.reward
-        waiting.end += 1
-        while waiting.end - waiting.oldest >= (1 if step.last else self.n):
+        window = self.window
+        window.add(step)
+        while window.is_due(step):
             target = 0.0 if step.terminated else self.q.get(step.next_state, step.next_action)
-            for time in range(waiting.end - 1, waiting.oldest - 1, -1):
-                target = self.visit(time).reward + self.gamma * target
-            oldest = self.visit(waiting.oldest)
+            for ahead in range(window.length() - 1, -1, -1):
+                target = window.visit(ahead).reward + self.gamma * target
+            oldest = window.pop()
             self.q.update(oldest.state, oldest.action, target)
-            waiting.oldest += 1
-
-    def visit(self, time: int) -> Record:
-        return self.ring[time & (len(self.ring) - 1)]

@@ -14,25 +14,54 @@ from rlcli.plugins.agents import load_plugin
 from rlcli.plugins.code import UserCode, split_reference
 from rlcli.plugins.errors import blaming
 
-ALGORITHMS = {
-    "qlearning": "qlearning.QLearning",
-    "sarsa": "sarsa.Sarsa",
-    "expected-sarsa": "expected_sarsa.ExpectedSarsa",
-    "double-q": "double_q.DoubleQ",
-    "n-step-sarsa": "n_step_sarsa.NStepSarsa",
-    "sarsa-lambda": "sarsa_lambda.SarsaLambda",
-    "q-lambda": "q_lambda.QLambda",
-    "monte-carlo": "monte_carlo.MonteCarlo",
-    "dyna-q": "dyna_q.DynaQ",
-    "dyna-q-plus": "dyna_q_plus.DynaQPlus",
-    "prioritized-sweeping": "prioritized_sweeping.PrioritizedSweeping",
-    "reinforce": "reinforce.Reinforce",
-    "actor-critic": "actor_critic.ActorCritic",
-    "td": "prediction.TD",
-    "n-step-td": "prediction.NStepTD",
-    "td-lambda": "prediction.TDLambda",
-    "mc-prediction": "prediction.MCPrediction",
+# By family, in the order of a course.
+FAMILIES = {
+    "One step: start here": {
+        "qlearning": "qlearning.QLearning",
+        "sarsa": "sarsa.Sarsa",
+        "expected-sarsa": "expected_sarsa.ExpectedSarsa",
+    },
+    "Q-learning with less bias, or more speed": {
+        "double-q": "double_q.DoubleQ",
+        "maxmin-q": "maxmin_q.MaxminQ",
+        "speedy-q": "speedy_q.SpeedyQ",
+    },
+    "Many steps: for rewards that come late": {
+        "n-step-sarsa": "n_step_sarsa.NStepSarsa",
+        "tree-backup": "tree_backup.TreeBackup",
+        "sarsa-lambda": "sarsa_lambda.SarsaLambda",
+        "q-lambda": "q_lambda.QLambda",
+    },
+    "Monte Carlo: for short episodes": {
+        "monte-carlo": "monte_carlo.MonteCarlo",
+        "off-policy-mc": "off_policy_mc.OffPolicyMC",
+    },
+    "Planning: for few real steps, where moves are certain": {
+        "dyna-q": "dyna_q.DynaQ",
+        "dyna-q-plus": "dyna_q_plus.DynaQPlus",
+        "prioritized-sweeping": "prioritized_sweeping.PrioritizedSweeping",
+    },
+    "Deep exploration: for rewards that are hard to find": {
+        "ucbvi": "ucbvi.UCBVI",
+        "psrl": "psrl.PSRL",
+    },
+    "Policy gradient: where the best policy may be random": {
+        "reinforce": "reinforce.Reinforce",
+        "actor-critic": "actor_critic.ActorCritic",
+    },
+    "Average reward: for tasks that never end": {
+        "differential-sarsa": "differential_sarsa.DifferentialSarsa",
+        "differential-q": "differential_q.DifferentialQ",
+    },
+    "Prediction: the values of a policy that you give": {
+        "td": "prediction.TD",
+        "n-step-td": "prediction.NStepTD",
+        "td-lambda": "prediction.TDLambda",
+        "mc-prediction": "prediction.MCPrediction",
+        "off-policy-mc-prediction": "off_policy_mc_prediction.OffPolicyMCPrediction",
+    },
 }
+ALGORITHMS = {name: place for family in FAMILIES.values() for name, place in family.items()}
 _ALSO_CALLED = {"doubleqlearning": "double-q", "dynaq+": "dyna-q-plus", "td0": "td"}
 
 
@@ -55,6 +84,14 @@ class Algorithm:
         return getattr(self.cls, "predicts", False)
 
     @property
+    def is_off_policy(self) -> bool:
+        return getattr(self.cls, "off_policy", False)
+
+    @property
+    def is_differential(self) -> bool:
+        return getattr(self.cls, "differential", False)
+
+    @property
     def one_step(self) -> bool:
         return getattr(self.cls, "one_step", True)
 
@@ -75,7 +112,8 @@ class Algorithm:
         arguments = as_arguments(self.cls.build, options)
         if self.code:
             return load_plugin(self.code, self.name).build(setup, arguments)
-        agent: Agent = self.cls.build(setup, **arguments)
+        with located(self.name):
+            agent: Agent = self.cls.build(setup, **arguments)
         return agent
 
     def blamed(self) -> AbstractContextManager[None]:

@@ -19,7 +19,8 @@ def unused_settings(cls: type) -> frozenset[str]:
     chooses = any(inspect.isfunction(getattr(cls, method, None)) for method in ("act", "policy"))
     if chooses and "explorer" not in names:
         unused |= {"epsilon", "exploration"}
-    if not names & {"q", "new_table", "explorer"}:
+    # A planner that solves its counts writes over the whole table.
+    if not names & {"q", "new_table", "explorer"} or ("Planner" in names and "update" not in names):
         unused.add("initial_q")
     return frozenset(unused)
 

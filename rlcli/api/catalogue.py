@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from rlcli.agents.registry import ALGORITHMS, Algorithm
+from rlcli.agents.registry import FAMILIES, Algorithm
 from rlcli.config.files import files_seen_from
 from rlcli.config.layers import layer, resolve
 from rlcli.config.starter import starter_config
@@ -29,10 +29,12 @@ def algorithms() -> list[dict[str, Any]]:
         {
             "name": each.name,
             "description": each.summary,
+            "family": family,
             "predicts": each.predicts,
             "options": each.defaults(),
         }
-        for each in map(Algorithm, ALGORITHMS)
+        for family, names in FAMILIES.items()
+        for each in map(Algorithm, names)
     ]
 
 

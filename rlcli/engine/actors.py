@@ -34,6 +34,30 @@ class ChoosesAfter(NamedTuple):
 
 
 @compiled
+class ExploringStart(NamedTuple):
+    """Each episode begins with any legal action."""
+
+    q: QTable
+    rng: Stream
+
+    def first_action(self, state: int) -> int:
+        return index(self.q.random(state, self.rng))
+
+
+@compiled
+class Usual(NamedTuple):
+    """Stands in where a run has no exploring starts, or its agent no `before_scoring`."""
+
+    nothing: bool = True  # Numba has no type for an empty NamedTuple.
+
+    def first_action(self, state: int) -> int:
+        return NOT_CHOSEN
+
+    def before_scoring(self) -> None:
+        pass
+
+
+@compiled
 class CheckedActor(NamedTuple):
     """Worlds trust the actions that they are given, so an agent's own choice is checked here."""
 

@@ -14,14 +14,15 @@ from rlcli.engine.rates import Rate, Timed, rate_of
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
 from rlcli.errors import InputError, unknown
-from rlcli.jit import compiled, record_type
+from rlcli.jit import Record, compiled, record, record_type
 from rlcli.schedules import Schedule, Visits
 
 Class = TypeVar("Class", bound=type)
 
 READINGS = record_type(total=float, number=int)
+_IMPORTANCE = record_type(ratio=float)
 _MOST_METERS = 16
-_TRAITS = ("chooses_first", "one_step", "predicts")
+_TRAITS = ("chooses_first", "one_step", "predicts", "off_policy", "differential")
 
 
 class Step(NamedTuple):
@@ -38,7 +39,8 @@ class Agent(Protocol):
     """A NamedTuple with a classmethod `build(setup, option=default, ...)` and this method.
 
     It may add `act(state)`, in place of the exploration rule, and `policy(state, chances)`, which
-    fills in the chance of each action under the policy to be scored.
+    fills in the chance of each action under the policy to be scored. `before_scoring()` is called
+    at each checkpoint, for an agent that works its table out only then.
     """
 
     def learn(self, step: Step) -> None: ...
@@ -50,6 +52,8 @@ def algorithm(*bare: Never, **traits: bool) -> Callable[[Class], Class]:
     chooses_first=True  `learn` needs `step.next_action`, so that is chosen before the update
     one_step=False      a step may change more than one value, which `trace` cannot show
     predicts=True       it learns the values of a given policy
+    off_policy=True     it does that while the `behaviour` acts, and reads `setup.importance`
+    differential=True   it learns for the reward a step, so `objective` is average
     """
     if bare:
         raise TypeError("write @algorithm(), with its parentheses")
@@ -84,6 +88,10 @@ class Setup:
     explorer: Explorer
     gamma: float
     budget: Budget
+    horizon: int | None = None  # With one, a state's number is time × states + state.
+    exploring_starts: bool = False
+    # Its `ratio` is π(a|s) / b(a|s) for the latest step of off-policy prediction.
+    importance: Record = field(default_factory=lambda: record(_IMPORTANCE, ratio=1))
     rng: Stream = field(default_factory=Stream.new)  # for planning and coin flips
     buffers: list[NDArray[Any]] = field(default_factory=list)
     timed: list[Timed] = field(default_factory=list)
@@ -129,7 +137,7 @@ class Setup:
         self.own_metrics[name] = bool(higher_is_better)
         return Meter(self.readings, len(self.own_metrics) - 1)
 
-    def buffer(self, length: int, dtype: DTypeLike) -> NDArray[Any]:
+    def buffer(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         """An array that is always written before it is read, so it costs only what is used."""
-        self.buffers.append(np.empty(length, dtype))
+        self.buffers.append(np.empty(shape, dtype))
         return self.buffers[-1]

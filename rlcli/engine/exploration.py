@@ -12,7 +12,8 @@ from rlcli.engine.table import QTable
 from rlcli.jit import compiled
 
 # Each rule has `act(state)`, `expected(state)` for the mean value of what it would choose there,
-# and a `rate` that says how much it explores.
+# and a `rate` that says how much it explores. Those that draw at random also have
+# `chance(state, action)`: how likely `act` was to choose that action just now.
 
 
 @compiled
@@ -31,6 +32,15 @@ class EpsilonGreedy(NamedTuple):
     def expected(self, state: int) -> float:
         epsilon = self.rate.peek(state, 0, 1)
         return (1.0 - epsilon) * self.q.best(state) + epsilon * self.q.mean(state)
+
+    def chance(self, state: int, action: int) -> float:
+        legal, ties, best = 0, 0, self.q.best(state)
+        for each in range(self.q.actions()):
+            legal += self.q.legal[state, each]
+            ties += self.q.get(state, each) == best
+        epsilon = self.rate.peek(state, 0, 0)
+        greedy = (1 - epsilon) / ties if self.q.get(state, action) == best else 0.0
+        return greedy + epsilon / legal
 
 
 @compiled
@@ -57,6 +67,10 @@ class Softmax(NamedTuple):
             if self.weights[action] > 0:
                 mean += self.weights[action] * self.q.get(state, action)
         return mean / total
+
+    def chance(self, state: int, action: int) -> float:
+        total = self.weigh(state, self.rate.peek(state, 0, 0))
+        return float(self.weights[action] / total)
 
     def weigh(self, state: int, temperature: float) -> float:
         total = 0.0

@@ -6,7 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.budget import Budget
-from rlcli.engine.actors import NOT_CHOSEN, ChoosesAfter, ChoosesFirst, GreedyPolicy, OwnPolicy
+from rlcli.engine.actors import (
+    NOT_CHOSEN,
+    ChoosesAfter,
+    ChoosesFirst,
+    ExploringStart,
+    GreedyPolicy,
+    OwnPolicy,
+    Usual,
+)
 from rlcli.engine.agent import Agent, Step
 from rlcli.engine.exploration import Explorer
 from rlcli.engine.records import Records
@@ -20,7 +28,9 @@ class Trial(NamedTuple):
 
     agent: Agent
     chooser: ChoosesFirst | ChoosesAfter
+    opener: ExploringStart | Usual
     policy: GreedyPolicy | OwnPolicy
+    scored: Any  # the agent, if it has `before_scoring`
     q: QTable
     explorer: Explorer
     world: Any
@@ -42,7 +52,7 @@ def rollout(
 
     It returns early if asked to stop, or for more room for episodes. Called again, it goes on.
     """
-    agent, chooser, policy, q, explorer, world, planning, readings = trial
+    agent, chooser, opener, policy, scored, q, explorer, world, planning, readings = trial
     visits, recent = records.visits, records.mistakes
     for slot in range(records.cursor.slot, len(seeds)):
         totals = records.totals[slot]
@@ -60,7 +70,7 @@ def rollout(
             began, reward_before = totals.steps, totals.total_reward
             steps, cut_at = began, min(began + budget.max_steps, budget.steps)
             outcome = world.reset()
-            action, earned, last = NOT_CHOSEN, 0.0, False
+            action, earned, last = opener.first_action(outcome.seen), 0.0, False
             while not last:
                 # Step until the episode is over, or until something is due to be written down.
                 pause_at = min(cut_at, totals.due) if records.by_step else cut_at
@@ -102,6 +112,7 @@ def rollout(
                     if now == records.point_times[totals.points]:
                         records.add_point(slot, q.tally, readings)
                     else:
+                        scored.before_scoring()
                         policy.write(records.snapshots[slot, totals.checkpoints])
                         records.add_checkpoint(slot, q, explorer.rate.peek(seen, 0, 0))
                     totals.due = min(

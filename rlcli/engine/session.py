@@ -1,13 +1,22 @@
 """Wire an agent to a world, and run batches of seeds through the rollout loop."""
 
 from collections.abc import Iterator, Sequence
+from inspect import ismethod
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.budget import Clock
-from rlcli.engine.actors import CheckedActor, ChoosesAfter, ChoosesFirst, GreedyPolicy, OwnPolicy
+from rlcli.engine.actors import (
+    CheckedActor,
+    ChoosesAfter,
+    ChoosesFirst,
+    ExploringStart,
+    GreedyPolicy,
+    OwnPolicy,
+    Usual,
+)
 from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.records import Records, TrueValues
 from rlcli.engine.rollout import Trial, rollout
@@ -79,7 +88,10 @@ def _wired(agent: Agent, setup: Setup, world: Any) -> Trial:
         world = TiledWorld.new(world, cast(TileValues, setup.q).coder)
     if setup.timed:
         agent = Scheduled(agent, tuple(setup.timed))
-    return Trial(agent, chooser, policy, setup.q, setup.explorer, world, setup.rng, setup.readings)
+    opener = ExploringStart(setup.q, setup.explorer.rng) if setup.exploring_starts else Usual()
+    scored = inner if ismethod(getattr(inner, "before_scoring", None)) else Usual()
+    parts = setup.q, setup.explorer, world, setup.rng, setup.readings
+    return Trial(agent, chooser, opener, policy, scored, *parts)
 
 
 def _tables(tree: Any) -> Iterator[QTable]:

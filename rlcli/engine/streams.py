@@ -51,3 +51,17 @@ class Stream(NamedTuple):
     def normal(self) -> float:
         radius = math.sqrt(-2.0 * math.log(1.0 - self.uniform()))
         return radius * math.cos(2.0 * math.pi * self.uniform())
+
+    def gamma(self, shape: float) -> float:
+        """For a shape of 1 or more, by Marsaglia and Tsang's method (2000)."""
+        if shape == 1:
+            return -math.log(1.0 - self.uniform())
+        d = shape - 1 / 3
+        while True:
+            x = self.normal()
+            v, u = (1 + x / math.sqrt(9 * d)) ** 3, 1.0 - self.uniform()
+            # The first test is enough nearly always, and needs no logarithm.
+            if u < 1 - 0.0331 * x**4 or (
+                v > 0 and math.log(u) < x * x / 2 + d * (1 - v + math.log(v))
+            ):
+                return d * v

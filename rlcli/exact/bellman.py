@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.jit import frozen, kernel, on_all_cores
+from rlcli.jit import frozen, index, inline, kernel, on_all_cores
 from rlcli.mdp.model import MDP, Floats, Ints
 
 NO_Q = np.empty((0, 0))
@@ -116,6 +116,16 @@ class Sweeper:
         return self._loaded[function](*arguments)
 
 
+@inline
+def backup(dynamics: Dynamics, state: int, action: int, gamma: float, values: Floats) -> Any:
+    """r(s, a) + γ Σ P(s′|s, a) V(s′)"""
+    first, next_state, weight, reward = dynamics
+    pair, future = np.uint32(state * reward.shape[1] + action), 0.0
+    for outcome in range(first[pair], first[np.uint32(pair + 1)]):
+        future += weight[outcome] * values[next_state[outcome]]
+    return reward[state, action] + gamma * future
+
+
 @kernel
 def _improve(
     dynamics: Dynamics,
@@ -128,18 +138,12 @@ def _improve(
     begin: int,
     end: int,
 ) -> tuple[float, float]:
-    first, next_state, weight, reward = dynamics
-    actions = reward.shape[1]
     low, high = np.inf, -np.inf
     for count in range(end - begin):
-        state = np.uint32(end - 1 - count if backwards else begin + count)
+        state = index(end - 1 - count if backwards else begin + count)
         best, choice = -np.inf, 0
-        for action in range(actions):
-            pair = np.uint32(state * actions + action)
-            future = 0.0
-            for outcome in range(first[pair], first[np.uint32(pair + 1)]):
-                future += weight[outcome] * source[next_state[outcome]]
-            value = reward[state, action] + gamma * future
+        for action in range(dynamics.reward.shape[1]):
+            value = backup(dynamics, state, action, gamma, source)
             if q.size:
                 q[state, action] = value
             choice = action if value > best else choice

@@ -25,7 +25,7 @@ def setup_for(config: Config, problem: Problem, budget: Budget, first_values: Fl
     allowed = allowed_actions(problem)
     alpha = rate_of(config.alpha, budget, (len(allowed), allowed.shape[1]))
     q = QTable.new(first_values, allowed, alpha)
-    return Setup(q, _explorer(config, q, budget), config.gamma, budget)
+    return Setup(q, _explorer(config, q, budget), config.gamma, budget, config.horizon)
 
 
 def fixed_setup(

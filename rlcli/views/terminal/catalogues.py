@@ -1,5 +1,6 @@
 """What `list` prints."""
 
+from itertools import groupby
 from typing import Any
 
 from rlcli.views.sheets import Sheet
@@ -22,17 +23,10 @@ def show_environments(entries: list[dict[str, Any]]) -> None:
 
 
 def show_algorithms(entries: list[dict[str, Any]]) -> None:
-    rows = []
-    for predicts, title in ((False, "Control"), (True, "Prediction")):
-        rows += [
-            [title],
-            *(
-                [each["name"], each["description"]]
-                for each in entries
-                if each["predicts"] == predicts
-            ),
-        ]
-    table(Sheet(["", ""], rows, left=(0, 1)))
+    for family, members in groupby(entries, lambda each: each["family"]):
+        say(family, "bold")
+        for each in members:
+            say(f"  {each['name']:<20}  {each['description']}", indent=" " * 24)
     say("\nOr your own, as ./mine.py:MyAgent. --json lists each one's options.", "dim")
 
 
