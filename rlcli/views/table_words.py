@@ -138,15 +138,22 @@ def in_cell(value: float, largest: float) -> str:
     return f"{round(value, decimals) + 0:.{decimals}f}"  # Adding 0 turns -0 into 0.
 
 
+def held(layout: Layout) -> list[str]:
+    return [f"{name} is {brief(value)}" for name, value in layout.fixed.items()]
+
+
 def slice_in_words(table: StateTable, layout: Layout) -> str:
     """Which of the states are drawn, if not all."""
     drawn, known = np.count_nonzero(table.known[layout.rows]), np.count_nonzero(table.known)
     if drawn == known:
         return ""
-    limits = [f"{name} is {brief(value)}" for name, value in layout.fixed.items()] + [
-        f"{axis.name} is {axis.labels[0]} to {axis.labels[-1]}"
-        for axis in (layout.up, layout.across)
-        if axis and axis.is_cropped
+    limits = [
+        *held(layout),
+        *(
+            f"{axis.name} is {axis.labels[0]} to {axis.labels[-1]}"
+            for axis in (layout.up, layout.across)
+            if axis and axis.is_cropped
+        ),
     ]
     which = "states" if table.source == "exact" else "visited states"
     where = f": those where {' and '.join(limits)}" if limits else ""

@@ -55,6 +55,9 @@ def surface_plate(table: StateTable, layout: Layout) -> Plate:
     values = np.append(np.where(table.known, plottable(table.values), np.nan), np.nan)
     shades = heat.value_shades([values[layout.rows]])
     figure, panels = style.panels(len(layout.panels), 3.2, abreast=2, projection="3d")
+    figure.suptitle(_title(table, layout), size=9, wrap=True, color=style.GREY)
+    if not layout.panels[1:]:
+        figure.set_size_inches(5, 4)
     x, y = np.meshgrid(layout.across.values, layout.up.values)
     axes: Any
     for axes, panel in zip(panels, layout.panels, strict=True):
@@ -175,7 +178,7 @@ def _along(table: StateTable, layout: Layout) -> tuple[Figure, Axes, Floats]:
     """A figure with one variable along its foot, and where each of the values lies."""
     figure, (axes,) = style.panels(1, 2.9)
     across = layout.across
-    axes.set_title(style.short(words.whose(table), 70), color=style.GREY)
+    axes.set_title(_title(table, layout), color=style.GREY, wrap=True)
     axes.set_xlabel(style.short(across.name))
     axes.grid(axis="y")
     if not across.is_numeric:
@@ -257,7 +260,7 @@ def _maps(
     tall = min(max(wide, 1.5 / height), 0.4, (4.2 if count <= abreast else 2.4) / height)
     figure, panels = style.panels(count, tall * height + 0.6, abreast)
     figure.set_figwidth(abreast * (max(wide * width, 1.4) + 0.55) + 1.0)
-    figure.suptitle(style.short(words.whose(table), 60), size=9, color=style.GREY)
+    figure.suptitle(_title(table, layout), size=9, wrap=True, color=style.GREY)
 
     cells = [
         (panel.rows != NO_STATE) & table.known[panel.rows // per_row] for panel in layout.panels
@@ -303,6 +306,12 @@ def _ticks(side: Any, axis: Axis, inches: float) -> None:
     labels = Axis("", [axis.values[place] for place in places]).labels
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
     side.set_ticks(places, [style.short(label, 18) for label in labels], **slant)
+
+
+def _title(table: StateTable, layout: Layout) -> str:
+    """It names the slice, since a figure may be shown without its caption."""
+    where = f", where {' and '.join(words.held(layout))}" if layout.fixed else ""
+    return style.short(words.whose(table), 50) + style.short(where, 90)
 
 
 def _caption(table: StateTable, layout: Layout, more: str) -> str:
