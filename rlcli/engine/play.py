@@ -73,14 +73,14 @@ def play(
     """Fill in `episodes[seed, episode]`, and `paths[seed, step]` with each first one's states and
     actions. If the actor has no action in a state, give up and return that state; else -1.
 
-    Past its first two episodes, a seed begins no more once it has played `enough_steps`.
+    A seed stops once it has played `enough_steps`, in two episodes or in one that was cut.
     """
     for slot in range(len(seeds)):
         world.rng.seed(seeds[slot], EVALUATION)
         actor.begin(slot)
-        played = 0
+        played, steps = 0, 0
         for number in range(episodes.shape[1]):
-            if number >= 2 and played >= enough_steps:
+            if played >= enough_steps and (number >= 2 or steps == max_steps):
                 break
             outcome, kept = world.reset(), 0 if number else paths.shape[1]
             reward, signal, steps = 0.0, 0.0, 0

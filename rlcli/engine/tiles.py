@@ -18,7 +18,7 @@ from rlcli.engine.streams import Stream
 from rlcli.engine.table import TALLY, QTable
 from rlcli.engine.worlds import OUTCOME
 from rlcli.errors import RunFailed
-from rlcli.jit import Record, compiled, frozen, index, record, record_type
+from rlcli.jit import Record, compiled, frozen, index, inline, record, record_type
 
 REMEMBERED = 2**14  # observations, which is enough for the longest n-step return
 _NUMBERS = 2**22  # They count up to here, and begin again.
@@ -97,9 +97,7 @@ class TileCoder(NamedTuple):
             tiles[tiling] = self.first_tiles[tiling]
         for axis in range(len(self.offsets)):
             value = observed[self.slices.axes[axis].number]
-            offsets = self.offsets[axis, self.slices.bin(axis, value)]
-            for tiling in range(len(tiles)):
-                tiles[tiling] += offsets[tiling]
+            _shift(tiles, self.offsets[axis, self.slices.bin(axis, value)])
         self.cells[place] = cell
         return state
 
@@ -183,16 +181,12 @@ class TileValues(NamedTuple):
 
     def get(self, state: int, action: int) -> float:
         tiles, copy = self.tiles_of(state)
-        total = 0.0
-        for tiling in range(len(tiles)):
-            total += self.cells[index(tiles[tiling] * self.rows_a_state + copy), action]
-        return total
+        return _total(self.cells[copy:, action], tiles, self.rows_a_state)
 
     def set(self, state: int, action: int, value: float) -> None:
         tiles, copy = self.tiles_of(state)
         share = (value - self.get(state, action)) / len(tiles)
-        for tiling in range(len(tiles)):
-            self.cells[index(tiles[tiling] * self.rows_a_state + copy), action] += share
+        _raise(self.cells[copy:, action], tiles, self.rows_a_state, share)
 
     def rank(self, state: int) -> None:
         for action in range(self.cells.shape[1]):
@@ -214,3 +208,24 @@ class TileValues(NamedTuple):
     def greedy(self, state: int, rng: Stream) -> int:
         self.rank(state)
         return self.ranking.greedy(0, rng)
+
+
+# Tiles are always in range, so these three loops go without the checks that methods have.
+@inline
+def _shift(tiles: NDArray[np.uint32], offsets: NDArray[np.uint32]) -> None:
+    for tiling in range(len(tiles)):
+        tiles[tiling] += offsets[tiling]
+
+
+@inline
+def _total(weights: NDArray[np.float64], tiles: NDArray[np.uint32], stride: int) -> float:
+    total = 0.0
+    for tiling in range(len(tiles)):
+        total += weights[index(tiles[tiling] * stride)]
+    return total
+
+
+@inline
+def _raise(weights: NDArray[np.float64], tiles: NDArray[np.uint32], stride: int, by: float) -> None:
+    for tiling in range(len(tiles)):
+        weights[index(tiles[tiling] * stride)] += by
