@@ -43,7 +43,7 @@ def _held_out(mdp: MDP, share: float) -> tuple[Floats, Floats]:
     weights = mdp.start
     if np.count_nonzero(weights) == 1:
         from rlcli.exact.bellman import Dynamics
-        from rlcli.exact.graph import steps_from
+        from rlcli.exact.reach import steps_from
 
         weights = 1.0 * np.isfinite(steps_from(Dynamics.of(mdp), mdp.start > 0))
     # NumPy promises never to change RandomState, so a saved config keeps its meaning.

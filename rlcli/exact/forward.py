@@ -8,13 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.exact.bellman import Dynamics
+from rlcli.exact.bellman import Dynamics, pairs_of
+from rlcli.exact.reach import part_of, steps_from
 from rlcli.jit import frozen, inline, kernel
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.policy import Policy
 
 _NEGLIGIBLE = 1e-18
 _ROUNDING = 1e-12
+_LARGE = 50_000  # states
+_FIRST_STEPS = 300  # on a large model, to see which policies are soon done
 
 
 class Limits(NamedTuple):
@@ -51,9 +54,39 @@ def expected_sums(
     dynamics: Dynamics, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
 ) -> Sums:
     """For each of the policies, the sums of `gains[pair]`. `start` is that of one instance."""
+    if len(start) < _LARGE or not policy.is_plain or limits.patience <= _FIRST_STEPS:
+        return _sums(dynamics, gains, policy, row_of, start, limits)
+    found = _sums(dynamics, gains, policy, row_of, start, limits._replace(patience=_FIRST_STEPS))
+    is_open = (found.going > limits.settled) & (found.sums[:, 0] <= limits.too_much)
+    for number in np.flatnonzero(is_open & ~found.all_counted).tolist():
+        own = _sums_on_own_states(dynamics, gains, policy[number], row_of, start, limits)
+        for whole, part in zip(found, own, strict=True):
+            whole[number] = part[0]
+    return found
+
+
+def _sums_on_own_states(
+    dynamics: Dynamics, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
+) -> Sums:
+    """A policy that wanders over a large model spends its time waiting for memory, unless its own
+    states and actions are first copied out to lie together."""
+    actions, everywhere = policy.choices[0, row_of].astype(np.int64), np.zeros(len(row_of))
+    everywhere[int(policy.blocks[0]) * len(start) :][: len(start)] = start
+    steps = steps_from(dynamics, everywhere > 0, actions[:, None] == np.arange(policy.n_actions))
+    states = np.argsort(steps, stable=True)[: np.isfinite(steps).sum()]
+    own_gains, one_row = gains[pairs_of(dynamics, actions)[states]], np.zeros(len(states), int)
+    chain, follows = part_of(dynamics, states, actions), Policy.of_choices(0, 1)
+    return _sums(chain, own_gains, follows, one_row, everywhere[states], limits)
+
+
+def _sums(
+    dynamics: Dynamics, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
+) -> Sums:
     starts, count, states = np.flatnonzero(start), len(policy), len(dynamics.reward)
     begin = Spread(frozen(starts, np.uint32), frozen(start[starts]))
-    now, reached, mark = (Spread(np.empty(states, np.uint32), np.empty(states)) for _ in range(3))
+    now, reached, mark = (
+        Spread(np.empty(states + 1, np.uint32), np.empty(states)) for _ in range(3)
+    )
     rule = Rule(
         frozen(policy.table if policy.is_plain else np.empty((0, 0)), np.uint32),
         frozen(np.empty((0, 0, 0)) if policy.is_plain else policy.table, float),
@@ -122,11 +155,11 @@ def _push(
                     for outcome in range(dynamics.first[pair], dynamics.first[np.uint32(pair + 1)]):
                         share = chance * dynamics.weight[outcome]
                         target = dynamics.next_state[outcome]
-                        if share > _NEGLIGIBLE:
-                            if arriving[target] == 0:
-                                reached.states[found] = target
-                                found += 1
-                            arriving[target] += share
+                        # No branch here, since whether a state is new cannot be predicted.
+                        share = share if share > _NEGLIGIBLE else 0.0
+                        reached.states[found] = target
+                        found += (arriving[target] == 0) & (share > 0)
+                        arriving[target] += share
             step, weight = step + 1, weight * limits.discount
 
             going = 0.0

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from rlcli.exact.bellman import Dynamics, pairs_of
-from rlcli.jit import interruptible
+from rlcli.exact.reach import steps_from
+from rlcli.jit import frozen
 from rlcli.mdp.model import Flags, Floats, Ints
 
 ROUNDING = 1e-13  # A smaller chance of ending cannot be told from none.
@@ -45,24 +46,12 @@ def links(dynamics: Dynamics, allowed: Flags) -> Any:
     )
 
 
-def distances(graph: Any, sources: Flags) -> Floats:
-    """The fewest links from any of the sources to each state."""
-    if not sources.any():
-        return np.full(len(sources), np.inf)
-    search = {"indices": np.flatnonzero(sources), "min_only": True, "unweighted": True}
-    return np.asarray(interruptible(lambda: csgraph.dijkstra(graph, **search)))
-
-
-def steps_from(dynamics: Dynamics, starts: Flags, allowed: Flags | None = None) -> Floats:
-    """The fewest steps in which each state can be reached."""
-    return distances(
-        links(dynamics, dynamics.reward > -np.inf if allowed is None else allowed), starts
-    )
-
-
 def steps_to_end(dynamics: Dynamics, allowed: Flags) -> Floats:
     """The fewest steps before one that may end the episode."""
-    return distances(links(dynamics, allowed).T, (allowed & may_end(dynamics)).sum(axis=1) > 0)
+    back = links(dynamics, allowed).tocsc()
+    first, source = (frozen(each, np.uint32) for each in (back.indptr, back.indices))
+    backwards = Dynamics(first, source, frozen(back.data), frozen(np.zeros((len(allowed), 1))))
+    return steps_from(backwards, (allowed & may_end(dynamics)).sum(axis=1) > 0)
 
 
 def sure_to_end(dynamics: Dynamics, allowed: Flags) -> tuple[Flags, Floats]:

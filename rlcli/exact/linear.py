@@ -8,6 +8,7 @@ from scipy.sparse.linalg import bicgstab, splu
 
 from rlcli.exact import graph
 from rlcli.exact.bellman import Dynamics, pairs_of
+from rlcli.exact.reach import steps_from
 from rlcli.jit import interruptible
 from rlcli.mdp.model import Floats, Ints
 
@@ -61,7 +62,7 @@ def policy_values(
 def start_value(dynamics: Dynamics, policy: Ints, gamma: float, start: Floats) -> float:
     """NaN at γ 1 if the policy may never end."""
     allowed = graph.only(dynamics, policy)
-    reached = np.flatnonzero(np.isfinite(graph.steps_from(dynamics, start > 0, allowed)))
+    reached = np.flatnonzero(np.isfinite(steps_from(dynamics, start > 0, allowed)))
     if gamma == 1 and np.isinf(graph.steps_to_end(dynamics, allowed)[reached]).any():
         return np.nan
     return float(start[reached] @ policy_values(dynamics, policy, gamma, reached))

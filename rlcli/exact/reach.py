@@ -1,11 +1,11 @@
-"""How many steps it takes to get to each state."""
+"""How many steps it takes to get to each state, and the model of only some states."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.exact.bellman import Dynamics
 from rlcli.jit import frozen, kernel
-from rlcli.mdp.model import Flags, Floats
+from rlcli.mdp.model import Flags, Floats, Ints
 
 
 def steps_from(dynamics: Dynamics, starts: Flags, allowed: Flags | None = None) -> Floats:
@@ -16,6 +16,28 @@ def steps_from(dynamics: Dynamics, starts: Flags, allowed: Flags | None = None) 
     queue[:waiting] = np.flatnonzero(starts)
     _breadth_first(dynamics, frozen(allowed), steps, queue, waiting)
     return steps
+
+
+def part_of(dynamics: Dynamics, states: Ints, policy: Ints | None = None) -> Dynamics:
+    """The model of states that lead only to each other, numbered in the order given.
+
+    With a `policy`, each has only its action in that.
+    """
+    actions = dynamics.reward.shape[1]
+    taken = np.arange(actions) if policy is None else policy[states, None]
+    pairs = (states[:, None] * actions + taken).ravel()
+    counts = dynamics.first[pairs + 1] - dynamics.first[pairs]
+    first = np.append(np.uint32(0), np.cumsum(counts, dtype=np.uint32))
+    outcomes = np.repeat(dynamics.first[pairs] - first[:-1], counts)
+    outcomes += np.arange(first[-1], dtype=np.uint32)
+    number = np.zeros(len(dynamics.reward), np.uint32)
+    number[states] = np.arange(len(states))
+    return Dynamics(
+        frozen(first),
+        frozen(number[dynamics.next_state[outcomes]]),
+        frozen(dynamics.weight[outcomes]),
+        frozen(dynamics.reward.ravel()[pairs].reshape(len(states), -1)),
+    )
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from rlcli.envs.problem import Problem
 from rlcli.errors import logger
 from rlcli.exact.bellman import Dynamics, Sweeper
+from rlcli.exact.reach import steps_from
 from rlcli.mdp.model import MDP
 
 if TYPE_CHECKING:
@@ -33,8 +34,6 @@ def _cap_for_model(mdp: MDP) -> int:
     """Time to cross it several times, and for its best return and success to settle."""
     dynamics, least = Dynamics.of(mdp), USUAL_MAX_STEPS
     if mdp.n_states > USUAL_MAX_STEPS // 2:
-        from rlcli.exact.graph import steps_from
-
         steps = steps_from(dynamics, mdp.start > 0)
         least = max(least, _CROSSINGS * int(steps[np.isfinite(steps)].max()))
     if not mdp.terminated.any():
