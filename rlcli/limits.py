@@ -18,6 +18,7 @@ PAIRS = 100_000_000  # states times actions
 OUTCOMES = 200_000_000
 COUNTS = 250_000_000  # states times actions times next states, for ucbvi and psrl
 HISTORIES = 1_000_000  # of a model, which are listed one by one
+TILINGS = 128
 SEEDS = 10_000_000
 MAX_STEPS = 1_000_000_000
 EPISODES = 10_000_000_000  # over all seeds and cells

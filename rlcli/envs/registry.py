@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.envs.files.maps import grid_map
-from rlcli.envs.problem import Problem, fading
+from rlcli.envs.presets import PRESETS, TILED
+from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located, unknown
 from rlcli.mdp.model import MDP
 from rlcli.options import as_arguments, checked_options, declared, name_spelling
@@ -50,29 +51,6 @@ _TWINS = {
     "taxi": "Taxi-v4",
     "blackjack": "Blackjack-v1",
 }
-PRESETS: dict[str, dict[str, Any]] = {
-    "CartPole-v1": {
-        "bins": [1, 5, 12, 7],
-        "bounds": [None, [-1.5, 1.5], [-0.21, 0.21], [-0.9, 0.9]],
-        "alpha": fading(0.2, 0.01, 0.8),
-        # An agent that stops exploring stops seeing the pole fall, and forgets how to catch it.
-        "epsilon": fading(1, 0.4),
-        "episodes": 1000,
-    },
-    "MountainCar-v0": {
-        "bins": [20, 20],
-        "alpha": fading(0.4, 0.02, 0.9),
-        "epsilon": fading(0.1, 0, 0.5),
-        "episodes": 3000,
-    },
-    "Blackjack-v1": {
-        "alpha": {"schedule": "visits", "start": 1, "power": 0.9},
-        "gamma": 1,
-        "epsilon": 0.5,
-        "episodes": 50_000,
-        "eval_episodes": 5000,
-    },
-}
 _MODEL_FILES = {
     ".yaml": "files.yaml_model.yaml_model",
     ".yml": "files.yaml_model.yaml_model",
@@ -97,7 +75,9 @@ def built_in(name: str) -> Callable[..., MDP | Problem]:
     return _function(f"builtin.{BUILT_IN[name]}")
 
 
-def preset_for(name: str) -> dict[str, Any]:
+def preset_for(name: str, tiled: bool = False) -> dict[str, Any]:
+    if tiled and name in TILED:
+        return dict(TILED[name])
     name = _GYMNASIUM_IDS[name][0] if name in _GYMNASIUM_IDS else name
     return dict(
         vars(built_in(name)).get("preset", {}) if name in BUILT_IN else PRESETS.get(name, {})

@@ -112,7 +112,7 @@ def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
         seeds=len(job.seeds),
         predicts=job.algorithm.predicts,
         stochastic=job.problem.mdp is None or job.problem.mdp.is_stochastic,
-        live_because=live.reason if live else None,
+        live_because=live.why_stepped if live else None,
         fingerprint=job.fingerprint,
         code={
             key: {"path": str(each.path), "checksums": each.checksums}

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from rlcli.budget import UNLIMITED
 from rlcli.engine.play import ByChances, ByTiles, play
-from rlcli.engine.tiles import TiledWorld
+from rlcli.engine.rates import Timed
+from rlcli.engine.tiles import TiledWorld, TileValues
 from rlcli.envs.gym.simulations import Simulation
 from rlcli.errors import InputError
 from rlcli.jit import frozen
@@ -40,6 +41,12 @@ class Sampler:
 
     def by_policy(self, policy: Policy) -> Actor:
         return ByChances(frozen(policy.chances, float), self._legal)
+
+    def by_weights(self, weights: Floats) -> Actor:
+        """The greedy policies of tile weights [seed, tile, action]."""
+        assert self._live.tilings is not None
+        q = TileValues.new(0, self._live.tilings, self._actions, Timed.new(0, 0))
+        return ByTiles(frozen(weights), q)
 
     def score(
         self, actor: Actor, seeds: Sequence[int], episodes: int
@@ -94,7 +101,9 @@ class Sampler:
         played = np.zeros((len(seeds), len(self._reset_seeds) or episodes), PLAYED)
         arguments = world, actor, frozen(seeds, np.uint64), *limits, played, paths, simulation.stop
         with simulation.scoring(seeds, self._legal.__setitem__, self._reset_seeds):
-            silent = play.prepared(*arguments)(*arguments)  # on this thread, as live worlds need
+            # A world in Python must stay on this thread.
+            code = play if self._live.is_compiled else play.prepared(*arguments)
+            silent = code(*arguments)
         if silent >= 0:
             state = self._live.names.rows[silent]
             raise InputError(f"the policy reaches state '{state}', and gives no action there.")

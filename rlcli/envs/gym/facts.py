@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from rlcli.envs.gym.worlds import WorldEnv
 from rlcli.envs.gym.wrappers import innermost, is_bare
 
 # Whether a terminating step is a success and whether it is a failure, from the environment that
@@ -48,6 +49,8 @@ _MINIGRID = Facts(
 
 def facts_about(env: Any) -> Facts:
     """A subclass or a wrapper may mean something else by its actions and endings."""
+    if isinstance(env, WorldEnv):
+        return Facts(tuple(env.action_names), has_goal=env.is_judged)
     cls = type(innermost(env))
     library = cls.__module__.partition(".")[0] if is_bare(env) else None
     if library == "minigrid":

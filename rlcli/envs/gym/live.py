@@ -6,11 +6,14 @@ from typing import Any, Self
 
 import gymnasium
 
+from rlcli.engine.cells import Cut
+from rlcli.engine.tiles import Tilings
 from rlcli.envs.gym.calls import close, resetter
 from rlcli.envs.gym.facts import facts_about
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.source import USE_GYMNASIUM, Source
 from rlcli.envs.gym.spaces import Numbering, space_of
+from rlcli.envs.gym.worlds import WorldEnv
 from rlcli.envs.gym.wrappers import kept_limit
 from rlcli.envs.rules import History, Shaping
 from rlcli.errors import InputError
@@ -27,6 +30,10 @@ class LiveEnv:
     limit: int | None  # a time limit that was lifted
     has_goal: bool
     kept_limit: int | None  # one that a wrapper reads, so it stays
+    cuts: tuple[Cut, ...]  # where its observations are cut into bins
+    is_world: bool  # written to be compiled
+    has_equations: bool = False  # of its own or of a twin, and no setting has turned them down
+    tilings: Tilings | None = None
     reason: str = "`live: true` is set"
     history: History | None = None
     horizon: int | None = None
@@ -70,6 +77,8 @@ class LiveEnv:
             limit,
             facts.has_goal,
             kept_limit(env),
+            numbering.cuts(space) if numbering.bins else (),
+            isinstance(env, WorldEnv),
         )
 
     @classmethod
@@ -84,7 +93,23 @@ class LiveEnv:
         return replace(self, numbering=numbering, names=names)
 
     def because(self, reason: str) -> Self:
-        return replace(self, reason=reason)
+        return replace(self, reason=reason, has_equations=False)
+
+    @property
+    def task_change(self) -> str | None:
+        """The first setting that Python must apply at each step."""
+        settings = ("history", "horizon", "shaping", "policy")
+        return next((name for name in settings if getattr(self, name) is not None), None)
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.has_equations and not self.task_change
+
+    @property
+    def why_stepped(self) -> str | None:
+        if self.has_equations:
+            return self.task_change and f"compiled worlds take no `{self.task_change}`"
+        return self.reason
 
 
 def _actions_of(env: Any) -> range:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rlcli.engine.live import Bridge, Restrict, Simulator
 from rlcli.engine.streams import EVALUATION, WORLD
+from rlcli.envs.gym.compiled import Compiled
 from rlcli.envs.gym.generators import seed_environment
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.live import LiveEnv
@@ -35,7 +36,10 @@ class Simulation(Protocol):
     def close(self) -> None: ...
 
 
-def simulation_of(live: LiveEnv) -> Simulation:
+def simulation_of(live: LiveEnv, stop: NDArray[np.uint8] | None = None) -> Simulation:
+    """A stepped one keeps a `stop` of its own, since a seed that fails must stop only itself."""
+    if live.is_compiled:
+        return Compiled(live, np.zeros(1, np.uint8) if stop is None else stop)
     return Stepped(live)
 
 
@@ -44,7 +48,7 @@ class Stepped:
 
     def __init__(self, live: LiveEnv) -> None:
         self.live, self.stop = live, np.zeros(1, np.uint8)
-        self._bridge = Bridge(self.stop)
+        self._bridge = Bridge(self.stop, len(live.cuts) if live.tilings else 0)
         self.world = self._bridge.world
         self._gym: GymSimulator | None = None
 

@@ -152,8 +152,7 @@ def simulate(live: LiveEnv, inner: GymSimulator, seed: int) -> Simulator:
 
 
 def as_task(live: LiveEnv, inner: GymSimulator, seed: int) -> Simulator:
-    changed = live.history or live.horizon or live.shaping or live.policy is not None
-    return Reshaped(inner, live, seed + 1) if changed else inner
+    return Reshaped(inner, live, seed + 1) if live.task_change else inner
 
 
 def reset_seed(seed: int, purpose: int) -> int:

@@ -20,6 +20,7 @@ from gymnasium.envs.registration import (
 from rlcli.envs.gym.arguments import RESET_OPTIONS, arguments_for, handed_over
 from rlcli.envs.gym.generators import seed_shared
 from rlcli.envs.gym.global_random import borrowed_globals
+from rlcli.envs.gym.worlds import WorldEnv, is_world
 from rlcli.envs.gym.wrappers import innermost, lift_limits
 from rlcli.errors import InputError, logger
 from rlcli.mdp.model import MDP
@@ -81,6 +82,7 @@ class Source:
             seed_shared(maker, 0)
             if self.code:
                 env = maker(**options)
+                env = WorldEnv(env) if is_world(env) else env
             else:
                 spec = replace(self.spec, order_enforce=False, kwargs=self.spec.kwargs | options)
                 if not spec.additional_wrappers:  # Then each step is quicker with no wrapper.
