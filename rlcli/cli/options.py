@@ -47,6 +47,7 @@ _SETTINGS = {
     "policy": ("POLICY", "Find the values of 'random' or a policy CSV."),
 }
 TRAINING = ("env", "alpha", "gamma", "epsilon", "episodes", "steps", "max_steps", "seeds", "seed")
+_NAMES = ("env", "algorithm", "policy", "behaviour")
 _PANEL = "Settings (these win over the config)"
 _Set = Annotated[
     list[str] | None,
@@ -114,7 +115,12 @@ def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
             raise InputError(f"{key} is given twice: {seen[key]} and {written}={value}.")
         seen[key] = f"{written}={value}"
         # A file's name is taken as it is, whatever YAML would make of its characters.
-        is_name = key in ("env", "algorithm", "policy") and not value.lstrip().startswith("{")
+        is_name = key in (
+            "env",
+            "algorithm",
+            "policy",
+            "behaviour",
+        ) and not value.lstrip().startswith("{")
         with located(f"{written}={value[:40]}"):
             given = value if is_name else parse_yaml(value)
         settings[key] = as_seeds(written, given)

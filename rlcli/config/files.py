@@ -55,7 +55,7 @@ def _each_file(settings: dict[str, Any], rewrite: Rewrite) -> dict[str, Any]:
     for key, value in settings.items():
         if key in ("env", "algorithm"):
             changed[key] = _in_choice(key, value, rewrite)
-        elif key == "policy" and isinstance(value, str | Path):
+        elif key in ("policy", "behaviour") and isinstance(value, str | Path):
             word = str(value).lower()
             changed[key] = word if word in ("random", "optimal") else rewrite(key, Path(value))
         elif key == "initial_q" and is_path(value):

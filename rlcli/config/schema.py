@@ -124,6 +124,9 @@ class Config(Strict):
     exploration: Annotated[Exploration | None, WithJsonSchema({"type": ["string", "object"]})] = (
         Field(None, description="epsilon-greedy, softmax (with a temperature) or ucb (with c).")
     )
+    exploring_starts: Flag | None = Field(
+        None, description="Begin each training episode in any state, with any action."
+    )
     episodes: Count | None = Field(None, description="The budget of each seed, in episodes.")
     steps: Count | None = Field(
         None, description="The budget in environment steps, in place of episodes."
@@ -156,6 +159,9 @@ class Config(Strict):
     )
     policy: str | None = Field(
         None, description="What a prediction algorithm evaluates: random, optimal or a policy CSV."
+    )
+    behaviour: str | None = Field(
+        None, description="The policy that acts in off-policy prediction, given as `policy` is."
     )
     eval_max_steps: StepLimit | None = Field(
         None, description="The limit within which greedy policies are scored, if not max_steps."

@@ -8,7 +8,7 @@ import numpy as np
 
 from rlcli.errors import InputError
 from rlcli.mdp.instances import Draw
-from rlcli.mdp.model import MDP
+from rlcli.mdp.model import MDP, Floats
 from rlcli.mdp.names import Labels, Names
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Problem:
     unfolded: "LiveEnv | None" = None  # the environment that `mdp` was unfolded from
     own_limit: int | None = None  # where that cuts its episodes itself, whatever `max_steps` is
     hidden: Labels | None = None  # a name for each of its states, where some look alike
+    behaviour: "Behaviour | None" = None  # in off-policy prediction
 
     def for_seed(self, seed: int) -> "Problem":
         """The one instance that this seed meets."""
@@ -66,6 +67,15 @@ class Problem:
         either = self.mdp or self.live
         assert either is not None
         return either
+
+
+@dataclass(frozen=True, eq=False)
+class Behaviour:
+    """The policy that acts in training, in place of the one whose values are learned."""
+
+    task: Problem  # with no policy in charge
+    target: Floats  # [row, action]
+    chances: Floats
 
 
 def preset(**settings: Any) -> Callable[[Builder], Builder]:

@@ -25,7 +25,8 @@ def setup_for(config: Config, problem: Problem, budget: Budget, first_values: Fl
     allowed = allowed_actions(problem)
     alpha = rate_of(config.alpha, budget, (len(allowed), allowed.shape[1]))
     q = QTable.new(first_values, allowed, alpha)
-    return Setup(q, _explorer(config, q, budget), config.gamma, budget, config.horizon)
+    explorer, starts_anywhere = _explorer(config, q, budget), bool(config.exploring_starts)
+    return Setup(q, explorer, config.gamma, budget, config.horizon, starts_anywhere)
 
 
 def fixed_setup(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import Any, TypeVar
 
 from rlcli.agents.registry import Algorithm, find_algorithm
@@ -13,6 +14,8 @@ from rlcli.envs.problem import Problem
 from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located, logger
 from rlcli.running import problems
+from rlcli.running.behaviour import behaviour_of, with_behaviour
+from rlcli.running.exploring_starts import from_anywhere, refuse_misuse
 from rlcli.running.first_values import first_values
 from rlcli.running.job import SEED_COLUMNS, Job
 from rlcli.running.plan import Plan
@@ -47,15 +50,18 @@ class JobBuilder:
         identity = self._once(
             ("identity", bare, config.horizon), lambda: problems.fingerprint(bare, config)
         )
-        with resolved.blame("policy", named=True):
-            if algorithm.predicts:
-                policy = decided["policy"]
-                problem = self._once(
-                    ("following", problem, policy, config.gamma),
-                    lambda: following(problem, target_policy(problem, policy, config.gamma)),
-                )
-                identity += f"/{problem.mdp.fingerprint[:16] if problem.mdp else policy}"
-            elif config.policy:
+        if config.exploring_starts:
+            with resolved.blame("exploring_starts", named=True):
+                refuse_misuse(algorithm, config.starts)
+                problem = self._once(("anywhere", problem), partial(from_anywhere, problem))
+        with resolved.blame("behaviour", named=True):
+            decided["behaviour"] = behaviour_of(config, algorithm)
+        if algorithm.predicts:
+            policy = decided["policy"]
+            problem = self._following(resolved, problem, policy, decided["behaviour"])
+            identity += f"/{problem.mdp.fingerprint[:16] if problem.mdp else policy}"
+        elif config.policy:
+            with resolved.blame("policy", named=True):
                 raise InputError(
                     f"it is for prediction algorithms such as td, and {algorithm.name} learns its "
                     "own."
@@ -68,6 +74,21 @@ class JobBuilder:
         lengths = (decided["episodes"] or UNLIMITED, config.steps or UNLIMITED)
         budget = Budget(decided["max_steps"], *lengths)
         return Plan(config.model_copy(update=decided), algorithm, problem, budget, identity, first)
+
+    def _following(
+        self, resolved: Resolved, task: Problem, policy: str, behaviour: str | None
+    ) -> Problem:
+        gamma = resolved.config.gamma
+
+        def make() -> Problem:
+            with resolved.blame("policy", named=True):
+                target = target_policy(task, policy, gamma)
+            if behaviour is None:
+                return following(task, target)
+            with resolved.blame("behaviour", named=True):
+                return with_behaviour(task, target, behaviour, gamma)
+
+        return self._once(("following", task, policy, behaviour, gamma), make)
 
     def _decided(
         self, config: Config, algorithm: Algorithm, options: dict[str, Any], problem: Problem
@@ -94,6 +115,7 @@ class JobBuilder:
         """Add the exact answers that its seeds are scored against."""
         gamma, mdp = plan.config.gamma, plan.problem.mdp
         plan.check_memory()
+        agent, setup = plan.learner()  # It may refuse the problem, so it goes before the solving.
         solved = predicted = None
         if mdp and plan.algorithm.predicts:
             task = mdp, gamma, plan.budget.max_steps
@@ -102,7 +124,6 @@ class JobBuilder:
         elif mdp:
             task = mdp, gamma, plan.scoring_steps
             solved = self._once(("solved", *task), lambda: Solved.of(*task))
-        agent, setup = plan.learner()
         if taken := setup.own_metrics.keys() & {*METRICS, *curves_of(METRICS), *SEED_COLUMNS}:
             raise InputError(
                 f"{plan.algorithm.name}: give its meter another name than {min(taken)}."

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rlcli.budget import Clock
 from rlcli.engine.agent import Agent, Setup
+from rlcli.engine.behaviour import BehavingWorld
 from rlcli.engine.records import Records, TrueValues
 from rlcli.engine.session import Session
 from rlcli.engine.worlds import Regrets, model_world
@@ -32,17 +33,22 @@ class Training:
         regrets: Regrets | None = None,
     ) -> None:
         self._problem, self._seeds = problem, seeds
-        self.simulation: Simulation | None = None
-        if problem.live:
+        behaviour = problem.behaviour
+        played = behaviour.task if behaviour else problem
+        self.simulation: Simulation | None = None  # to score in
+        self._played: Simulation | None = None
+        if played.live and problem.live:
             from rlcli.envs.gym.simulations import simulation_of
 
-            self.simulation = simulation_of(problem.live)
-            world = self.simulation.world
-            if problem.live:  # A seed that fails must stop only itself.
-                stop = self.simulation.stop
+            self._played = simulation_of(played.live)
+            self.simulation = simulation_of(problem.live) if behaviour else self._played
+            world, stop = self._played.world, self._played.stop  # A failed seed stops only itself.
         else:
-            assert problem.mdp is not None
-            world = model_world(problem.mdp, regrets)
+            assert played.mdp is not None
+            world = model_world(played.mdp, regrets)
+        if behaviour:
+            policies = behaviour.target, behaviour.chances
+            world = BehavingWorld.new(world, *policies, setup.importance, setup.rng)
         self.session = Session(agent, setup, world, np.zeros(1, np.uint8) if stop is None else stop)
 
     def __enter__(self) -> Self:
@@ -50,8 +56,8 @@ class Training:
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         try:
-            if self.simulation:
-                self.simulation.close()
+            for simulation in filter(None, {self._played, self.simulation}):
+                simulation.close()
         except EnvironmentFailed as failure:
             error = error or failure
         if isinstance(error, EnvironmentFailed):
@@ -62,6 +68,6 @@ class Training:
     def run(
         self, clock: Clock | None = None, truth: TrueValues | None = None
     ) -> tuple[Records, int]:
-        seeds, simulation = self._seeds, self.simulation
+        seeds, simulation = self._seeds, self._played
         with simulation.training(seeds, self.session.restrict) if simulation else nullcontext():
             return self.session.run(seeds, clock, truth)

@@ -20,6 +20,8 @@ def unused_in_training(config: Config, algorithm: Algorithm, problem: Problem) -
     if algorithm.predicts:
         reason = f"{algorithm.name} follows a given policy"
         unused |= dict.fromkeys(("epsilon", "exploration", "eval_max_steps"), reason)
+        if not algorithm.is_off_policy:
+            unused["behaviour"] = f"{algorithm.name} learns from the policy's own play"
     elif config.exploration and config.exploration.name != "epsilon-greedy":
         unused.setdefault("epsilon", f"exploration is {config.exploration.name}")
     if problem.mdp:

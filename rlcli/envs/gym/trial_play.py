@@ -75,6 +75,13 @@ def episode_lengths(live: LiveEnv) -> list[int | None]:
     return lengths
 
 
+def terminates(live: LiveEnv) -> bool:
+    """Whether random play comes to an end that is not just a cut."""
+    with _trial(live) as simulator:
+        return any(ended for _, _, _, ended, *_ in islice(_play(simulator), TRIAL_STEPS))
+    return False  # It failed, which the run's seeds will meet.
+
+
 def _lengths(steps: Iterator[Result], episodes: int) -> list[int | None]:
     ends = (step for step, result in enumerate(steps, 1) if _is_last(result))
     return np.diff([0, *islice(ends, episodes)]).tolist() or [None]
