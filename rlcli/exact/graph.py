@@ -46,12 +46,17 @@ def links(dynamics: Dynamics, allowed: Flags) -> Any:
     )
 
 
+def distances(graph: Any, sources: Flags) -> Floats:
+    """The fewest links from any of the sources to each state."""
+    rows = graph.tocsr()
+    first, target = (frozen(each, np.uint32) for each in (rows.indptr, rows.indices))
+    unpaid = frozen(np.zeros((len(sources), 1)))
+    return steps_from(Dynamics(first, target, frozen(rows.data != 0, float), unpaid), sources)
+
+
 def steps_to_end(dynamics: Dynamics, allowed: Flags) -> Floats:
     """The fewest steps before one that may end the episode."""
-    back = links(dynamics, allowed).tocsc()
-    first, source = (frozen(each, np.uint32) for each in (back.indptr, back.indices))
-    backwards = Dynamics(first, source, frozen(back.data), frozen(np.zeros((len(allowed), 1))))
-    return steps_from(backwards, (allowed & may_end(dynamics)).sum(axis=1) > 0)
+    return distances(links(dynamics, allowed).T, (allowed & may_end(dynamics)).sum(axis=1) > 0)
 
 
 def sure_to_end(dynamics: Dynamics, allowed: Flags) -> tuple[Flags, Floats]:
