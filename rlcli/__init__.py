@@ -30,7 +30,7 @@ _HOMES = {verb: f"api.{verb}" for verb in _VERBS} | {
     "InputError": "errors",
     "RunFailed": "errors",
 }
-_TRAINING = ("train", "compare", "sweep", "resume")
+_COUNTED = dict.fromkeys(("train", "compare", "sweep", "resume"), "seeds") | {"solve": "states"}
 __all__ = list(_HOMES)
 
 
@@ -39,8 +39,8 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'rlcli' has no attribute {name!r}")
     found = getattr(import_module(f"rlcli.{_HOMES[name]}"), name)
-    if name in _TRAINING and "ipykernel" in sys.modules:  # In a notebook, they show their progress.
-        return import_module("rlcli.views.notebook.progress").watched(found)
+    if name in _COUNTED and "ipykernel" in sys.modules:  # In a notebook, they show their progress.
+        return import_module("rlcli.views.notebook.progress").watched(found, _COUNTED[name])
     return found
 
 

@@ -9,7 +9,15 @@ from pathlib import Path
 logger = logging.getLogger("rlcli")
 
 
-class InputError(ValueError):
+class _Explained(Exception):
+    """Its message says all that there is to say."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows, in place of pages of rlcli's own code."""
+        return [f"{type(self).__name__}: {self}", *getattr(self, "__notes__", ())]
+
+
+class InputError(_Explained, ValueError):
     """The user's input is wrong. The message gives the place, the cause and the fix."""
 
 
@@ -17,7 +25,7 @@ class NoFiniteValue(InputError):
     """At γ 1 this problem has no optimum to report."""
 
 
-class RunFailed(RuntimeError):
+class RunFailed(_Explained, RuntimeError):
     """The input was fine, but the work could not be finished."""
 
 

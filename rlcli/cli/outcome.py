@@ -74,11 +74,13 @@ def _complain(message: str, error: BaseException | None) -> None:
 
 
 @contextmanager
-def working() -> Iterator[Callable[[float, float], None]]:
+def working(
+    doing: str = "Training", counted: str = "seeds"
+) -> Iterator[Callable[[float, float], None]]:
     """Gives a progress callback, and keeps what a user's code prints out of the results."""
     from rlcli.views.terminal.progress import progress_bar
 
-    with redirect_stdout(sys.stderr), progress_bar() as progress:
+    with redirect_stdout(sys.stderr), progress_bar(doing, counted) as progress:
         yield progress
 
 

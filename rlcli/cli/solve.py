@@ -32,7 +32,7 @@ def solve(
 
     part = slicing.parsed(axes, fix, as_json)
     chosen: Any = method.lower()
-    with working() as progress:
+    with working("Unfolding", "states") as progress:
         solution = rlcli.solve(
             config,
             method=chosen,

@@ -63,12 +63,12 @@ def read_text(path: Path, limit: int) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def refuse_existing(path: Path, force: bool) -> None:
+def refuse_existing(path: Path, force: bool, option: str = "--out") -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
     if path.exists() and not force:
         raise InputError(
-            f"{path} already exists. Choose another --out, or replace it with --force."
+            f"{path} already exists. Choose another {option}, or replace it with --force."
         )
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}.")

@@ -44,7 +44,7 @@ class Transition(NamedTuple):
     noise: float = 0.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class MDP:
     """The pair `state * n_actions + action` owns the outcomes `first[pair]:first[pair + 1]`.
 
@@ -67,6 +67,10 @@ class MDP:
     origin: Ints | None = None  # each state's entry in `names.states`
     earlier: "tuple[int, MDP] | None" = None  # the model in force for that many training steps
     instances: int = 1  # more in a stack: see instances.py. The starts of each sum to 1.
+
+    def __repr__(self) -> str:
+        sizes = f"{self.n_states:,} states, {self.n_actions:,} actions"
+        return f"<MDP: {sizes}, {len(self.probability):,} outcomes>"
 
     @property
     def n_states(self) -> int:

@@ -12,12 +12,12 @@ _QUICK = 0.7  # seconds; work that ends sooner gets no bar
 _BETWEEN_UPDATES = 0.25
 
 
-def watched(verb: Callable[..., Any]) -> Callable[..., Any]:
+def watched(verb: Callable[..., Any], counted: str) -> Callable[..., Any]:
     """The same function, with a bar unless it is given a `progress` of its own."""
 
     @functools.wraps(verb)
     def with_bar(*arguments: Any, **options: Any) -> Any:
-        bar = _Bar()
+        bar = _Bar(counted)
         try:
             return verb(*arguments, **{"progress": bar.update} | options)
         except BaseException as stop:
@@ -39,15 +39,15 @@ def _in_python(note: str) -> str:
 
 
 class _Bar:
-    def __init__(self) -> None:
-        self._due = time.monotonic() + _QUICK
+    def __init__(self, counted: str) -> None:
+        self._counted, self._due = counted, time.monotonic() + _QUICK
         self._output: Any = None
 
     def update(self, done: float, total: float) -> None:
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + _BETWEEN_UPDATES
-        words = f"{int(done):,} of {total:,} seeds"
+        words = f"{int(done):,} of {total:,} {self._counted}"
         bar = f'<progress value="{done:.3f}" max="{total}"></progress> {words}'
         forms = {"text/html": bar, "text/plain": words}
         if self._output:

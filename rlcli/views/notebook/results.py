@@ -29,7 +29,7 @@ def as_html(result: Result) -> str:
     parts = [
         f'<div class="{_CLASSES}"><style>{css}</style>',
         markup.tag("h3", found.title),
-        *markup.opening(found),
+        *markup.opening(found, _as_arguments),
         *(markup.table(*table) for table in found.tables),
         *(markup.tag("p", remark) for remark in found.remarks),
         *(markup.table(*table, folded=bool(found.tables)) for table in found.appendix),
@@ -37,6 +37,13 @@ def as_html(result: Result) -> str:
         "</div>",
     ]
     return "\n".join(parts)
+
+
+def _as_arguments(settings: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{key}={value!r}" if key.isidentifier() else f"**{ {key: value} }"
+        for key, value in settings.items()
+    )
 
 
 def plot(result: Result, name: str | None, axes: Axes, fix: Fix) -> Figure:

@@ -1,7 +1,8 @@
 """Findings as HTML, for the page and for a notebook. Users' text stays text."""
 
 import html
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from rlcli.store.summaries import Note
 from rlcli.views.report.findings import Findings
@@ -22,16 +23,17 @@ def tag(name: str, content: object, look: str = "") -> str:
     return f"<{opening}>{text(content)}</{name}>"
 
 
-def opening(found: Findings) -> Iterator[str]:
+def opening(found: Findings, typed: Callable[[dict[str, Any]], str] = as_options) -> Iterator[str]:
+    """`typed` gives advice as the reader would type it."""
     yield tag("p", " · ".join(found.settings), "quiet")
     yield from (tag("p", verdict, "verdict") for verdict in found.verdicts)
-    yield from (_note(*note) for note in found.notes)
+    yield from (_note(*note, typed) for note in found.notes)
 
 
-def _note(label: str, note: Note) -> str:
+def _note(label: str, note: Note, typed: Callable[[dict[str, Any]], str]) -> str:
     words = tag("strong", f"Note on {label}: " if label else "Note: ") + text(note["message"])
     if advice := note.get("try"):
-        words += f"<br>Try {tag('code', as_options(advice))}"
+        words += f"<br>Try {tag('code', typed(advice))}"
     return f'<p class="note">{words}</p>'
 
 

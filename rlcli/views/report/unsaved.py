@@ -48,6 +48,8 @@ def _scores_plate(evaluation: Evaluation) -> Plate:
             line = axes.axhline(float(f"{value:.9g}"), **style.REFERENCE_LINE)
             line.set_color(colour)
             entries.append((line, f"{name}, {number(value)}"))
+        if np.diff(axes.dataLim.intervaly) > 0:  # A random policy far below must not flatten these.
+            axes.set_ylim(axes.get_ylim())
     axes.set(xlabel="Seed", ylabel=f"Return ({how_scored(summary)})")
     axes.set_title(style.short(evaluation.title, 70), color=style.GREY)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

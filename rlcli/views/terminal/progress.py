@@ -36,7 +36,7 @@ def show_news() -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float, float], None]]:
+def progress_bar(doing: str, counted: str) -> Iterator[Callable[[float, float], None]]:
     began = time.monotonic()
     bar: Any = None
     with ExitStack() as stack:
@@ -46,22 +46,22 @@ def progress_bar() -> Iterator[Callable[[float, float], None]]:
             if bar:
                 bar.update(bar.task_ids[0], completed=done, total=total, whole=int(done))
             elif done < total and time.monotonic() - began > _QUICK:
-                bar = stack.enter_context(_new_bar())
+                bar = stack.enter_context(_new_bar(doing, counted))
                 bar.add_task("", completed=done, total=total, whole=int(done))
 
         yield update
 
 
-def _new_bar() -> Any:
+def _new_bar(doing: str, counted: str) -> Any:
     from rich.progress import BarColumn, Progress, TimeRemainingColumn
 
     from rlcli.views.terminal.console import console
 
     columns = (
-        "Training",
+        doing,
         BarColumn(24),
         "{task.percentage:3.0f}%",
-        "{task.fields[whole]:,} of {task.total:,} seeds",
+        "{task.fields[whole]:,} of {task.total:,} " + counted,
         TimeRemainingColumn(compact=True),
         "left",
     )
