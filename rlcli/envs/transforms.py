@@ -38,6 +38,10 @@ def with_starts(problem: Problem, train: Any, evaluate: Any, holdout: float | No
     return replace(problem, mdp=replace(mdp, start=fresh, train_start=familiar, earlier=earlier))
 
 
+def with_training_start(problem: Problem, chances: Floats) -> Problem:
+    return _changed(problem, partial(replace, train_start=chances))
+
+
 def _held_out(mdp: MDP, share: float) -> tuple[Floats, Floats]:
     """Split the start states, or if there is just one, all states that can be reached."""
     weights = mdp.start

@@ -1,14 +1,13 @@
 """Exploring starts: each training episode begins in any state, with any action."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from rlcli.agents.registry import Algorithm
 from rlcli.config.schema import Starts
 from rlcli.envs.problem import Problem
-from rlcli.envs.transforms import _changed
+from rlcli.envs.transforms import with_training_start
 from rlcli.errors import InputError
 from rlcli.running.policies import reached
 
@@ -34,4 +33,4 @@ def from_anywhere(problem: Problem) -> Problem:
     states = np.all([reached(form, np.ones(form.allowed.shape)) for form in forms], axis=0)
     if problem.draw:  # What is within reach differs from seed to seed.
         states = mdp.acting
-    return _changed(problem, partial(replace, train_start=states / states.sum()))
+    return with_training_start(problem, states / states.sum())
