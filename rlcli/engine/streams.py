@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlcli.jit import Record, compiled, inline, record, record_type
+from rlcli.engine.ziggurat import HEIGHTS, LAYERS, TAIL, WIDTHS
+from rlcli.jit import Record, compiled, index, inline, record, record_type
 
 WORLD, EXPLORATION, PLANNING, EVALUATION = range(4)
 INSTANCE = 64  # and up: one for each array that a drawn problem asks for
@@ -49,8 +50,21 @@ class Stream(NamedTuple):
         return int(self.uniform() * count)
 
     def normal(self) -> float:
-        radius = math.sqrt(-2.0 * math.log(1.0 - self.uniform()))
-        return radius * math.cos(2.0 * math.pi * self.uniform())
+        """A point in a layer of the ziggurat. All but one in 70 lie wholly under the curve."""
+        while True:
+            spot = self.uniform() * LAYERS
+            layer = index(int(spot))
+            x = (2 * (spot - layer) - 1) * float(WIDTHS[layer])
+            if abs(x) < WIDTHS[layer + 1]:
+                return x
+            if layer == 0:
+                while True:
+                    beyond = -math.log(1 - self.uniform()) / TAIL
+                    if -2 * math.log(1 - self.uniform()) > beyond**2:
+                        return math.copysign(TAIL + beyond, x)
+            floor, ceiling = HEIGHTS[layer], HEIGHTS[layer + 1]
+            if floor + self.uniform() * (ceiling - floor) < math.exp(-x * x / 2):
+                return x
 
     def gamma(self, shape: float) -> float:
         """For a shape of 1 or more, by Marsaglia and Tsang's method (2000)."""
