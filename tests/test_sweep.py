@@ -76,8 +76,8 @@ def test_a_key_on_the_command_line_wins_over_its_axis(cli, configs):
         ("sweep: {alpha: [0.1, 0.1]}", "twice"),
         ("sweep: {env.slip: [0, 2]}", "slip"),
         (
-            "sweep: {algorithm: [dyna-q, sarsa], algorithm.planning_steps: [1]}",
-            "sarsa: unknown option",
+            "sweep: {algorithm: [qlearning, sarsa], algorithm.planning_steps: [1]}",
+            "qlearning: unknown option",
         ),
         ("sweep: {seeds: [1, 2]}", "same seeds"),
         ("sweep: {alpha: [0.1]}\nselect: greedy_retrun", "Did you mean 'greedy_return'"),

@@ -23,13 +23,13 @@ _NATURAL_ENDS = {
 def telling_metric(cells: list[Run]) -> str:
     """What to rank by when the user did not say: the usual metric, unless it cannot differ."""
     stage = stages(cells[0])[-1]
-    telling = [telling_metrics(stage, [cells[n] for n in each]) for each in _by_environment(cells)]
+    telling = [telling_metrics(stage, [cells[n] for n in each]) for each in by_environment(cells)]
     if any(HEADLINES[stage] in each for each in telling) or not all(telling):
         return HEADLINES[stage]
     return telling[0][0]
 
 
-def _by_environment(cells: list[Run]) -> list[list[int]]:
+def by_environment(cells: list[Run]) -> list[list[int]]:
     numbers: dict[str, list[int]] = {}
     for number, cell in enumerate(cells):
         numbers.setdefault(cell.fingerprint, []).append(number)
@@ -40,7 +40,7 @@ def fields(cells: list[Run], metric: str) -> list[list[int]]:
     """The cells of each environment, best first. Environments are never ranked together."""
     return [
         sorted(field, key=lambda number: rank_key(cells[number], metric))
-        for field in _by_environment(cells)
+        for field in by_environment(cells)
     ]
 
 
@@ -64,17 +64,7 @@ def summarise(
                 # A diverged seed makes the variance so large that no test could tell it apart.
                 tied_with_best=gap is not None and not is_clear(gap) and not run["diverged"],
             )
-        rivals = [entries[number] for number in field]
-        edges = [key for key in manifest["grid"] if _on_edge(key, rivals)]
-        winners.append(
-            Winner(
-                settings=rivals[0]["settings"],
-                path=str(rerun.path),
-                metrics=rerun.metrics,
-                baselines=rerun.summary["baselines"],
-                on_edge=[] if _is_optimal(rerun, metric) else edges,
-            )
-        )
+        winners.append(winner([entries[number] for number in field], rerun, metric))
     return GroupSummary(
         select=metric,
         higher_is_better=cells[0].declared[metric].higher_is_better,
@@ -82,6 +72,19 @@ def summarise(
         cells=[entries[number] for number in range(len(cells))],
         best=winners[0] if len(winners) == 1 else None,
         winners=winners,
+    )
+
+
+def winner(rivals: list[Cell], rerun: Run, metric: str) -> Winner:
+    """The first of these cells, and its run on fresh seeds."""
+    settings = rivals[0]["settings"]
+    edges = [key for key in settings if _on_edge(key, rivals)]
+    return Winner(
+        settings=settings,
+        path=str(rerun.path),
+        metrics=rerun.metrics,
+        baselines=rerun.summary["baselines"],
+        on_edge=[] if _is_optimal(rerun, metric) else edges,
     )
 
 
@@ -93,9 +96,9 @@ def _is_optimal(run: Run, metric: str) -> bool:
 
 def _on_edge(key: str, rivals: list[Cell]) -> bool:
     """Whether the first of these is the lowest or highest number tried."""
-    values = [cell["settings"][key] for cell in rivals]
+    values = [cell["settings"][key] for cell in rivals if key in cell["settings"]]
     all_numbers = all(type(value) in (int, float) for value in values)
     if not all_numbers or len({repr(value) for value in values}) < 2:
         return False
-    winner = values[0]
-    return winner in (min(values), max(values)) and winner not in _NATURAL_ENDS.get(key, ())
+    best = values[0]
+    return best in (min(values), max(values)) and best not in _NATURAL_ENDS.get(key, ())

@@ -19,7 +19,7 @@ from rlcli.exact.solver import TOLERANCE, Method, Optimum, optimum, within
 from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.mdp.names import Label
 from rlcli.options import Count, Positive, checked
-from rlcli.running import problems
+from rlcli.running import problems, stacks
 from rlcli.running.policies import target_policy
 from rlcli.scoring.exact import mean_at_start
 from rlcli.shown import Shown
@@ -210,7 +210,8 @@ def solve(
         logger.warning("--tolerance has no effect here, since it is not what ends the rounds.")
 
     problem = problems.bare_problem(resolved, needs_model=True, progress=progress)
-    mdp = _model(problem, resolved, shaped)
+    resolved, problem = stacks.one_instance(resolved, problem)
+    config, mdp = resolved.config, _model(problem, resolved, shaped)
     dynamics = Dynamics.of(mdp, shaped)
     began = time.perf_counter()
     if sweeps:

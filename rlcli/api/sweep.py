@@ -1,20 +1,20 @@
 """`rlcli sweep`"""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 from rlcli.api.train import Folder, Progress
 from rlcli.config.grid import Axes, sweep_axes
-from rlcli.config.layers import ConfigSource, Resolved, layer, read_config, resolve
+from rlcli.config.layers import ConfigSource, layer, read_config
 from rlcli.errors import InputError, unknown
 from rlcli.running import runner
+from rlcli.running.cells import Cell, cells_of
 from rlcli.running.job import Job
 from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute
 from rlcli.running.preparation import JobBuilder, scored_alike
-from rlcli.running.unused import point_out
 from rlcli.scoring.metrics import with_own
 from rlcli.store import folders
 from rlcli.store.manifest import Manifest
@@ -39,15 +39,12 @@ def sweep(
     )
     from_file, overrides = read_config(source), layer(settings)
     axes = sweep_axes(from_file, overrides)
-    cells = list(product(*axes.values()))
-    # An option of the algorithm or environment goes on top of whichever one the cell has.
-    parts = [setting for setting in overrides if "." in setting.key]
-    configs = (resolve([*from_file, *overrides, *cell, *parts]) for cell in cells)
-    jobs, metric = _planned(configs, builder, target)
+    cells = cells_of(axes, from_file, overrides, builder)
+    values, jobs, metric = _planned(cells, builder, target)
+    axes = {key: axis for key, axis in axes.items() if any(key in each for each in values)}
 
-    values = [{setting.key: setting.value for setting in cell} for cell in cells]
-    digits = len(str(len(cells)))
-    members = [f"cell-{number:0{digits}}" for number in range(1, len(cells) + 1)]
+    digits = len(str(len(jobs)))
+    members = [f"cell-{number:0{digits}}" for number in range(1, len(jobs) + 1)]
     env = _env_title(axes, jobs[0])
     group = Manifest(
         kind="sweep",
@@ -64,27 +61,32 @@ def sweep(
 
 
 def _planned(
-    configs: Iterable[Resolved], builder: JobBuilder, target: Path | None
-) -> tuple[list[Job], str | None]:
-    """A job for each cell, and the metric to rank them by if the user chose one."""
-    plans: list[Plan] = []
-    unused = []
-    for resolved in configs:
-        plans.append(builder.draft(resolved))
-        unused.append((resolved, plans[-1].unused))
+    cells: Iterable[Cell], builder: JobBuilder, target: Path | None
+) -> tuple[list[dict[str, Any]], list[Job], str | None]:
+    """Each cell's swept settings and job, and the metric to rank them by if the user chose one."""
+    values, plans = [], []
+    for cell in cells:
+        values.append(cell.settings)
+        plans.append(cell.plan)
         # Checking at 1, 2, 4, 8... cells refuses a sweep that is far too large without delay.
         if len(plans).bit_count() == 1:
             runner.check_size(plans, target)
     if len({plan.algorithm.predicts for plan in plans}) > 1:
         raise InputError("sweep: prediction and control algorithms cannot be ranked together.")
-    point_out(unused)
-    plans = scored_alike(plans)
+    plans = _scored_alike_on_each_environment(plans)
     runner.check_size(plans, target)
     jobs = [builder.complete(plan) for plan in plans]
-    if metric := resolved.config.select:  # `select` cannot be swept, so any cell's will do.
-        with resolved.blame("select", named=True):
+    if metric := cell.resolved.config.select:  # `select` cannot be swept, so any cell's will do.
+        with cell.resolved.blame("select", named=True):
             _check_metric(metric, jobs)
-    return jobs, metric
+    return values, jobs, metric
+
+
+def _scored_alike_on_each_environment(plans: list[Plan]) -> list[Plan]:
+    longest: dict[str, int] = defaultdict(int)
+    for plan in plans:
+        longest[plan.fingerprint] = max(longest[plan.fingerprint], plan.scoring_steps)
+    return [scored_alike([plan], longest[plan.fingerprint])[0] for plan in plans]
 
 
 def _env_title(axes: Axes, job: Job) -> str:
@@ -99,7 +101,8 @@ def _check_metric(metric: str, jobs: list[Job]) -> None:
     declared = with_own({name: up for job in jobs for name, up in job.own_metrics.items()})
     if metric not in declared:
         raise unknown("metric", metric, declared)
-    if declared[metric].needs_one_gamma and len({job.config.gamma for job in jobs}) > 1:
+    scales = {(job.fingerprint, job.config.gamma) for job in jobs}
+    if declared[metric].needs_one_gamma and len(scales) > len({env for env, _ in scales}):
         raise InputError(f"{metric} is on another scale at each gamma. Select by greedy_return.")
     for job in jobs:
         if metric not in job.metrics:

@@ -48,14 +48,15 @@ class TrueValues(NamedTuple):
     states: NDArray[np.uint32]
     actions: NDArray[np.uint32]
     values: NDArray[np.float64]
+    first: NDArray[np.int64]  # where each instance's cells begin, and the last one's end
 
     @classmethod
-    def of(cls, table: NDArray[np.float64]) -> "TrueValues":
-        """`table` holds NaN where there is nothing to learn."""
-        states, actions = np.nonzero(~np.isnan(table))
-        return cls(
-            frozen(states, np.uint32), frozen(actions, np.uint32), frozen(table[states, actions])
-        )
+    def of(cls, tables: NDArray[np.float64]) -> "TrueValues":
+        """`tables[instance, state, action]` holds NaN where there is nothing to learn."""
+        instances, states, actions = known = np.nonzero(~np.isnan(tables))
+        first = np.searchsorted(instances, np.arange(len(tables) + 1))
+        cells = frozen(states, np.uint32), frozen(actions, np.uint32)
+        return cls(*cells, frozen(tables[known]), frozen(first, np.int64))
 
 
 @compiled
@@ -78,12 +79,19 @@ class Records(NamedTuple):
     point_times: NDArray[np.int64]
     checkpoint_times: NDArray[np.int64]
     truth: TrueValues
+    instances: NDArray[np.int64]  # [seed]: which of its tables the seed is held to
 
     @classmethod
     def new(
-        cls, seeds: int, setup: Setup, clock: Clock, truth: TrueValues, own_policy: bool
+        cls,
+        numbers: NDArray[np.uint64],
+        setup: Setup,
+        clock: Clock,
+        truth: TrueValues,
+        own_policy: bool,
     ) -> "Records":
         budget, (states, actions), points = setup.budget, setup.q.shape, len(clock.points)
+        seeds = len(numbers)
         remembered = min(2 ** budget.most_steps.bit_length(), _REMEMBERED_STEPS)
         policy: Any = (setup.q.shape, np.float64) if own_policy else ((states,), np.uint32)
         return cls(
@@ -103,6 +111,7 @@ class Records(NamedTuple):
             frozen(np.append(clock.points, UNLIMITED)),
             frozen(np.append(clock.checkpoints, UNLIMITED)),
             truth,
+            frozen(numbers % (len(truth.first) - 1), np.int64),
         )
 
     def begin(self, slot: int) -> None:
@@ -149,13 +158,14 @@ class Records(NamedTuple):
         checkpoint.episodes, checkpoint.steps = totals.episodes, totals.steps
         checkpoint.alpha, checkpoint.exploration = q.tally.alpha, exploration
         largest, squares = 0.0, 0.0
-        for n in range(len(truth.values)):
+        begin, end = truth.first[self.instances[slot]], truth.first[self.instances[slot] + 1]
+        for n in range(begin, end):
             error = abs(q.get(truth.states[n], truth.actions[n]) - truth.values[n])
             largest, squares = error if error > largest else largest, squares + error * error
         if math.isnan(squares):  # The values have overflowed.
             largest = squares = np.inf
         checkpoint.q_error = largest
-        checkpoint.rms_error = math.sqrt(squares / max(len(truth.values), 1))
+        checkpoint.rms_error = math.sqrt(squares / max(end - begin, 1))
         totals.checkpoints += 1
 
     def end(self, slot: int, q: QTable) -> None:

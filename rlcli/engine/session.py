@@ -25,7 +25,7 @@ from rlcli.engine.tiles import TiledWorld, TileValues
 from rlcli.engine.wrappers import Scheduled, has_own_act, has_own_policy, innermost
 from rlcli.jit import frozen, pack
 
-_NO_TRUTH = TrueValues.of(np.empty((0, 0)))
+_NO_TRUTH = TrueValues.of(np.empty((1, 0, 0)))
 
 
 class Session:
@@ -49,8 +49,9 @@ class Session:
         """The records and the number of seeds finished in them: all, unless asked to stop."""
         budget, own_policy = self._setup.budget, isinstance(self._trial.policy, OwnPolicy)
         clock = clock or Clock.of(budget)
-        records = Records.new(len(seeds), self._setup, clock, truth or _NO_TRUTH, own_policy)
-        self._records, numbers = records, frozen(seeds, np.uint64)
+        numbers = frozen(seeds, np.uint64)
+        records = Records.new(numbers, self._setup, clock, truth or _NO_TRUTH, own_policy)
+        self._records = records
         arguments = self._trial, budget, records, numbers, self._memory, self._as_built, self._stop
         train = rollout.prepared(*arguments)  # It runs on this thread, as live worlds need.
         while (finished := train(*arguments)) < len(seeds) and not self._stop[0]:

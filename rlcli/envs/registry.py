@@ -36,6 +36,9 @@ BUILT_IN = {
     "riverswim": "chains.riverswim",
     "access-control": "access_control.access_control",
     "short-corridor": "chains.short_corridor",
+    "bandit": "testbeds.bandit",
+    "garnet": "testbeds.garnet",
+    "deep-sea": "testbeds.deep_sea",
 }
 # Gymnasium ids that are a built-in with these options and this limit. Tests hold them to `step`.
 _GYMNASIUM_IDS: dict[str, tuple[str, dict[str, Any], int | None]] = {

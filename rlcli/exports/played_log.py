@@ -34,7 +34,7 @@ _STREAMS_A_SEED = 2**20
 def played_rows(
     run: Run, position: int, epsilon: float, episodes: int
 ) -> Iterator[tuple[Any, ...]]:
-    problem = _problem(run)
+    problem = _problem(run, position)
     names, allowed = problem.names, allowed_actions(problem)
     states, actions = guarded(names.rows), guarded(names.actions)
     translation = policies.Translation.between(run.names, names, run.path)
@@ -81,9 +81,9 @@ def _has_no_environment(run: Run) -> bool:
     return "env" not in run.settings
 
 
-def _problem(run: Run) -> Problem:
+def _problem(run: Run, position: int) -> Problem:
     """Where the policy is to play. Rewards are the task's own, never shaped."""
-    mdp = run.model()
+    mdp = run.model(position)
     if _has_no_environment(run):
         logger.warning(
             f"{run.path} has no environment, so these steps are drawn from its fitted model."

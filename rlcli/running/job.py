@@ -1,7 +1,7 @@
 """Everything needed to train and score a batch of seeds, on this thread or on another machine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,15 +11,16 @@ from numpy.typing import NDArray
 from rlcli.engine.records import Records, TrueValues
 from rlcli.errors import RunFailed
 from rlcli.exact.routes import routes
-from rlcli.mdp.model import Flags, Floats
+from rlcli.mdp.model import MDP, Flags, Floats, Ints
 from rlcli.mdp.policy import Policy
+from rlcli.running import stacks
 from rlcli.running.plan import Plan
 from rlcli.running.training import Training
 from rlcli.scoring.divergence import mark_diverged, value_ceiling
 from rlcli.scoring.history import History
 from rlcli.scoring.metrics import with_own
 from rlcli.scoring.metrics.metric import Metric, Trained, Traits
-from rlcli.scoring.solved import Solved
+from rlcli.scoring.solved import Solved, predicted_values
 from rlcli.store.writer import Batch, as_records
 
 # What is kept of each seed beside its metrics.
@@ -39,7 +40,7 @@ class Job(Plan):
     """A plan, with the exact answers that its seeds are scored against."""
 
     solved: Solved | None  # for control on a model
-    predicted: Floats | None  # for prediction on a model: each row's true value
+    predicted: Floats | None  # for prediction on a model: the true values [instance, row]
     own_policy: bool  # if not, the policy is the greedy one of the table
     own_metrics: dict[str, bool]
 
@@ -65,7 +66,26 @@ class Job(Plan):
 
     def train(self, seeds: Sequence[int], monitor: Monitor | None = None) -> Batch | None:
         """The results of the seeds that finish before the monitor says stop; None if none does."""
-        monitor, regrets = monitor or Monitor(), self.solved.regrets if self.solved else None
+        monitor, batches = monitor or Monitor(), []
+        if not self.problem.draw:
+            return self._train(seeds, monitor)
+        for stack in stacks.stacks(self.problem, seeds):
+            if batch := self._on(stack.mdp)._train(seeds[stack.positions], monitor):
+                batches.append(batch)
+            if monitor.stop[0]:
+                break
+        return stacks.joined(batches) if batches else None
+
+    def _on(self, stack: MDP) -> "Job":
+        """The same job, with the exact answers of these instances."""
+        solved, predicted = self.solved and stacks.solved_like(self.solved, stack), None
+        if self.predicted is not None:
+            predicted = predicted_values(stack, self.config.gamma, self.budget.max_steps)
+        problem = replace(self.problem, mdp=stack)
+        return replace(self, problem=problem, solved=solved, predicted=predicted)
+
+    def _train(self, seeds: Sequence[int], monitor: Monitor) -> Batch | None:
+        regrets = self.solved.regrets if self.solved else None
         learner = self.learner(seeds[0])
         with Training(self.problem, *learner, seeds, monitor.stop, regrets) as training:
             monitor.running.add(training.session)
@@ -78,13 +98,15 @@ class Job(Plan):
 
     def _results(self, records: Records, seeds: Sequence[int], training: Training) -> Batch:
         mdp, count, legal = self.problem.mdp, len(seeds), training.session.legal
-        q, history = records.q_tables[:count], self._history(records, count)
+        instances = np.array(seeds) % mdp.instances if mdp and self.problem.draw else None
+        q, history = records.q_tables[:count], self._history(records, count, instances)
         diverged = mark_diverged(q, legal, self._value_ceiling)
         if self.own_policy:
             diverged |= _mend_chances(records.snapshots[:count], legal)
         if mdp and self.first_values.any():
             q[:, np.bincount(mdp.row_of, mdp.acting) == 0] = 0  # An ending is worth 0.
         policy = history.policy_at(-1, q.shape[2]) if self.own_policy else Policy.greedy(q)
+        policy = policy.on(instances)
 
         batch = {"q_tables": q, "visits": records.visits[:count], **self._kept_of(history)}
         if self.own_policy:
@@ -97,6 +119,9 @@ class Job(Plan):
         else:
             scores = self._sampled(training, seeds, policy, batch)
 
+        if mdp and instances is not None:
+            batch |= stacks.kept_of(mdp, self.solved, instances, self.budget.max_steps)
+
         scorer = self.solved.scorer if self.solved else None
         trained = Trained(history, q, batch["visits"], scores, scorer)
         columns: Batch = {"seed": np.array(seeds, np.int64), "diverged": diverged}
@@ -106,7 +131,7 @@ class Job(Plan):
         columns |= {"unfinished": scores["unfinished"]} if scores else {}
         return batch | {"scores": as_records(columns)}
 
-    def _history(self, records: Records, count: int) -> History:
+    def _history(self, records: Records, count: int, instances: Ints | None) -> History:
         totals, checkpoints = records.totals[:count], records.checkpoints[:count]
         return History(
             self.clock,
@@ -120,6 +145,7 @@ class Job(Plan):
             records.snapshots[:count],
             lambda: self.problem.mdp,
             self.config.gamma,
+            instances=instances,
         )
 
     def _kept_of(self, history: History) -> Batch:
@@ -161,7 +187,7 @@ class Job(Plan):
     @cached_property
     def _true_values(self) -> TrueValues | None:
         if self.predicted is not None:
-            return TrueValues.of(self.predicted[:, None])
+            return TrueValues.of(self.predicted[..., None])
         # An agent with a policy of its own may keep anything in its table.
         return self.solved.true_q if self.solved and not self.own_policy else None
 

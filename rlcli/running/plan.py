@@ -17,6 +17,7 @@ from rlcli.running.learners import setup_for
 from rlcli.running.unused import unused_in_training
 
 _TYPICAL_EPISODE = 25  # steps, where only a guess is needed
+_BYTES_AN_OUTCOME = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,9 @@ class Plan:
         names, episodes = self.problem.names, self.steps_a_seed // self._episode_length
         bytes_a_row = 8 * (len(names.actions) + 1) + CHECKPOINTS
         curves = EPISODE.itemsize * episodes + POINT.itemsize * MOST_POINTS
-        return len(names.rows) * bytes_a_row + curves + 1000
+        mdp = self.problem.mdp
+        instance = _BYTES_AN_OUTCOME * len(mdp.reward) if mdp and self.problem.draw else 0
+        return len(names.rows) * bytes_a_row + curves + instance + 1000
 
     @property
     def memory_a_seed(self) -> int:

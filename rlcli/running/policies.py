@@ -34,6 +34,7 @@ def target_policy(problem: Problem, name: str, gamma: float) -> Floats:
 def optimal_policy(problem: Problem, gamma: float) -> Policy:
     if (mdp := problem.mdp) is None:
         raise InputError("the optimal policy needs a model, and this environment runs live.")
+    problem.require_one_instance("the optimal policy")
     best, actions = optimum(mdp, gamma), mdp.allowed.argmax(axis=1)
     actions[mdp.row_of[mdp.acting]] = best.policy[mdp.acting]
     if not best.best[np.arange(mdp.n_states), actions[mdp.row_of]][mdp.acting].all():

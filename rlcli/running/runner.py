@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rlcli import __version__, limits
-from rlcli.analysis import ranking
+from rlcli.analysis import contest, ranking
 from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import summarise
 from rlcli.config.files import files_from, with_own_copies
@@ -20,13 +20,14 @@ from rlcli.diagnosis.notes import diagnose
 from rlcli.engine.records import EPISODE
 from rlcli.errors import HowToResume, InputError, RunFailed, logger
 from rlcli.plugins.code import PASSED, checksum
-from rlcli.running import comparisons
+from rlcli.running import comparisons, stacks
 from rlcli.running.first_values import own_copy
 from rlcli.running.job import Job
 from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute, Outage, Pool
 from rlcli.running.preparation import JobBuilder
 from rlcli.running.scheduler import OpenRun, Scheduler, open_pool
+from rlcli.scoring.baselines import known_mean, on_average
 from rlcli.scoring.facts import Baselines, Facts
 from rlcli.store import folders, groups
 from rlcli.store.manifest import Manifest
@@ -77,15 +78,25 @@ def _rerun_winners(folder: Path, manifest: Manifest, pool: Pool, compute: Comput
     metric = manifest["select"] or ranking.telling_metric(cells)
     fields = ranking.fields(cells, metric)
     names = [f"best-{number + 1}" for number in range(len(fields))] if fields[1:] else ["best"]
+    reruns = {field[0]: name for field, name in zip(fields, names, strict=True)}
+    entrants = contest.entrants(manifest, cells, fields)
+    for entrant in entrants:
+        reruns.setdefault(entrant.cells[0], f"fresh-{manifest['members'][entrant.cells[0]]}")
     runs = []
-    for name, winner in zip(names, (cells[field[0]] for field in fields), strict=True):
+    for cell, name in reruns.items():
         is_begun = (folder / name / folders.MANIFEST).exists()
-        if job := job_left(folder / name, builder) if is_begun else _fresh(winner, builder):
-            runs.append(_opened(folder / name, job, winner.label))
+        if job := job_left(folder / name, builder) if is_begun else _fresh(cells[cell], builder):
+            runs.append(_opened(folder / name, job, cells[cell].label))
     _train(runs, pool, compute)
-    reruns = [groups.open_run(folder / name) for name in names]
-    findings = ranking.summarise(manifest, metric, cells, fields, reruns)
-    groups.seal(folder, manifest | {"winners": names}, findings)
+    fresh = {cell: groups.open_run(folder / name) for cell, name in reruns.items()}
+    manifest = manifest | {"winners": names}
+    findings = ranking.summarise(
+        manifest, metric, cells, fields, [fresh[each[0]] for each in fields]
+    )
+    if finalists := [entrant.cells[0] for entrant in entrants]:
+        manifest["finalists"] = [reruns[cell] for cell in finalists]
+        findings |= contest.summarise(findings, entrants, [fresh[cell] for cell in finalists])
+    groups.seal(folder, manifest, findings)
 
 
 def _fresh(winner: Run, builder: JobBuilder) -> Job:
@@ -122,6 +133,7 @@ def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
         episode_type=EPISODE.descr,
         clock=list(job.clock),
         continuing=job.is_continuing,
+        drawn=job.problem.draw is not None,
         own_metrics=job.own_metrics,
     )
     return OpenRun(
@@ -166,12 +178,15 @@ def _seal(open_run: OpenRun) -> None:
     job, writer = open_run.job, open_run.writer
     run = writer.assemble()
     baselines, facts, ranges = Baselines(), Facts(), {}
-    if solved := job.solved:
+    if job.solved and run.is_drawn:
+        references = stacks.references_in(run.array("references"))
+        baselines, facts = on_average(references), job.solved.facts.given(references)
+        writer.manifest["best_return"] = known_mean(references["training"]["greedy_return"])
+    elif solved := job.solved:
         baselines, facts, ranges = solved.baselines, solved.facts, solved.ranges
-        best = solved.best_in_training(job.budget.max_steps)
-        writer.manifest["best_return"] = folders.strict_json(best)
-    if job.predicted is not None:
-        writer.add_shared("exact_values", job.predicted)
+        writer.manifest["best_return"] = known_mean(solved.best_in_training(job.budget.max_steps))
+    if job.predicted is not None and not run.is_drawn:
+        writer.add_shared("exact_values", job.predicted[0])
     if job.problem.live and job.budget.in_steps:
         writer.manifest["continuing"] = _never_ended(run, job.budget.max_steps)
     if job.problem.live and run.has("baselines"):

@@ -9,8 +9,9 @@ import numpy as np
 
 from rlcli.errors import NoFiniteValue
 from rlcli.exact.bellman import Dynamics, action_values
-from rlcli.exact.forward import Limits, expected_sums
+from rlcli.exact.forward import Limits, Sums, expected_sums
 from rlcli.exact.solver import TOLERANCE, Optimum, optimum
+from rlcli.mdp.instances import alone
 from rlcli.mdp.model import MDP, Flags, Floats, Ints
 from rlcli.mdp.policy import Policy
 
@@ -26,6 +27,8 @@ Scores = dict[str, Floats]  # for each metric, a figure for each of the policies
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
+    """On a stack, each policy is scored in the instance that it says it acts in."""
+
     mdp: MDP
     dynamics: Dynamics
     gamma: float
@@ -70,9 +73,9 @@ class Scorer:
     ) -> Scores:
         """What happens within `max_steps`, undiscounted. NaN if `patience` runs out first."""
         limits = Limits(1.0, self.max_steps, min(self.max_steps, patience))
-        row_of = np.arange(self.mdp.n_states) if sees_state else self.mdp.row_of
+        row_of = np.arange(self.mdp.n_states) % self.mdp.block if sees_state else self.mdp.row_of
         start = self.mdp.start if start is None else start
-        found = expected_sums(self.dynamics, self._gains, policy, row_of, start, limits)
+        found = self._sums(self._gains, policy, row_of, start, limits)
         gave_up = ~found.all_counted & (found.going > 0) & (patience < self.max_steps)
         scores = dict(zip(self.payments, found.sums.T, strict=True)) | {"unfinished": found.going}
         return {
@@ -88,39 +91,41 @@ class Scorer:
             from rlcli.exact import linear
 
             losing = replace(mdp, reward=mdp.each_outcome(self.regrets), earlier=None)
-            chain = Dynamics.of(losing.under(policy[slow].chances[0, mdp.row_of]))
-            gaps[slow] = linear.start_value(
-                chain, np.zeros(mdp.n_states, int), self.gamma, mdp.start
-            )
+            if mdp.instances > 1:
+                losing = alone(losing, int(policy.blocks[slow]))
+            chain = Dynamics.of(losing.under(policy[slow].chances[0, losing.row_of]))
+            follows = np.zeros(losing.n_states, int)
+            gaps[slow] = linear.start_value(chain, follows, self.gamma, losing.start)
         gaps[~settled & circles] = np.nan
         return np.where(np.abs(gaps) <= 2 * self.error, 0.0, gaps)
 
-    def are_near_optimal(self, scores: Scores) -> Flags:
+    def are_near_optimal(self, policy: Policy, scores: Scores) -> Flags:
         """Whether its value is close, and it arrives: far from a goal, circling is close too."""
-        return np.asarray((scores["value_gap"] <= self.margin) & self._arrives(scores))
+        is_close = scores["value_gap"] <= self.margins[policy.blocks]
+        return np.asarray(is_close & self._arrives(policy, scores))
 
     def is_near_optimal(self, policy: Policy) -> Flags:
         """The same for policies not yet scored. It stops early on those that are far off."""
-        gaps, settled, _ = self._regret_sums(policy, 1e-2 * self.margin, self.margin)
-        near = settled & (gaps <= self.margin)
+        gaps, settled, _ = self._regret_sums(policy, 1e-2 * self.margins.min(), self.margins.max())
+        near = settled & (gaps <= self.margins[policy.blocks])
         if near.any():
-            near[near] = self._arrives(self.returns(policy[np.flatnonzero(near)]))
+            close = policy[np.flatnonzero(near)]
+            near[near] = self._arrives(close, self.returns(close))
         return np.asarray(near)
 
     @cached_property
-    def margin(self) -> float:
-        """The largest value gap that counts as near optimal."""
+    def margins(self) -> Floats:
+        """[instance]: the largest value gap that counts as near optimal."""
         assert self.optimal_values is not None
-        return NEAR_OPTIMAL * abs(mean_at_start(self.mdp, self.optimal_values)) + 2 * self.error
+        return NEAR_OPTIMAL * abs(at_starts(self.mdp, self.optimal_values)) + 2 * self.error
 
     @cached_property
-    def of_optimum(self) -> dict[str, float]:
-        """The scores of the policy that is optimal at this γ."""
+    def of_optimum(self) -> Scores:
+        """For each instance, the scores of the policy that is optimal at this γ."""
         assert self.optimal_actions is not None
-        policy = Policy.of_choices(self.optimal_actions, self.mdp.n_actions)
-        return {
-            name: float(each[0]) for name, each in self.returns(policy, sees_state=True).items()
-        }
+        actions = self.optimal_actions.reshape(self.mdp.instances, -1)
+        policy = Policy.of_choices(actions, self.mdp.n_actions).on(np.arange(len(actions)))
+        return self.returns(policy, sees_state=True)
 
     @cached_property
     def regrets(self) -> Floats:
@@ -149,12 +154,12 @@ class Scorer:
             rounded = np.round(values, 11 - math.floor(math.log10(scale)))
         return np.where(np.isfinite(rounded), rounded, values)
 
-    def _arrives(self, scores: Scores) -> Flags:
+    def _arrives(self, policy: Policy, scores: Scores) -> Flags:
         """At the goal, or where the task marks none, at an end that the optimum mostly reaches."""
-        best = self.of_optimum
+        best = {name: each[policy.blocks] for name, each in self.of_optimum.items()}
         if "greedy_success" in best:
             return scores["greedy_success"] >= _ARRIVES_ENOUGH * best["greedy_success"]
-        should_end = 1 - best["unfinished"] if best["unfinished"] < 0.5 else 0
+        should_end = np.where(best["unfinished"] < 0.5, 1 - best["unfinished"], 0)
         return 1 - scores["unfinished"] >= _ARRIVES_ENOUGH * should_end
 
     def _regret_sums(
@@ -165,8 +170,14 @@ class Scorer:
         settled = accuracy * max(1 - self.gamma, 1e-4) / max(self._largest_regret, accuracy)
         limits = Limits(self.gamma, _FOREVER, _PATIENCE, settled, too_much)
         mdp, regrets = self.mdp, self.regrets.reshape(-1, 1)
-        found = expected_sums(self.dynamics, regrets, policy, mdp.row_of, mdp.start, limits)
+        found = self._sums(regrets, policy, mdp.row_of, mdp.start, limits)
         return found.sums[:, 0], found.going <= settled, found.all_counted
+
+    def _sums(
+        self, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
+    ) -> Sums:
+        assert self.mdp.instances == 1 or policy.instances is not None
+        return expected_sums(self.dynamics, gains, policy, row_of, start[: self.mdp.block], limits)
 
     @cached_property
     def _largest_regret(self) -> float:
@@ -191,5 +202,11 @@ def start_value(chain: MDP, gamma: float) -> float | None:
 
 
 def mean_at_start(mdp: MDP, values: Floats) -> float:
-    starts = mdp.start > 0
-    return float((mdp.start[starts] * values[starts]).sum())
+    return float(at_starts(mdp, values).mean())
+
+
+def at_starts(mdp: MDP, values: Floats, start: Floats | None = None) -> Floats:
+    """[instance]: the mean of the values where it starts."""
+    start = mdp.start if start is None else start
+    weighted = start[start > 0] * values[start > 0]
+    return np.asarray(weighted.reshape(mdp.instances, -1).sum(axis=1))

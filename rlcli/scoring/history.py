@@ -40,6 +40,7 @@ class History:
     model: Callable[[], MDP | None]
     gamma: float
     best_return: float | None = None  # the most that a training episode can earn on average
+    instances: Ints | None = None  # [seed]: each one's place in the model, if that is a stack
 
     @property
     def by_step(self) -> bool:
@@ -52,8 +53,9 @@ class History:
         assert self.snapshots is not None
         table = self.snapshots[:, checkpoint]
         if table.ndim == 2:
-            return Policy(table, n_actions)
-        return Policy.of_chances(table / table.sum(axis=2, keepdims=True, dtype=float))
+            return Policy(table, n_actions, self.instances)
+        chances = table / table.sum(axis=2, keepdims=True, dtype=float)
+        return Policy(chances, n_actions, self.instances)
 
     def recorded(self, name: str) -> Floats | None:
         """[seed, point]"""

@@ -14,9 +14,9 @@ from rlcli.exact.reach import steps_from
 from rlcli.exact.solver import Optimum, optimum
 from rlcli.mdp.model import MDP, Flags, Floats
 from rlcli.mdp.policy import Policy
-from rlcli.scoring.baselines import exact_baselines, most
+from rlcli.scoring.baselines import best_fixed_rule, most, on_average, references
 from rlcli.scoring.exact import Scorer, Scores
-from rlcli.scoring.facts import Baselines, Facts, Range
+from rlcli.scoring.facts import Baselines, Facts, Range, References
 
 _MOST_STEPS_WEIGHED = 10_000
 
@@ -26,45 +26,54 @@ class Solved:
     """For a learner of policies."""
 
     scorer: Scorer
-    baselines: Baselines
+    references: References
     facts: Facts
     regrets: Regrets | None = None
     true_q: TrueValues | None = None
 
     @classmethod
-    def of(cls, mdp: MDP, gamma: float, max_steps: int) -> "Solved":
+    def of(cls, mdp: MDP, gamma: float, max_steps: int, warn: bool = True) -> "Solved":
         scorer, best = Scorer.of(mdp, gamma, max_steps)
-        baselines = exact_baselines(scorer)
+        found = references(scorer)
         facts = Facts(changes_after=mdp.earlier[0] if mdp.earlier else None)
-        if mdp.has_goal and not baselines["optimal"]["greedy_success"]:
+        if mdp.has_goal and not on_average(found)["optimal"]["greedy_success"]:
             to_goal = steps_from(scorer.dynamics, mdp.start > 0)[mdp.sources()[mdp.success]] + 1
             if (steps := float(to_goal.min(initial=inf))) > max_steps:
                 facts = replace(facts, steps_to_goal=steps)
         if not isinstance(best, Optimum):
-            logger.warning(f"There is no value gap to report, since {best}")
-            return cls(scorer, baselines, facts)
-        facts = replace(facts, optimum=scorer.of_optimum, confused_row=_confused_row(mdp, best))
+            if warn:
+                logger.warning(f"There is no value gap to report, since {best}")
+            return cls(scorer, found, facts)
+        found["optimum"] = scorer.of_optimum
+        facts = replace(facts, confused_row=_confused_row(mdp, best)).given(found)
         in_reach = np.isfinite(steps_from(scorer.dynamics, mdp.training_start > 0))
         regrets, true_q = _regrets(scorer, best, in_reach), _true_q(mdp, best, in_reach)
-        return cls(scorer, baselines, facts, regrets, true_q)
+        return cls(scorer, found, facts, regrets, true_q)
+
+    def for_stack(self, stack: MDP) -> "Solved":
+        """The same questions, asked of other instances of the problem."""
+        return Solved.of(stack, self.scorer.gamma, self.scorer.max_steps, warn=False)
+
+    @cached_property
+    def baselines(self) -> Baselines:
+        return on_average(self.references, best_fixed_rule(self.scorer))
 
     def scores(self, policy: Policy) -> Scores:
         """The optimum is summed in another order, so a score could pass it by a rounding error."""
         scores = self.scorer.scores(policy)
-        for name, best in self.baselines["optimal"].items():
-            if best is not None:
-                is_rounding = (scores[name] > best) & np.isclose(scores[name], best, 1e-9, 1e-10)
-                scores[name][is_rounding] = best
+        for name, by_instance in self.references["optimal"].items():
+            best = by_instance[policy.blocks]
+            is_rounding = (scores[name] > best) & np.isclose(scores[name], best, 1e-9, 1e-10)
+            scores[name][is_rounding] = best[is_rounding]
         return scores
 
-    def best_in_training(self, max_steps: int) -> float | None:
-        """The most that a training episode can earn on average."""
-        mdp = self.scorer.mdp
+    def best_in_training(self, max_steps: int) -> Floats:
+        """[instance]: the most that a training episode can earn on average, or NaN."""
+        mdp, known = self.scorer.mdp, self.references["optimal"]
         if mdp.earlier:
-            return None
+            return np.full(mdp.instances, np.nan)
         if max_steps == self.scorer.max_steps and mdp.train_start is None:
-            best: float | None = self.baselines["optimal"]["greedy_return"]
-            return best
+            return known["greedy_return"]
         return most(self.scorer, "greedy_return", mdp.training_start, max_steps)
 
     @cached_property
@@ -99,14 +108,15 @@ def _true_q(mdp: MDP, best: Optimum, in_reach: Flags) -> TrueValues | None:
     """None where the table is not meant to hold Q*: under shaping, or if states look alike."""
     states = np.flatnonzero(in_reach)
     q = np.where(mdp.legal[states] & np.isfinite(best.q[states]), best.q[states], np.nan)
-    table = np.full(mdp.allowed.shape, np.nan)
-    table[mdp.row_of[states]] = q
-    differs = mdp.observed is not None and (abs(table[mdp.row_of[states]] - q) > 1e-5).any()
+    table = np.full((mdp.instances, *mdp.allowed.shape), np.nan)
+    rows = states // mdp.block, mdp.row_of[states]
+    table[rows] = q
+    differs = mdp.observed is not None and (abs(table[rows] - q) > 1e-5).any()
     return None if differs or mdp.bonus is not None else TrueValues.of(table)
 
 
 def _confused_row(mdp: MDP, best: Optimum) -> int | None:
-    if len(mdp.names.rows) >= mdp.n_states:
+    if len(mdp.names.rows) >= mdp.block or mdp.instances > 1:
         return None
     always_best = np.ones(mdp.allowed.shape, bool)
     np.logical_and.at(always_best, mdp.row_of[mdp.acting], best.best[mdp.acting])
@@ -115,19 +125,19 @@ def _confused_row(mdp: MDP, best: Optimum) -> int | None:
 
 
 def predicted_values(chain: MDP, gamma: float, max_steps: int) -> Floats:
-    """For prediction: each row's true value, or NaN if the policy never gets there.
+    """For prediction: the true values [instance, row], NaN where the policy never gets.
 
     States that share a row are weighted by how often the policy visits them.
     """
     dynamics, rows = Dynamics.of(chain, shaped=True), len(chain.names.rows)
     values = optimum(chain, gamma, dynamics=dynamics).values
     states = np.flatnonzero(np.isfinite(steps_from(dynamics, chain.training_start > 0)))
-    row_of, weights = chain.row_of[states], np.ones(len(states))
+    row_of, weights = states // chain.block * rows + chain.row_of[states], np.ones(len(states))
     if len(np.unique(row_of)) < len(states):
         weights = _visits(chain, dynamics, max_steps)[states] + 1e-100
     with np.errstate(invalid="ignore"):
-        totals = np.bincount(row_of, weights * values[states], rows)
-        return totals / np.bincount(row_of, weights, rows)
+        totals = np.bincount(row_of, weights * values[states], chain.instances * rows)
+        return (totals / np.bincount(row_of, weights, len(totals))).reshape(-1, rows)
 
 
 def _visits(chain: MDP, dynamics: Dynamics, max_steps: int) -> Floats:

@@ -53,6 +53,13 @@ class Group(Shown):
             return self.runs
         return [open_run(self.path / name) for name in self.manifest["winners"]]
 
+    @cached_property
+    def finalists(self) -> list[Run]:
+        """Of a sweep over algorithms: the runs behind `by_algorithm`, under their names there."""
+        entries = self.summary.get("by_algorithm", [])
+        runs = [open_run(self.path / name) for name in self.manifest.get("finalists", [])]
+        return [run.named(entry["algorithm"]) for run, entry in zip(runs, entries, strict=True)]
+
     @property
     def selected(self) -> Metric:
         """What a sweep ranks its cells by."""
@@ -92,7 +99,8 @@ def load_run(path: str | os.PathLike[str] | None = None, *, unfinished: bool = F
 
 
 def _check_members(group: Path, manifest: Manifest) -> None:
-    for name in [*manifest.get("members", []), *manifest.get("winners", [])]:
+    reruns = manifest.get("finalists") or manifest.get("winners", [])
+    for name in [*manifest.get("members", []), *reruns]:
         folders.open_finished(group / name, folders.read_manifest(group / name))
 
 

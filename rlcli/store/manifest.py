@@ -31,6 +31,7 @@ class Manifest(TypedDict, total=False):
     live_because: str | None
     clock: list[Any]
     continuing: bool
+    drawn: bool  # each seed has its own instance of the problem
     best_return: float | None
     own_metrics: dict[str, bool]
     episode_type: list[Any]
@@ -45,3 +46,4 @@ class Manifest(TypedDict, total=False):
     cells: list[dict[str, Any]]
     select: str | None  # None leaves the choice until the cells are in
     winners: list[str]
+    finalists: list[str]  # each algorithm's best on each environment, the winners among them

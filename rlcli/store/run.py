@@ -1,7 +1,7 @@
 """A saved run, read back. Arrays are mapped from disk, so a huge run opens at once."""
 
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from tokenize import TokenError
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from rlcli.budget import UNLIMITED, Budget, Clock
 from rlcli.errors import InputError, some_of, unknown
+from rlcli.mdp.instances import stacked
 from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.mdp.names import Names
 from rlcli.mdp.paths import with_names
@@ -90,6 +91,11 @@ class Run(Shown):
         return self.manifest.get("continuing", False)
 
     @property
+    def is_drawn(self) -> bool:
+        """Whether each seed had its own instance of the problem."""
+        return self.manifest.get("drawn", False)
+
+    @property
     def usual_share(self) -> float:
         """The share of the seeds that have the commonest path."""
         return self.manifest["usual_share"]
@@ -111,6 +117,9 @@ class Run(Shown):
     @property
     def label(self) -> str:
         return str(self.summary.get("label", self.manifest["label"]))
+
+    def named(self, label: str) -> "Run":
+        return replace(self, summary=self.summary | {"label": label})
 
     @property
     def metrics(self) -> Metrics:
@@ -206,10 +215,25 @@ class Run(Shown):
             self.array("checkpoints")[:seeds],
             recorded("rms_errors"),
             recorded("snapshots"),
-            cache(self.model),
+            cache(lambda: self.model(slice(seeds))),
             self.settings["gamma"],
-            self.manifest.get("best_return"),
+            self._best_return(seeds),
+            np.arange(len(totals)) if self.is_drawn else None,
         )
+
+    def _best_return(self, seeds: int | None) -> float | None:
+        best = self.manifest.get("best_return")
+        if best is None or not self.is_drawn:
+            return best
+        return float(self.array("references")[:seeds]["training"]["greedy_return"].mean())
+
+    def baseline(self, policy: str, metric: str) -> Floats:
+        """[seed]: what the "optimal" or the "random" policy scores. NaN where that is not known."""
+        baselines: Any = self.summary["baselines"]
+        mean = (baselines.get(policy) or {}).get(metric)
+        if mean is not None and self.is_drawn:
+            return np.array(self.array("references")[policy][metric])
+        return np.full(len(self.scores), np.nan if mean is None else mean)
 
     def optimal(self, metric: str) -> float | None:
         """The best score that any policy can have, where that is known."""
@@ -241,8 +265,20 @@ class Run(Shown):
     def array(self, name: str) -> NDArray[Any]:
         return load_array(self.path / f"{name}.npy")
 
-    def model(self) -> MDP | None:
-        """The model that the run was scored on."""
+    def model(self, positions: int | slice | None = None) -> MDP | None:
+        """The model that the run was scored on.
+
+        Where each seed had its own, it is that of the seed at this position, by default the one
+        that `show-path` shows. For a slice it is a stack of theirs.
+        """
+        example = self._saved_model()
+        if example is None or not self.is_drawn:
+            return example
+        which = self.position_of(None) if positions is None else positions
+        saved = self.array("instances")[which if isinstance(which, slice) else [which]]
+        return stacked(example, {name: saved[name] for name in saved.dtype.names or ()})
+
+    def _saved_model(self) -> MDP | None:
         if not self.manifest["exact"]:
             return None
         try:

@@ -92,6 +92,36 @@ class Winner(TypedDict):
     on_edge: list[str]
 
 
+class Score(TypedDict):
+    """Where the random policy has 0 and the optimal one 1."""
+
+    mean: float | None
+    ci95: list[float] | None
+
+
+class Standing(TypedDict):
+    """An algorithm's place among the others, on fresh seeds."""
+
+    algorithm: str
+    rank: int
+    from_best: Difference | None  # its mean less that of the first
+    tied_with_best: bool
+
+
+class Finalist(Standing, Winner):
+    """An algorithm's best cell on one environment."""
+
+    environment: int
+    cell: str  # where that cell is
+    tried: int  # the cells that it was chosen from
+    tuned: dict[str, Any]  # those of its settings that differ among them
+    score: NotRequired[Score]
+
+
+class Overall(Standing):
+    score: Score
+
+
 class GroupSummary(TypedDict, total=False):
     format: int
     path: str
@@ -110,3 +140,9 @@ class GroupSummary(TypedDict, total=False):
     cells: list[Cell]
     best: Winner | None
     winners: list[Winner]
+
+    # Of a sweep over algorithms.
+    environments: list[str]  # a name for each
+    by_algorithm: list[Finalist]
+    overall: list[Overall]
+    overall_on: str  # the metric that is scaled

@@ -14,6 +14,7 @@ from rlcli.views.readings import cautions, readings
 from rlcli.views.words import counted, settings_parts
 from rlcli.wording import name_of
 
+DRAWN = "Each seed drew its own instance of the problem, and is scored on that."
 APART = "Cells on different environments are not ranked against each other."
 FLATTERY = "Estimates come from the log that chose the policy, so they tend to flatter."
 
@@ -26,7 +27,13 @@ def settings_in_force(result: Run | Group) -> list[str]:
     if isinstance(result, Group) and result.kind == "sweep":
         swept = {key.partition(".")[0] for key in result.summary["grid"]}
         swept |= {"max_steps"} if "horizon" in swept else set()
-        fixed = {key: value for key, value in runs[0].settings.items() if key not in swept}
+        each = [run.settings for run in result.finalists or runs]
+        fixed = {  # Environments have their own presets, and algorithms use different keys.
+            key: value
+            for settings in each
+            for key, value in settings.items()
+            if key not in swept and all(other.get(key, value) == value for other in each)
+        }
         algorithm = [] if "algorithm" in result.summary["grid"] else [runs[0].algorithm]
         return [*algorithm, *settings_parts(fixed | {"seeds": result.manifest["seeds"]})]
     first, *others = (settings_parts(run.settings) for run in runs)
@@ -63,7 +70,8 @@ def remarks_on(run: Run) -> list[str]:
     episodes = run.scores["episodes"].min()
     # Otherwise the last episodes include the first, and the difference is the learning itself.
     explores = is_same_task and not run.has("policies") and episodes >= 2 * FINAL_EPISODES
-    return [*readings(run.summary, explores), *live, *cautions(run.summary)]
+    drawn = [DRAWN] if run.is_drawn else []
+    return [*drawn, *readings(run.summary, explores), *live, *cautions(run.summary)]
 
 
 def evaluation_settings(summary: EvaluationSummary) -> list[str]:

@@ -136,6 +136,8 @@ def _worth_showing(metric: Metric, summary: Scored, everything: bool = False) ->
         return stats["max"] != 0
     if metric.shown == "under a step budget":
         return everything or "steps" in summary["settings"]
+    if metric.name in ("regret", "best_action") and summary["settings"].get("max_steps") == 1:
+        return True  # They are what a bandit is measured by.
     return everything or metric.shown != "on request"
 
 
@@ -250,11 +252,11 @@ def values_sheet(runs: list[Run]) -> Sheet | None:
 def ranking_sheet(cells: list[Cell], metric: Metric, most: int | None = None) -> Sheet:
     """The cells of one environment."""
     ranked = sorted(cells, key=lambda cell: cell["rank"])[:most]
-    keys = list(cells[0]["settings"])
+    keys = list(dict.fromkeys(key for cell in cells for key in cell["settings"]))
     rows = [
         [
             str(cell["rank"]),
-            *(brief(cell["settings"][key]) for key in keys),
+            *(brief(cell["settings"].get(key, "")) for key in keys),
             *statistics(metric, cell["metrics"][metric.name]),
             tie_mark(cell),
         ]

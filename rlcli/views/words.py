@@ -37,6 +37,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def symbol(key: str) -> str:
+    return _SYMBOLS.get(key, key)
+
+
 def settings_parts(settings: dict[str, Any]) -> list[str]:
     """The settings in force, but for the names of the environment and algorithm."""
     parts = []
@@ -55,7 +59,7 @@ def settings_parts(settings: dict[str, Any]) -> list[str]:
         elif key == "shaping":
             parts.append("shaped rewards")
         elif key != "bounds" and (key, value) != ("initial_q", 0):
-            parts.append(f"{_SYMBOLS.get(key, key)} {brief(value)}")
+            parts.append(f"{symbol(key)} {brief(value)}")
     return [part if len(part) <= 60 else part[:59] + "…" for part in parts]
 
 

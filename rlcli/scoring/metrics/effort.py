@@ -70,7 +70,8 @@ def steps_to_optimal(seeds: Trained) -> Floats:
     scorer, history = seeds.scorer, seeds.history
     assert scorer is not None
     times = history.checkpoints["steps"]
-    waiting = np.flatnonzero(scorer.are_near_optimal(seeds.policy_scores))
+    last = history.policy_at(-1, scorer.mdp.n_actions)
+    waiting = np.flatnonzero(scorer.are_near_optimal(last, seeds.policy_scores))
     first = np.full(len(times), np.nan)
     first[waiting] = times[waiting, -1]
     for checkpoint in range(times.shape[1] - 1):

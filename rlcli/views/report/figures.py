@@ -15,11 +15,12 @@ from rlcli.errors import InputError, logger
 from rlcli.store.groups import Group, featured_runs, open_run
 from rlcli.store.run import Run, UnfinishedRun
 from rlcli.views.report import style
+from rlcli.views.report.contests import contest_offers
 from rlcli.views.report.curves import curve_offers
 from rlcli.views.report.findings import Result
 from rlcli.views.report.spread import spread_plate
 from rlcli.views.report.states import prediction_plate
-from rlcli.views.report.style import Offer, Plate
+from rlcli.views.report.style import Offer, Plate, on_request
 from rlcli.views.report.sweeps import sweep_offers
 from rlcli.views.report.tables import table_offers
 from rlcli.wording import env_title, name_of
@@ -117,8 +118,27 @@ def _offers(result: Result, slicing: Slicing) -> Iterator[Offer]:
     if not isinstance(result, Group) or result.kind != "sweep":
         yield from _run_offers(runs, slicing)
         return
+    yield from contest_offers(result.summary, result.selected)
+    yield from _finalist_offers(result)
     yield from sweep_offers(result.summary, result.selected)
-    yield from _cell_offers(result)
+    # In a contest, the curves and tables that tell are those of the finalists.
+    for offer in (*_cell_offers(result), *_winner_offers(runs, slicing)):
+        yield offer._replace(is_telling=on_request) if result.finalists else offer
+
+
+def _finalist_offers(sweep: Group) -> Iterator[Offer]:
+    names, ranked_by = sweep.summary.get("environments", []), sweep.selected.curve
+    for environment, name in enumerate(names[:_MOST_WINNERS]):
+        entries = zip(sweep.finalists, sweep.summary["by_algorithm"], strict=True)
+        runs = [run for run, each in entries if each["environment"] == environment]
+        prefix = f"env-{environment + 1}-algorithms" if names[1:] else "algorithms"
+        if learners := [run for run in runs if run.kind == "train"]:
+            for offer in curve_offers(learners, [ranked_by.name] if ranked_by else []):
+                whose = "Each algorithm at its best, on fresh seeds."
+                yield offer.retold(f"{prefix}-{offer.name}", f" on {name}", whose)
+
+
+def _winner_offers(runs: list[Run], slicing: Slicing) -> Iterator[Offer]:
     whose = "The winners" if runs[1:] else "The winner"
     if runs[_MOST_WINNERS:]:
         whose = f"From the first {_MOST_WINNERS} of {len(runs):,} winners"

@@ -9,7 +9,7 @@ from rlcli.analysis.seed_view import SeedView
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
 from rlcli.store.summaries import Note
-from rlcli.views import fit_sheets, sentences, sheets, solutions
+from rlcli.views import contests, fit_sheets, sentences, sheets, solutions
 from rlcli.views.sheets import Sheet
 from rlcli.views.table_words import path_name, q_columns
 from rlcli.views.terminal import paths
@@ -118,13 +118,23 @@ def _add_comparison(found: Findings, group: Group) -> None:
 
 def _add_sweep(found: Findings, group: Group) -> None:
     summary, reruns, metric = group.summary, group.featured, group.selected
+    is_contest = "by_algorithm" in summary
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
         cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
-        which = f" on environment {environment + 1}" if reruns[1:] else ""
+        name = (
+            summary["environments"][environment] if is_contest else f"environment {environment + 1}"
+        )
+        which = f" on {name}" if reruns[1:] else ""
         about = sentences.on_winner(winner, cells, metric, len(rerun.seeds))
-        found.verdicts.append(" ".join([f"Best {metric.name}{which}: {rerun.label}.", *about]))
+        if not is_contest:
+            found.verdicts.append(" ".join([f"Best {metric.name}{which}: {rerun.label}.", *about]))
         title = f"Every cell{which}, by {metric.name} (* best, = cannot be told from the best)"
         found.appendix.append((title, sheets.ranking_sheet(cells, metric)))
+    if is_contest:
+        found.verdicts += contests.verdicts(group)
+        found.tables += contests.tables(group)
+        found.remarks += contests.remarks(group)
+        return
     if reruns[1:]:
         found.remarks.append(sentences.APART)
     else:

@@ -1,7 +1,9 @@
 """How a sweep's metric depends on each of its keys."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.folders import slug
 from rlcli.store.summaries import Cell, GroupSummary, Winner
+from rlcli.views.contests import heats
 from rlcli.views.report import style
 from rlcli.views.report.style import Offer, Plate
 from rlcli.views.sheets import figure as in_figures
@@ -21,82 +24,117 @@ from rlcli.views.sheets import tie_mark
 from rlcli.wording import brief
 
 _MOST_LINES = 7
+_MOST_PANELS = 12
 _MOST_TICKS = 12
 _BEST: dict[str, Any] = {"color": style.INK, "markersize": 12, "fillstyle": "none", "zorder": 4}
 
 
+Lines = dict[str, list[Cell]]  # by their labels
+
+
 def sweep_offers(summary: GroupSummary, metric: Metric) -> Iterator[Offer]:
-    keys = [key for key, values in summary["grid"].items() if len(values) > 1]
+    grid = summary["grid"]
+    keys = [key for key, values in grid.items() if len(values) > 1]
+    is_whole = len(summary["cells"]) == math.prod(map(len, grid.values()))
+    is_simple = "by_algorithm" not in summary or (is_whole and len(summary["winners"]) == 1)
     for key in keys:
-        others = [other for other in keys if other != key]
-        yield Offer(f"sensitivity-{slug(key)}", partial(_sensitivity, summary, metric, key, others))
-    if len(keys) == 2:
+        if is_simple:
+            others = [other for other in keys if other != key]
+            lines, held = _lines(summary, key, others)
+            panels = {"Mean over seeds, with 95% interval": lines}
+        else:
+            panels, held = _by_algorithm(summary, key), "each algorithm's best"
+        if any(len(cells) > 1 for lines in panels.values() for cells in lines.values()):
+            draw = partial(_sensitivity, summary, metric, key, panels, held)
+            yield Offer(f"sensitivity-{slug(key)}", draw)
+    if len(keys) == 2 and is_whole:
         yield Offer("grid", partial(_heat_map, summary, metric, *keys))
 
 
-def _sensitivity(summary: GroupSummary, metric: Metric, key: str, others: list[str]) -> Plate:
+def _sensitivity(
+    summary: GroupSummary, metric: Metric, key: str, panels: dict[str, Lines], held: str
+) -> Plate:
+    """`held` says at whose values the other keys stay, if they do."""
     values = summary["grid"][key]
-    lines = _lines(summary, others)
-    figure, (axes,) = style.panels(1, 3.0)
+    figure, all_axes = style.panels(len(panels), 2.2 if len(panels) > 1 else 3.0, abreast=2)
     is_numeric = all(type(value) in (int, float) for value in values)
-    x = np.array(values if is_numeric else range(len(values)), dtype=float)
-    order = x.argsort()
-    entries, rings = [], []
-    for place, (label, cells) in enumerate(lines.items()):
-        mean, low, high = _scores(cells, metric.name)[order].T
-        # Names have no order, so their marks stand side by side and no line joins them.
-        shift = 0 if is_numeric else 0.5 * ((place + 0.5) / len(lines) - 0.5)
-        line = axes.errorbar(
-            x[order] + shift,
-            mean,
-            [mean - low, high - mean],
-            color=style.colour(place),
-            marker=style.marker(place),
-            markersize=4,
-            linestyle="-" if is_numeric else "",
-            elinewidth=1,
-        )
-        entries.append((line[0], label or "mean"))
-        best = np.array([cell["rank"] == 1 for cell in cells])[order]
-        rings = axes.plot(x[order][best] + shift, mean[best], "o", **_BEST)
-    if is_numeric:
-        _number_axis(axes, x[order])
-    else:
-        _name_ticks(axes.xaxis, values)
-        axes.set_xlim(-0.5, len(values) - 0.5)
-    axes.set(xlabel=style.short(key), ylabel=_metric_axis(metric))
-    axes.set_title("Mean over seeds, with 95% interval", color=style.GREY)
-    axes.grid(axis="y")
-    one_environment = len(summary["winners"]) == 1
-    style.legend(
-        figure, [*entries, (rings[0], "best" if one_environment else "best on its environment")]
-    )
+    positions = dict(zip(map(repr, values), values if is_numeric else count(), strict=False))
+    entries: dict[str, Any] = {}
+    for axes, (title, lines) in zip(all_axes, panels.items(), strict=True):
+        for place, (label, cells) in enumerate(lines.items()):
+            if not cells:
+                continue
+            # Names have no order, so their marks stand side by side and no line joins them.
+            shift = 0 if is_numeric else 0.5 * ((place + 0.5) / len(lines) - 0.5)
+            x = np.array([positions[repr(cell["settings"][key])] + shift for cell in cells], float)
+            order = x.argsort()
+            mean, low, high = _scores(cells, metric.name)[order].T
+            entries[label or "mean"] = axes.errorbar(
+                x[order],
+                mean,
+                [mean - low, high - mean],
+                color=style.colour(place),
+                marker=style.marker(place),
+                markersize=4,
+                linestyle="-" if is_numeric else "",
+                elinewidth=1,
+            )[0]
+            best = np.array([cell["rank"] == 1 for cell in cells])[order]
+            [ring] = axes.plot(x[order][best], mean[best], "o", **_BEST)
+        if is_numeric:
+            _number_axis(axes, np.sort(np.array(values, float)))
+        else:
+            _name_ticks(axes.xaxis, values)
+            axes.set_xlim(-0.5, len(values) - 0.5)
+        axes.set(xlabel=style.short(key), ylabel=style.metric_axis(metric))
+        axes.set_title(style.short(title), color=style.GREY)
+        axes.grid(axis="y")
+    ringed = "best on its environment" if summary["winners"][1:] else "best"
+    style.legend(figure, [*((line, label) for label, line in entries.items()), (ring, ringed)])
 
     caption = "Scores on the sweep's own seeds, which flatter the best cell."
-    if others and len(lines) == 1:
-        whose = "the winner's" if one_environment else "the first winner's"
-        caption += f" The other keys are held at {whose} values."
-    drawn = [cell for cells in lines.values() for cell in cells]
+    caption += f" The other keys are held at {held} values." if held else ""
+    drawn = [cell for lines in panels.values() for cells in lines.values() for cell in cells]
     return Plate(f"Sensitivity to {key}", caption, figure, *_numbers(summary, drawn))
 
 
-def _lines(summary: GroupSummary, others: list[str]) -> dict[str, list[Cell]]:
-    """A line for each setting of the other keys; if those are too many, for the winner's only."""
+def _lines(summary: GroupSummary, key: str, others: list[str]) -> tuple[Lines, str]:
+    """A line for each setting of the other keys; if those are too many, for the best's only."""
     groups: dict[str, list[Cell]] = {}
     for cell in summary["cells"]:
-        groups.setdefault(_identity(cell, others), []).append(cell)
-    lines = list(groups.values())
+        if key in cell["settings"]:
+            groups.setdefault(_apart_from(key, cell), []).append(cell)
+    lines, held = list(groups.values()), ""
     if len(lines) > _MOST_LINES:
-        lines = [groups[_identity(summary["winners"][0], others)]]
-    labelled: dict[str, list[Cell]] = {}
+        lines = [min(lines, key=lambda cells: min((c["environment"], c["rank"]) for c in cells))]
+        held = "the first winner's" if summary["winners"][1:] else "the winner's"
+    labelled: Lines = {}
     for place, cells in enumerate(lines, 1):
-        label = ", ".join(f"{key} {brief(cells[0]['settings'][key])}" for key in others)
+        own = cells[0]["settings"]
+        label = ", ".join(f"{other} {brief(own[other])}" for other in others if other in own)
         labelled[f"{label} #{place}" if label in labelled else label] = cells
-    return labelled
+    return labelled, held
 
 
-def _identity(cell: Cell | Winner, keys: list[str]) -> str:
-    return repr([cell["settings"][key] for key in keys])
+def _by_algorithm(summary: GroupSummary, key: str) -> dict[str, Lines]:
+    """A panel for each environment, with a line for each algorithm that was tuned in this key."""
+    panels = {}
+    for name, heat in list(zip(summary["environments"], heats(summary), strict=True))[
+        :_MOST_PANELS
+    ]:
+        panels[name] = {
+            finalist["algorithm"]: [
+                cell
+                for cell in summary["cells"]
+                if key in finalist["tuned"] and _apart_from(key, cell) == _apart_from(key, finalist)
+            ]
+            for finalist in heat
+        }
+    return panels
+
+
+def _apart_from(key: str, cell: Cell | Winner) -> str:
+    return repr([each for each in cell["settings"].items() if each[0] != key])
 
 
 def _number_axis(axes: Axes, x: Floats) -> None:
@@ -146,17 +184,15 @@ def _heat_map(summary: GroupSummary, metric: Metric, down: str, across: str) -> 
     _name_ticks(axes.xaxis, grid[across])
     _name_ticks(axes.yaxis, grid[down])
     axes.set(xlabel=style.short(across), ylabel=style.short(down))
-    axes.set_title(f"{_metric_axis(metric)}; * is the best, and = a tie with it", color=style.GREY)
+    axes.set_title(
+        f"{style.metric_axis(metric)}; * is the best, and = a tie with it", color=style.GREY
+    )
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     caption = "The mean of every cell. Brighter is better."
     if summary["winners"][1:]:
         caption += " Each environment has its own best."
     return Plate("The whole grid", caption, figure, *_numbers(summary, cells))
-
-
-def _metric_axis(metric: Metric) -> str:
-    return f"{metric.name} ({'higher' if metric.higher_is_better else 'lower'} is better)"
 
 
 def _scores(cells: list[Cell], metric: str) -> Floats:
@@ -167,7 +203,7 @@ def _scores(cells: list[Cell], metric: str) -> Floats:
 def _numbers(summary: GroupSummary, cells: list[Cell]) -> tuple[list[str], list[list[object]]]:
     keys, metric = list(summary["grid"]), summary["select"]
     rows = [
-        [*(_setting(cell["settings"][key]) for key in keys), *scores, cell["rank"]]
+        [*(_setting(cell["settings"].get(key, "")) for key in keys), *scores, cell["rank"]]
         for cell, scores in zip(cells, _scores(cells, metric).tolist(), strict=True)
     ]
     return [*keys, metric, "ci95_low", "ci95_high", "rank"], rows

@@ -1,5 +1,6 @@
 """What `sweep` prints."""
 
+import math
 from typing import Any
 
 from rich.text import Text
@@ -7,7 +8,7 @@ from rich.text import Text
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
 from rlcli.store.summaries import Cell, mean_of
-from rlcli.views import sentences, sheets
+from rlcli.views import contests, sentences, sheets
 from rlcli.views.terminal.console import say, show, table, text, width
 from rlcli.wording import brief
 
@@ -24,18 +25,11 @@ _SHADES = (
 
 def show_sweep(group: Group) -> None:
     summary, reruns, metric = group.summary, group.featured, group.selected
-    direction = "higher" if metric.higher_is_better else "lower"
+    if "by_algorithm" in summary:
+        _show_contest(group)
+        return
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
-        cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
-        which = f", environment {environment + 1} of {len(reruns)}" if reruns[1:] else ""
-        say(f"\nMean {metric.name}, {direction} is better{which}", "bold")
-        key = "  * best   = cannot be told from the best"
-        if len(reruns) == 1 and (heat_map := _heat_map(cells, summary["grid"], metric)):
-            show(*heat_map)
-        else:
-            table(sheets.ranking_sheet(cells, metric, _MOST_ROWS), indent=2)
-            key += f"; {len(cells) - _MOST_ROWS:,} more in --json" if cells[_MOST_ROWS:] else ""
-        say(key, "dim")
+        cells = _show_cells(group, environment)
         say(f"\nBest: {rerun.label}", "bold")
         say(" ".join(sentences.on_winner(winner, cells, metric, len(rerun.seeds))))
         for caution in sentences.cautions_on([rerun]):
@@ -44,9 +38,39 @@ def show_sweep(group: Group) -> None:
         say(f"\n{sentences.APART}")
 
 
+def _show_cells(group: Group, environment: int) -> list[Cell]:
+    summary, metric, count = group.summary, group.selected, len(group.summary["winners"])
+    cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
+    direction = "higher" if metric.higher_is_better else "lower"
+    which = f", environment {environment + 1} of {count}" if count > 1 else ""
+    say(f"\nMean {metric.name}, {direction} is better{which}", "bold")
+    key = "  * best   = cannot be told from the best"
+    if count == 1 and (heat_map := _heat_map(cells, summary["grid"], metric)):
+        show(*heat_map)
+    else:
+        table(sheets.ranking_sheet(cells, metric, _MOST_ROWS), indent=2)
+        key += f"; {len(cells) - _MOST_ROWS:,} more in --json" if cells[_MOST_ROWS:] else ""
+    say(key, "dim")
+    return cells
+
+
+def _show_contest(group: Group) -> None:
+    """Over several environments, the cells would bury the result. The report has them."""
+    if len(group.summary["environments"]) == 1:
+        _show_cells(group, 0)
+    for title, sheet in contests.tables(group):
+        say(f"\n{title}", "bold")
+        table(sheet, indent=2)
+    say()
+    for verdict in contests.verdicts(group):
+        say(verdict, "bold")
+    for remark in contests.remarks(group):
+        say(remark)
+
+
 def _heat_map(cells: list[Cell], grid: dict[str, list[Any]], metric: Metric) -> list[Text]:
-    """Nothing unless there are two keys, and they fit."""
-    if len(grid) != 2:
+    """Nothing unless there are two keys with a cell for every pair, and they fit."""
+    if len(grid) != 2 or len(cells) < math.prod(map(len, grid.values())):
         return []
     (down, rows), (across, columns) = grid.items()
     means = [mean_of(cell["metrics"], metric.name) for cell in cells]

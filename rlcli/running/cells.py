@@ -1,0 +1,84 @@
+"""The cells of a sweep. A key that only some of them have a use for applies to those."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+from rlcli.agents.registry import find_algorithm
+from rlcli.config.grid import Axes
+from rlcli.config.layers import Resolved, resolve
+from rlcli.config.merging import Setting
+from rlcli.errors import InputError
+from rlcli.options import option_spelling
+from rlcli.running.plan import Plan
+from rlcli.running.preparation import JobBuilder
+from rlcli.running.unused import point_out
+
+
+class Cell(NamedTuple):
+    settings: dict[str, Any]  # the swept ones that it uses
+    resolved: Resolved
+    plan: Plan
+
+
+def cells_of(
+    axes: Axes, from_file: list[Setting], overrides: list[Setting], builder: JobBuilder
+) -> Iterator[Cell]:
+    """Each once, however many values there are of keys that play no part in it."""
+    grid, seen, unused = _Grid(axes, from_file, overrides), set(), []
+    for swept in grid:
+        resolved = grid.resolved(swept)
+        plan = builder.draft(resolved)
+        unused.append((resolved, plan.unused))
+        settings = {each.key: each.value for each in swept if each.head not in plan.unused}
+        if not settings:
+            key = swept[0].head
+            raise InputError(
+                f"sweep: {key} has no effect, since {plan.unused[key]}. Sweep another key."
+            )
+        if (identity := repr(settings)) not in seen:
+            seen.add(identity)
+            yield Cell(settings, resolved, plan)
+    point_out(unused)
+
+
+class _Grid:
+    def __init__(self, axes: Axes, from_file: list[Setting], overrides: list[Setting]) -> None:
+        self._axes, self._from_file, self._overrides = axes, from_file, overrides
+        self._options: dict[str, set[str]] = {}
+        named = [each for axis in axes.values() for each in axis if _names_algorithm(each)]
+        self._known = {option for each in named for option in self._options_of(each)}
+
+    def __iter__(self) -> Iterator[list[Setting]]:
+        """The swept settings of each cell, without the options that its algorithm lacks."""
+        fitting = (self._fitting(every, every) for every in product(*self._axes.values()))
+        return iter({repr(swept): swept for swept in fitting}.values())
+
+    def resolved(self, swept: Sequence[Setting]) -> Resolved:
+        # An option of the algorithm or environment goes on top of whichever one the cell has.
+        parts = [setting for setting in self._overrides if setting.part]
+        return resolve(self._fitting([*self._from_file, *self._overrides, *swept, *parts], swept))
+
+    def _fitting(self, settings: Sequence[Setting], swept: Sequence[Setting]) -> list[Setting]:
+        """An option that none of the algorithms has is kept, so that it is refused."""
+        own = [self._options_of(each) for each in swept if _names_algorithm(each)]
+        lacking = self._known - own[-1] if own else set()
+        return [
+            each
+            for each in settings
+            if each.head != "algorithm" or option_spelling(each.part.split(".")[0]) not in lacking
+        ]
+
+    def _options_of(self, naming: Setting) -> set[str]:
+        if (identity := repr(naming)) not in self._options:
+            first_env = [axis[0] for key, axis in self._axes.items() if key.startswith("env")]
+            resolved = resolve([*self._from_file, *self._overrides, *first_env, naming])
+            choice = resolved.config.algorithm
+            with resolved.blame("algorithm"):
+                defaults = find_algorithm(choice["name"], choice).defaults()
+            self._options[identity] = set(map(option_spelling, defaults))
+        return self._options[identity]
+
+
+def _names_algorithm(setting: Setting) -> bool:
+    return setting.head == "algorithm" and setting.is_naming

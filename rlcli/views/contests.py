@@ -1,0 +1,139 @@
+"""What the terminal and the page both say about a sweep over algorithms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rlcli.analysis.statistics import FEW_SEEDS
+from rlcli.scoring.metrics.metric import Metric
+from rlcli.store.groups import Group
+from rlcli.store.summaries import Finalist, GroupSummary, Standing
+from rlcli.views.sheets import Sheet, figure, statistics
+from rlcli.views.words import counted, interval, p_value, symbol
+from rlcli.wording import NONE, brief
+
+_EDGE = "†"
+_AGAINST = "against the first"
+_SCORED = {
+    "greedy_return": "the final policy's return",
+    "greedy_success": "the final policy's success",
+    "train_return": "the return of all training episodes",
+    "final_return": "the return of the last training episodes",
+}
+
+
+def heats(summary: GroupSummary) -> list[list[Finalist]]:
+    """Each environment's finalists, in the order of the grid."""
+    return [
+        [each for each in summary["by_algorithm"] if each["environment"] == environment]
+        for environment in range(len(summary["environments"]))
+    ]
+
+
+def in_order(standings: Sequence[Standing]) -> list[int]:
+    return sorted(range(len(standings)), key=lambda place: standings[place]["rank"])
+
+
+def tables(sweep: Group) -> list[tuple[str, Sheet]]:
+    """One for each environment and one over them all, each with its title."""
+    summary, metric = sweep.summary, sweep.selected
+    direction = "higher" if metric.higher_is_better else "lower"
+    titled = [
+        (f"{name}: {metric.name} on fresh seeds, {direction} is better", _heat_sheet(heat, metric))
+        for name, heat in zip(summary["environments"], heats(summary), strict=True)
+    ]
+    if "overall" in summary:
+        titled.append((f"Overall: {scale(summary)}", _overall_sheet(summary)))
+    return titled
+
+
+def scale(summary: GroupSummary) -> str:
+    return f"{_SCORED[summary['overall_on']]}, from random (0) to optimal (1)"
+
+
+def verdicts(sweep: Group) -> list[str]:
+    """Who won, on the evidence of the fresh seeds."""
+    summary = sweep.summary
+    found = [
+        f"On {name}, {_finding(heat)}."
+        for name, heat in zip(summary["environments"], heats(summary), strict=True)
+    ]
+    return [f"Overall, {_finding(summary['overall'])}."] if "overall" in summary else found
+
+
+def remarks(sweep: Group) -> list[str]:
+    """How far the contest was fair."""
+    summary, seeds = sweep.summary, counted(sweep.manifest["seeds"], "fresh seed")
+    finalists, names = summary["by_algorithm"], summary["environments"]
+    tried = {each["algorithm"]: each["tried"] for each in finalists}
+    lines = [f"Each algorithm's best cell was trained again on {seeds}."]
+    if len(set(tried.values())) > 1:
+        counts = ", ".join(f"{name} {count:,}" for name, count in tried.items())
+        lines.append(f"They had unequal numbers of cells to choose from: {counts}.")
+    if "overall" in summary:
+        lines.append("The overall interval is over seeds. It says nothing of other environments.")
+    if any(each["on_edge"] for each in finalists):
+        lines.append(f"{_EDGE} marks the edge of the grid: a better value may lie beyond.")
+    for run, each in zip(sweep.finalists, finalists, strict=True):
+        if count := len(run.summary["diverged"]):
+            where = f"{each['algorithm']} on {names[each['environment']]}"
+            lines.append(f"The values of {where} diverged in {counted(count, 'seed')}.")
+    if sweep.manifest["seeds"] < FEW_SEEDS:
+        lines.append(f"With under {FEW_SEEDS} seeds, the choices and the intervals are rough.")
+    return lines
+
+
+def _finding(standings: Sequence[Standing]) -> str:
+    best, *others = (standings[place] for place in in_order(standings))
+    level = [each["algorithm"] for each in others if each["tied_with_best"]]
+    if len(level) == len(others):
+        return "there is no clear difference"
+    beaten = [each["algorithm"] for each in others if not each["tied_with_best"]]
+    if not level:
+        return f"{best['algorithm']} does best"
+    return (
+        f"{best['algorithm']} beats {', '.join(beaten)}, with no clear difference from "
+        f"{', '.join(level)}"
+    )
+
+
+def _heat_sheet(heat: list[Finalist], metric: Metric) -> Sheet:
+    rows = []
+    for finalist in (heat[place] for place in in_order(heat)):
+        mean, _, spread = statistics(metric, finalist["metrics"][metric.name])
+        settings = _chosen(finalist)
+        rows.append([finalist["algorithm"], settings, mean, spread, _against_first(finalist)])
+    baselines: Any = heat[0]["baselines"]
+    for name in ("optimal", "random"):
+        if (score := (baselines.get(name) or {}).get(metric.name)) is not None:
+            rows.append([name, "", figure(metric, score), "", ""])
+    columns = ["", "at its best" * any(row[1] for row in rows), "mean", "95% interval", _AGAINST]
+    return Sheet(columns, rows, (0, 1, 4), faint=set(range(len(heat), len(rows))), strong={0})
+
+
+def _chosen(finalist: Finalist) -> str:
+    return ", ".join(
+        f"{symbol(key.removeprefix('algorithm.'))} {brief(value)}"
+        + _EDGE * (key in finalist["on_edge"])
+        for key, value in finalist["tuned"].items()
+    )
+
+
+def _overall_sheet(summary: GroupSummary) -> Sheet:
+    overall, rows = summary["overall"], []
+    for place in in_order(overall):
+        score, standing = overall[place]["score"], _against_first(overall[place])
+        mean = NONE if score["mean"] is None else f"{score['mean']:.3f}"
+        rows.append([overall[place]["algorithm"], mean, interval(score["ci95"]), standing])
+    return Sheet(["", "score", "95% interval", _AGAINST], rows, (0, 3), strong={0})
+
+
+def _against_first(standing: Standing) -> str:
+    if (gap := standing["from_best"]) is None:
+        return ""
+    if standing["tied_with_best"]:
+        return "no clear difference"
+    return "worse in every seed" if gap["constant"] else _tested(gap["p"])
+
+
+def _tested(p: float | None) -> str:
+    return "" if p is None else p_value(p)
