@@ -140,6 +140,14 @@ def test_a_sweep_selects_by_a_meter_in_its_own_direction(write, cli):
     assert best["settings"] == {"algorithm.weight": 1}
 
 
+def test_alpha_is_neither_shown_nor_blamed_where_it_is_not_used(write, cli):
+    write("mine.py", METERED)
+    command = ("train", "--env", "cliff", "--seeds", 3, "--episodes", 20, "--algorithm")
+    assert "α" in cli(*command, "qlearning").said
+    said = cli(*command, "mine.py:Metered").said
+    assert "α" not in said
+
+
 @pytest.mark.parametrize(
     ("names", "uncompiled"), [(ALGORITHMS_OF_0_1, True), ("prioritized-sweeping", False)]
 )
@@ -154,3 +162,10 @@ def test_copies_of_the_first_built_ins_work_after_the_changelogs_step(
     if uncompiled:
         monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     subprocess.run([sys.executable, "-c", COPIES_MATCH, *names.split()], check=True)
+
+
+def test_a_method_can_print(write, process):
+    write("mine.py", METERED + "        print('paid', step.reward)\n")
+    command = "train --env gridworld --algorithm mine.py:Metered --episodes 1 --seeds 1"
+    for _ in ("compiled", "from the cache"):
+        assert "paid -1.0" in process(*command.split()).said

@@ -2,7 +2,7 @@
 
 from rlcli.jit.kernels import Kernel, compiling_is_off, kernel
 from rlcli.jit.memory import Record, frozen, index, pack, plain, record, record_type, stop_requested
-from rlcli.jit.methods import compiled, inline
+from rlcli.jit.methods import compiled, inline, unchecked
 from rlcli.jit.threads import in_background, interruptible, on_all_cores, usable_cores
 
 __all__ = [
@@ -22,5 +22,6 @@ __all__ = [
     "record",
     "record_type",
     "stop_requested",
+    "unchecked",
     "usable_cores",
 ]

@@ -17,6 +17,7 @@ from rlcli.errors import logger
 from rlcli.jit import cache
 from rlcli.jit.dependencies import Dependencies
 from rlcli.jit.methods import FAST
+from rlcli.jit.pipelines import ForCalling
 from rlcli.jit.threads import interruptible
 
 Arguments = ParamSpec("Arguments")
@@ -72,7 +73,7 @@ class Kernel(Generic[Arguments, Result]):
         logger.info("Compiling for this machine. It takes a few seconds, the first time only.")
         # Machine code is found by its function's name, so each version needs a name of its own.
         self._function.__qualname__ = f"{self._function.__name__}_{key}"
-        dispatcher = numba.njit(nogil=True, **FAST)(self._function)
+        dispatcher = numba.njit(nogil=True, pipeline_class=ForCalling, **FAST)(self._function)
         dispatcher.compile(signature)
         return dispatcher.overloads[signature]
 

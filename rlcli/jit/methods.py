@@ -18,6 +18,8 @@ from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import infer_getattr, lower_builtin
 
+from rlcli.jit.pipelines import ForInlining
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
@@ -32,7 +34,8 @@ def inline(function: Function) -> Function:
     """Compile a function into its callers. Called from Python, it runs as plain Python."""
     if config.DISABLE_JIT:
         return function
-    return cast(Function, _Inlined(function, targetoptions=_INLINED | {"nopython": True}))
+    options = _INLINED | {"nopython": True}
+    return cast(Function, _Inlined(function, targetoptions=options, pipeline_class=ForInlining))
 
 
 class _Inlined(CPUDispatcher):  # type: ignore[misc]
@@ -52,16 +55,24 @@ def compiled(cls: Class, *, users: bool = False) -> Class:
     return cls
 
 
+def unchecked(cls: Class) -> Class:
+    """As `compiled`, for a class that takes no index from an agent, or only checked ones."""
+    setattr(cls, "_is_unchecked", True)  # noqa: B010
+    return compiled(cls)
+
+
 @cache
 def _dispatcher(method: Callable[..., Any], **options: Any) -> Any:
-    return njit(**_INLINED | {"boundscheck": True} | options)(method)
+    if not options.get("_nrt"):  # Only Numba's own pipeline prunes the counting of references.
+        options["pipeline_class"] = ForInlining
+    return njit(**_INLINED | options)(method)
 
 
 @cache
 def _compile(cls: Any, name: str, args: tuple[Any, ...]) -> Any:
     method = getattr(cls, name)
     if not cls._is_users:
-        return _dispatcher(method)
+        return _dispatcher(method, boundscheck=not hasattr(cls, "_is_unchecked"))
     # Being able to allocate halves the speed, so give it up if the machine code never does.
     able, lean = (_dispatcher(method, **FOR_USERS | {"_nrt": nrt}) for nrt in (True, False))
     able.compile(args)
