@@ -10,13 +10,19 @@ COMPARE = "compare qlearning sarsa --env cliff"
 SEEDS = {"cliff": (40_000, 1000, 10), "taxi": (3000, 100, 1)}
 
 
+def training(name):
+    """The command that does the rivals' work."""
+    work = WORKLOADS[name]
+    settings = f"--alpha {work.alpha} --gamma {work.gamma} --episodes {work.episodes}"
+    line = f"train --env {work.env} {settings} --epsilon {EPSILON} --max-steps {MAX_STEPS}"
+    return f"{line} --seeds {SEEDS[name][0]} --json"
+
+
 def against_rivals():
     """Steps a second on one core. rlcli's time is its whole process; the rivals' is their loop."""
-    for name, work in WORKLOADS.items():
-        ours, for_jax, for_loop = SEEDS[name]
-        settings = f"--alpha {work.alpha} --gamma {work.gamma} --episodes {work.episodes}"
-        line = f"train --env {work.env} {settings} --epsilon {EPSILON} --max-steps {MAX_STEPS}"
-        timing = rlcli(f"{line} --seeds {ours} --json", one_core=True)
+    for name in WORKLOADS:
+        _, for_jax, for_loop = SEEDS[name]
+        timing = rlcli(training(name), one_core=True)
         final = timing.json["metrics"]["final_return"]["mean"]
         show(f"{name}: rlcli", f"{timing.steps_a_second / 1e6:7.2f} M/s", f"return {final:.1f}")
         for other, arguments in (("jax_vmap", (for_jax, "warm")), ("gymnasium_loop", (for_loop,))):

@@ -17,12 +17,14 @@ import resource, subprocess, sys, time
 began = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True)
 seconds = time.perf_counter() - began
-print("", seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print("", seconds, used.ru_utime + used.ru_stime, used.ru_maxrss, file=sys.stderr)
 """
 
 
 class Timing(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
     stdout: str
 
@@ -32,7 +34,8 @@ class Timing(NamedTuple):
 
     @property
     def steps_a_second(self):
-        return self.json["metrics"]["steps"]["mean"] * self.json["seeds"] / self.seconds
+        """Of one core. CPU time is less upset by whatever else the machine is doing."""
+        return self.json["metrics"]["steps"]["mean"] * self.json["seeds"] / self.cpu_seconds
 
 
 def python(*arguments, one_core=False, repeats=REPEATS, before=lambda: None, **environment):
@@ -47,8 +50,8 @@ def python(*arguments, one_core=False, repeats=REPEATS, before=lambda: None, **e
         done = subprocess.run(launch, env=os.environ | environment, capture_output=True, text=True)
         if done.returncode:
             sys.exit(f"failed: {' '.join(command)}\n{done.stderr}")
-        *_, seconds, kilobytes = done.stderr.split()
-        timings.append(Timing(float(seconds), int(kilobytes) / 1000, done.stdout))
+        seconds, cpu_seconds, kilobytes = map(float, done.stderr.split()[-3:])
+        timings.append(Timing(seconds, cpu_seconds, kilobytes / 1000, done.stdout))
     return min(timings)
 
 
