@@ -131,7 +131,8 @@ def test_fit_reads_an_exported_log():
     (log,) = rlcli.export(train(), "log", epsilon=0, episodes=3)
     fit = rlcli.fit(log, gamma=1, env="cliff")
     assert fit.summary["coverage"]["transitions"] == 3 * 13
-    assert fit.summary["values"]["policy"] == pytest.approx({"estimated": -13, "true": -13})
+    values = fit.summary["values"]["policy"]
+    assert [values["estimated"], values["true"]] == pytest.approx([-13, -13])
     assert greedy_return(*rlcli.export(fit, "policy"), env="cliff") == -13
     assert play(course_model(fit)) == -13
     assert len(rows_of(*rlcli.export(fit, "csv"))) == 13
@@ -148,13 +149,13 @@ def test_a_fit_without_an_environment_plays_in_its_own_model(write, refused):
 
 def test_a_live_run_makes_the_round_trips(write, refused):
     env = f"./{write('corridor.py', CORRIDOR)}:Corridor"
-    run = train(env, seeds=1, episodes=50, alpha=0.5)
+    run = train(env, seeds=1, episodes=50, alpha=0.5, live=True)
     assert greedy_return(*rlcli.export(run, "policy"), env=env) == -2
     (log,) = rlcli.export(run, "log", epsilon=0.5, episodes=20)
     fit = rlcli.fit(log, gamma=1, out="fit")
     assert fit.summary["q"] == {"5": {"0": -3, "1": -2}, "6": {"0": -2, "1": -1}}
     assert greedy_return(fit, env=env) == -2
-    assert "runs live" in refused("fit", log, "--env", env)
+    assert "runs live" in refused("fit", log, "--env", "CartPole-v1")
     assert "registered environment" in refused("export", "run", "--as", "hf")
 
 

@@ -26,6 +26,10 @@ def fitted(log, gamma=0.9, **options):
     return rlcli.fit(log, gamma=gamma, **options).summary
 
 
+def in_sample_and_true(summary):
+    return [summary["values"]["policy"][key] for key in ("in_sample", "true")]
+
+
 def lake_log(episodes, chances, **options):
     """Gymnasium's own steps, with its numbers for actions."""
     env, rng, rows = gymnasium.make("FrozenLake-v1", **options), np.random.default_rng(0), []
@@ -92,8 +96,8 @@ def test_one_lucky_sample_fools_the_model_but_not_pessimism(write):
     env = write("bet.yaml", f"start: s\ntransitions: {{s: {{{actions}}}}}")
     log = log_of(*["s,safe,1,end,1"] * 25, "s,gamble,10,end,1")
     model, pessimistic = fitted(log, method="model,pessimistic", env=str(env))["runs"]
-    assert model["values"]["policy"] == pytest.approx({"estimated": 10, "true": 0.5})
-    assert pessimistic["values"]["policy"] == pytest.approx({"estimated": 1, "true": 1})
+    assert in_sample_and_true(model) == pytest.approx([10, 0.5])
+    assert in_sample_and_true(pessimistic) == pytest.approx([1, 1])
     assert pessimistic["q"]["s"] == pytest.approx({"safe": 1, "gamble": 10 - 2 * 9 * (1 - 1 / 5)})
 
 
@@ -187,9 +191,10 @@ def test_at_gamma_1_a_rewarding_cycle_is_refused(refused):
 
 def test_estimates_begin_where_the_environment_does(configs):
     """The log's second row begins an episode in `ready`, which would lift the estimate to 2.8."""
-    values = fitted(configs / "logs/inspect.csv", env="inspect")["values"]
-    assert values["policy"] == pytest.approx({"estimated": 2.7, "true": 2.7})
-    assert values["logged"] == pytest.approx({"estimated": 1.85, "true": 1.85})
+    summary = fitted(configs / "logs/inspect.csv", env="inspect")
+    assert in_sample_and_true(summary) == pytest.approx([2.7, 2.7])
+    logged = summary["values"]["logged"]
+    assert [logged["estimated"], logged["true"]] == pytest.approx([1.85, 1.85])
 
 
 def test_several_methods_stand_side_by_side_in_80_columns(cli, configs):

@@ -116,6 +116,7 @@ FAULTS = [
     (with_notes('"oops', "", '"again'), "line 2: a quote"),
     (HEADER + "1,go,0,2.0,0\n2,go,1,3.0,1\n", "line 2, column 'next_state': '2.0' is written '2'"),
     (HEADER + "1,go,0,NA,0\n1,go,1,2,1\n", "line 2, column 'next_state': 'NA' marks a missing"),
+    ("episode,s,a,r\n1,a,go,1\nNULL,a,go,1", "line 3, column 'episode': 'NULL' marks a missing"),
     ("s,a,r,propensity\na,go,1,0.5\na,go,1,0", "line 3, column 'propensity': '0' is not the"),
     ("s,a,r,propensity\na,go,1,50", "line 2, column 'propensity': '50' is not the"),
     ("episode,step,s,a,r\n1,2,a,go,1\n1,1,a,go,1\n1,2,b,go,1", "line 4, column 'step': line 2 has"),
@@ -338,7 +339,8 @@ def test_a_minari_data_set_is_read_without_joining_its_episodes(monkeypatch):
     assert summary["coverage"]["transitions"] == len(steps)
     assert summary["coverage"]["episodes"] == 25
     assert summary["policy"] == {"0": "2", "1": "1"}  # right, then down
-    assert summary["values"]["policy"] == pytest.approx({"estimated": 0.5, "true": 0.5})
+    values = summary["values"]["policy"]
+    assert [values["estimated"], values["true"]] == pytest.approx([0.5, 0.5])
 
 
 def test_minari_tuples_are_named_as_a_live_environment_names_them(monkeypatch, cli):

@@ -15,6 +15,7 @@ from rlcli.config.layers import Resolved, layer, resolve
 from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located
+from rlcli.formats.headers import Columns
 from rlcli.mdp.model import Floats
 from rlcli.running import policies, problems, runner
 from rlcli.running.learners import allowed_actions
@@ -66,13 +67,32 @@ class _Scored(NamedTuple):
     left_to_chance: int = 0  # the states that a fit reaches and names no action for
 
 
-def evaluate(policy: Any, /, *, reset_seeds: Any = None, **settings: Any) -> Any:
+def evaluate(
+    policy: Any,
+    /,
+    *,
+    reset_seeds: Any = None,
+    log: Any = None,
+    columns: Columns | None = None,
+    **settings: Any,
+) -> Any:
     """Score a saved run, a policy or Q-table in a file or an array, "random" or "optimal".
 
     `settings` change the environment. With `reset_seeds`, one episode is played in Gymnasium from
-    each `reset(seed=...)`. A folder of runs gives a list of evaluations.
+    each `reset(seed=...)`. With `log`, a path or a DataFrame as `fit` takes it, the value is
+    estimated from that instead. A folder of runs gives a list of evaluations.
     """
-    each = [_evaluate_one(source, reset_seeds, settings) for source in sources_in(policy)]
+    each: list[Any]
+    if log is not None:
+        from rlcli.api.evaluate_log import evaluate_on_log  # Arrow and SciPy are slow to import.
+
+        if reset_seeds is not None:
+            raise InputError("reset seeds play no part in scoring from a log.")
+        each = evaluate_on_log(policy, log, columns, settings)
+    elif columns:
+        raise InputError("columns are those of a log. Name it with --log.")
+    else:
+        each = [_evaluate_one(source, reset_seeds, settings) for source in sources_in(policy)]
     return each if len(each) > 1 else each[0]
 
 

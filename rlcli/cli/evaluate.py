@@ -1,9 +1,11 @@
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import rlcli
 from rlcli.cli import options
+from rlcli.cli.columns import Column, chosen_columns
 from rlcli.cli.outcome import print_json, working
 from rlcli.errors import InputError
 
@@ -28,10 +30,15 @@ def evaluate(
     episodes: Annotated[
         str | None, typer.Option(metavar="N", help="Episodes to sample, where there is no model.")
     ] = None,
+    log: Annotated[
+        Path | None, typer.Option(help="Estimate its value from logged transitions instead.")
+    ] = None,
+    column: Column = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score a policy, on its own environment or a changed one."""
+    """Score a policy: on its own environment, a changed one, or a log."""
     from rlcli.views.terminal.console import say
+    from rlcli.views.terminal.fits import show_log_evaluation
     from rlcli.views.terminal.results import show_evaluation
 
     more = {} if episodes is None else options.parsed([("eval_episodes", episodes)])
@@ -40,7 +47,13 @@ def evaluate(
         raise InputError(f"{min(twice)} is given twice: by an option, and by --set.")
     settings |= more
     with working():
-        result = rlcli.evaluate(policy or rlcli.load_run(), reset_seeds=reset_seeds, **settings)
+        result = rlcli.evaluate(
+            policy or rlcli.load_run(),
+            reset_seeds=reset_seeds,
+            log=log,
+            columns=chosen_columns(column),
+            **settings,
+        )
     evaluations = result if isinstance(result, list) else [result]
     if as_json:
         print_json(
@@ -50,4 +63,7 @@ def evaluate(
     for number, each in enumerate(evaluations):
         if number:
             say()
-        show_evaluation(each.title, each.summary, each.scores)
+        if log:
+            show_log_evaluation(each.title, each.summary)
+        else:
+            show_evaluation(each.title, each.summary, each.scores)

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from rlcli.errors import some_of
+from rlcli.store.summaries import Note
+
 _MOST_NAMED = 4
 _MESSAGES = {
     "single_action": (
@@ -10,8 +13,8 @@ _MESSAGES = {
     ),
     "few_samples": "The policy rests on fewer than {few} samples in {states}.",
     "never_acted_from": (
-        "The log reaches {states} without ending or acting there. To be safe, a step there is "
-        "valued as if the worst logged reward, or 0 if that is less, went on for ever."
+        "The log reaches {states} without ending or acting there. In choosing the policy, a step "
+        "there is valued as if the worst logged reward, or 0 if that is less, went on for ever."
     ),
     "taken_as_endings": (
         "The log marks no endings, so it is taken to end in {states}, where it never acts. To mark "
@@ -29,7 +32,7 @@ _ROW_MESSAGES = {
     ),
     "without_next_state": (
         "There is no next state and no ending in {rows}. The reward counts, and the task is taken "
-        "to go on as it did in other rows of that state and action, or else as badly as it could."
+        "to go on as it did in other rows of that state and action, if there are any."
     ),
     "last_rows_as_endings": (
         "The log marks no endings, so the task is taken to end with each episode's last row, "
@@ -45,11 +48,19 @@ _ENDLESS = (
     "The log marks no endings and acts in every state that it reaches, so the task is taken to go "
     "on for ever. If it does end, add a column 'terminated'."
 )
-UNSETTLED = {
+_OF_A_FIT = ("single_action", "few_samples", "never_acted_from")
+UNSETTLED: Note = {
     "kind": "unsettled",
     "message": (
         "Its path goes round in circles, so the replay may not have settled. Raise --sweeps or "
         "--alpha."
+    ),
+}
+DISAGREEMENT: Note = {
+    "kind": "disagreement",
+    "message": (
+        "The model-based and doubly robust estimates disagree. The state may leave out something "
+        "that decides what comes next."
     ),
 }
 _LOOKALIKES = (
@@ -57,7 +68,26 @@ _LOOKALIKES = (
 )
 
 
-def coverage_notes(coverage: dict[str, Any]) -> list[dict[str, str]]:
+def mismatch_notes(silent_in: list[Any], unlogged_actions: list[Any]) -> list[Note]:
+    """Where a given policy and the log do not meet."""
+    notes: list[Note] = []
+    if silent_in:
+        states = _some_states({"count": len(silent_in), "states": silent_in})
+        message = f"The policy names no action in {states}, so steps from there are not covered."
+        notes.append({"kind": "silent", "message": message})
+    if unlogged_actions:
+        actions = some_of(f"'{action}'" for action in unlogged_actions)
+        message = f"The policy takes {actions}, which the log never does. Check the spelling."
+        notes.append({"kind": "unlogged_actions", "message": message})
+    return notes
+
+
+def reading_notes(coverage: Any) -> list[Note]:
+    """On how the log was read, whether or not a policy is fitted to it."""
+    return [note for note in coverage_notes(coverage) if note["kind"] not in _OF_A_FIT]
+
+
+def coverage_notes(coverage: Any) -> list[Note]:
     messages = {
         kind: message.format(states=_some_states(coverage[kind]), few=coverage["few_means_under"])
         for kind, message in _MESSAGES.items()

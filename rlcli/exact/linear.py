@@ -16,10 +16,10 @@ _SMALL = 1000
 
 
 class LinearSystem:
-    """A x = b, for one b after another."""
+    """A x = b, for one b after another. `error` is the residual to aim for, as a share of x."""
 
-    def __init__(self, matrix: Any) -> None:
-        self._matrix = matrix.tocsr()
+    def __init__(self, matrix: Any, error: float = 1e-14) -> None:
+        self._matrix, self._error = matrix.tocsr(), error
         self._factors: Any = None
 
     def solve(self, b: Floats) -> Floats:
@@ -41,11 +41,11 @@ class LinearSystem:
     def _iterate(self, b: Floats) -> Floats | None:
         """Goes on for as long as every hundred iterations gain three digits."""
         x, residual = np.zeros(len(b)), b
-        while (size := np.abs(residual).max()) > 1e-14 * np.abs(x).max():
-            x += size * bicgstab(self._matrix, residual / size, rtol=1e-14, maxiter=100)[0]
+        while (size := np.abs(residual).max()) > self._error * np.abs(x).max():
+            x += size * bicgstab(self._matrix, residual / size, rtol=self._error, maxiter=100)[0]
             residual = b - self._matrix @ x
             if not np.abs(residual).max() < 1e-3 * size:
-                return x if np.abs(residual).max() <= 1e-13 * np.abs(x).max() else None
+                return x if np.abs(residual).max() <= 10 * self._error * np.abs(x).max() else None
         return x
 
 

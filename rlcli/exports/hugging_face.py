@@ -12,7 +12,6 @@ from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, located
 from rlcli.mdp.model import Floats
 from rlcli.mdp.names import Names
-from rlcli.offline.methods import favouring
 from rlcli.running import runner
 from rlcli.running.policies import Translation
 from rlcli.store.run import Run
@@ -71,7 +70,10 @@ def _indexed_as_in_gymnasium(run: Run, position: int, names: Names) -> Floats:
             "as policy."
         )
     policy = np.maximum(scored.choices[0], 0)
-    return favouring(table, policy).reshape(*map(len, names.states.axes), -1)
+    # The course takes the argmax, so a tie is tipped to the policy's side by one last bit.
+    tied = np.flatnonzero(table.argmax(axis=1) != policy)
+    table[tied, policy[tied]] = np.nextafter(table[tied].max(axis=1), np.inf)
+    return table.reshape(*map(len, names.states.axes), -1)
 
 
 def _training(run: Run, position: int, config: Config) -> dict[str, Any]:

@@ -83,12 +83,10 @@ class Table:
         if any(map(self.parts, columns)):
             tuples, codes = self.tuples(*columns, optional=optional)
             return [joined(parts) for parts in tuples], codes
-        chunks = [chunk for column in columns for chunk in self._text(column).chunks]
-        encoded = pa.chunked_array(chunks, pa.string()).dictionary_encode().combine_chunks()
-        cells = as_numpy(encoded.indices)
+        distinct, cells = _encoded(*map(self._text, columns))
 
         # There are far fewer labels than cells, so tidy the labels and merge any that then agree.
-        tidied = _without_missing([_tidied(text) for text in encoded.dictionary.to_pylist()])
+        tidied = _without_missing([_tidied(text) for text in distinct])
         code_of = {label: code for code, label in enumerate(dict.fromkeys(tidied))}
         if len(code_of) < len(tidied):
             cells = np.array([code_of[label] for label in tidied], np.int32)[cells]
@@ -168,7 +166,8 @@ class Table:
         runs = pc.run_end_encode(self._text(column).combine_chunks())
         labels = pc.utf8_trim(pc.utf8_trim_whitespace(runs.values), '"')
         lengths = np.diff(as_numpy(runs.run_ends), prepend=0)
-        self.refuse(np.repeat(as_numpy(pc.binary_length(labels)) == 0, lengths), column, EMPTY)
+        is_missing = pc.match_substring_regex(labels, f"^(|{'|'.join(map(re.escape, _MISSING))})$")
+        self.refuse(np.repeat(as_numpy(is_missing.cast(pa.uint8())), lengths), column, EMPTY)
         ranks = as_numpy(pc.rank(pc.utf8_lpad(labels, 20), tiebreaker="dense"))
         return np.repeat(ranks.astype(np.int64), lengths)
 
@@ -272,6 +271,23 @@ def holds(column: Any, characters: str) -> bool:
     return any(ord(character) in text for text in texts for character in characters)
 
 
+def _encoded(first: Any, second: Any = None) -> tuple[list[str], Codes]:
+    """The distinct cells of a column or two, and each cell's place among them.
+
+    In a log a next state is mostly the state of the next row, and need not be looked up again.
+    """
+    if second is None:
+        encoded = first.dictionary_encode().combine_chunks()
+        return encoded.dictionary.to_pylist(), as_numpy(encoded.indices)
+    differs = pc.not_equal(first[1:], second[:-1])
+    others = [*second[:-1].filter(differs).chunks, *second[-1:].chunks]
+    distinct, codes = _encoded(pa.chunked_array([*first.chunks, *others], pa.string()))
+    rows = len(first)
+    cells = np.concatenate([codes[:rows], codes[1:rows], codes[-1:]])
+    cells[rows:-1][as_numpy(differs.cast(pa.uint8()).combine_chunks()) > 0] = codes[rows:-1]
+    return distinct, cells
+
+
 def _as_met(numbers: NDArray[np.int64]) -> tuple[NDArray[np.int64], Codes]:
     array = pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(numbers)])
     encoded = array.dictionary_encode()
@@ -287,6 +303,8 @@ def _marks_that_fit(text: Any) -> list[str]:
 
 
 def _tidied(cell: str) -> str:
+    if cell.isascii() and cell.isalnum():
+        return cell
     label = cell.strip()
     # After a space, as in `"a", "b"`, a CSV parser leaves the quotes on.
     if cell[:1].isspace() and len(label) > 1 and label[0] == label[-1] == '"':

@@ -4,18 +4,18 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from string import whitespace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from rlcli.errors import InputError
-from rlcli.formats.cells import as_numpy, holds
+from rlcli.formats.cells import holds
 from rlcli.formats.headers import Wanted
 
 _SEPARATORS = ",;\t|"
@@ -123,10 +123,12 @@ def no_rows(path: Path) -> InputError:
 
 
 def _without_blank_rows(cells: Any) -> Any:
-    blank = np.ones(len(cells), bool)
-    for column in cells.columns:
-        lengths = pc.binary_length(pc.utf8_trim_whitespace(column))
-        blank &= as_numpy(lengths.combine_chunks()) == 0
-        if not blank.any():
-            return cells
-    return cells.filter(~blank)
+    def is_blank(column: Any) -> Any:
+        return pc.or_(
+            pc.utf8_is_space(column), pc.invert(pc.binary_length(column).cast(pa.bool_()))
+        )
+
+    blank = is_blank(cells.column(0))
+    if not pc.any(blank).as_py():
+        return cells
+    return cells.filter(pc.invert(reduce(pc.and_, map(is_blank, cells.columns[1:]), blank)))

@@ -1,21 +1,42 @@
 """How much of the problem a log has seen."""
 
 import unicodedata
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from rlcli.mdp.model import Flags, Ints
-from rlcli.mdp.names import Labels
-from rlcli.offline.dataset import Dataset
+from rlcli.mdp.names import Label, Labels
+from rlcli.offline.dataset import FEW_SAMPLES, Dataset, Reading
 
-FEW_SAMPLES = 5
 _MOST_LISTED = 100
 
 
-def coverage(dataset: Dataset, policy: Ints) -> dict[str, Any]:
+class SomeStates(TypedDict):
+    count: int
+    states: list[Label]  # the first of them
+
+
+class Coverage(Reading):
+    transitions: int
+    episodes: int
+    states: int
+    states_acted_from: int
+    actions: int
+    pairs: int
+    without_next_state: int
+    last_rows_as_endings: int
+    few_means_under: int
+    few_samples: SomeStates  # of the policy's own choice
+    single_action: SomeStates
+    never_acted_from: SomeStates
+    taken_as_endings: SomeStates
+    lookalikes: list[str]
+
+
+def coverage(dataset: Dataset, choices: Ints) -> Coverage:
     counts = dataset.counts
-    samples = counts[np.arange(len(counts)), policy]
+    samples = counts[np.arange(len(counts)), choices]
     inferred_endings = dataset.terminated & (not dataset.reading["marks_endings"])
     return {
         "transitions": len(dataset.state),
@@ -46,7 +67,7 @@ def reached_by(dataset: Dataset, rows: Flags) -> Flags:
     )
 
 
-def _listed(dataset: Dataset, states: Flags) -> dict[str, Any]:
+def _listed(dataset: Dataset, states: Flags) -> SomeStates:
     first = np.flatnonzero(states)[:_MOST_LISTED]
     return {"count": int(states.sum()), "states": [dataset.names.states[state] for state in first]}
 

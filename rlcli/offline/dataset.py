@@ -1,5 +1,6 @@
 """A log of transitions, as arrays."""
 
+import zlib
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,8 @@ import numpy as np
 
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.names import Names
+
+FEW_SAMPLES = 5
 
 
 class Reading(TypedDict):
@@ -47,21 +50,24 @@ class Dataset:
     terminated: Flags
     begins: Flags  # the first row of each episode
     follows: Flags  # the row carries on from the one before it
+    block: Ints  # its episode, or its stretch of a long one: what counts as one sample
+    n_blocks: int  # in the whole log
     propensity: Floats | None = None  # the chance that the logged action had
     position: Ints | None = None  # each row's place in the file, if that alone tells the time
 
-    def rows(self, which: Ints) -> "Dataset":
-        """These rows alone. An episode begins wherever the row before has been left out."""
+    def rows(self, which: Flags) -> "Dataset":
+        """These rows alone."""
         arrays = {each.name: getattr(self, each.name) for each in fields(self)}
+        arrays["follows"] = self.follows & np.roll(which, 1)
         kept = {name: a[which] for name, a in arrays.items() if isinstance(a, np.ndarray)}
-        adjacent = np.append(False, np.diff(which) == 1)
-        kept["begins"] |= ~adjacent
-        kept["follows"] &= adjacent
         return replace(self, **kept)  # type: ignore[arg-type]
 
     @cached_property
     def pair(self) -> Ints:
-        return self.state.astype(np.int64) * len(self.names.actions) + self.action
+        pair = self.state.astype(np.int64)
+        pair *= len(self.names.actions)
+        pair += self.action
+        return pair
 
     @cached_property
     def counts(self) -> Ints:
@@ -81,9 +87,16 @@ class Dataset:
         return np.asarray(np.bincount(self.pair, self.reward, len(tries)) / np.maximum(tries, 1))
 
     @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same rows, in any order and under any labels."""
+        figures = np.sort([self.counts.ravel(), self.mean_reward]).astype(np.float32)
+        return f"{zlib.crc32(figures.data):08x}"
+
+    @cached_property
     def start(self) -> Floats:
-        """The share of the episodes that begin in each state."""
-        starts = np.bincount(self.state[self.begins], minlength=len(self.names.states))
+        """The share of the episodes that begin in each state. A part of one begins at its top."""
+        firsts = self.state[self.begins] if self.begins.any() else self.state[:1]
+        starts = np.bincount(firsts, minlength=len(self.names.states))
         return np.asarray(starts / starts.sum())
 
     @cached_property
@@ -107,11 +120,29 @@ class Dataset:
         return np.asarray(~self.terminated & ~is_known & ~self.censored)
 
     @cached_property
+    def leads_to(self) -> Ints:
+        """Each row's next state. One past the states is the unknown, and two past an ending."""
+        target, n_states = self.next_state.copy(), len(self.names.states)
+        target[self.unexplored], target[self.terminated] = n_states, n_states + 1
+        return target
+
+    @cached_property
+    def arrivals(self) -> Floats:
+        """How many rows lead on to each state that was acted from, and last, to any other."""
+        outcomes, n_states = self.outcomes, len(self.names.states)
+        rows = self.counts.ravel()[outcomes.pair] * outcomes.probability * ~outcomes.terminated
+        target = np.where(outcomes.unexplored, n_states, outcomes.next_state)
+        return np.asarray(np.bincount(target, rows, n_states + 1), float)
+
+    @cached_property
     def outcomes(self) -> Outcomes:
         n_states, tries = len(self.names.states), self.counts.ravel()
         # Rows with the same pair, next state and flags are one outcome. Sorting gathers them.
-        flags = self.terminated + 2 * self.unexplored.view(np.int8)
-        rows = ((self.pair * n_states + self.next_state) * 4 + flags)[~self.censored]
+        rows = self.pair * n_states
+        rows += self.next_state
+        rows <<= 2
+        rows += self.terminated + 2 * self.unexplored.view(np.int8)
+        rows = rows[~self.censored] if self.censored.any() else rows
         rows.sort()
         firsts = np.flatnonzero(np.append(True, rows[1:] != rows[:-1]))
         counts, outcome = np.diff(firsts, append=len(rows)).astype(float), rows[firsts]

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from rlcli.formats.cells import Table
 from rlcli.mdp.model import Flags, Ints
 
+_FEWEST_BLOCKS = 60
+
 
 class Timeline(NamedTuple):
     """The rows by episode and step. The flags are for the rows in that order."""
@@ -38,6 +40,15 @@ def timeline(table: Table) -> Timeline:
     # Times need not be evenly spaced, but a count that mostly rises by 1 should always.
     is_count = np.count_nonzero(~first & (strides == 1)) > 0.8 * np.count_nonzero(~first)
     return Timeline(order, first, ~first & (strides > 1) & is_count, is_labelled)
+
+
+def blocks(begins: Flags) -> Ints:
+    """Number the episodes, and cut any that is a large part of the log into stretches."""
+    longest = max(1, len(begins) // _FEWEST_BLOCKS)
+    firsts, cuts = np.append(np.flatnonzero(begins), len(begins)), begins.copy()
+    for long in np.flatnonzero(np.diff(firsts) > longest).tolist():
+        cuts[firsts[long] : firsts[long + 1] : longest] = True
+    return np.cumsum(cuts, dtype=np.int32) - 1
 
 
 def _counts_up_again(step: NDArray[Any]) -> bool:

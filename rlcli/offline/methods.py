@@ -1,18 +1,31 @@
-"""Ways from a log to a table [state, action]. An action that was never logged holds -inf."""
+"""Ways from a log to a policy."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import Optimum, optimum
 from rlcli.mdp.model import MDP, Floats, Ints
-from rlcli.offline import estimate
+from rlcli.mdp.policy import UNSAID, Policy
+from rlcli.offline import counted
 from rlcli.offline.dataset import Dataset
 
 # At γ 1 an action may be sure to cost for ever. It must still rank above those never logged.
 HOPELESS = float(np.finfo(float).min)
+
+
+class Fitted(NamedTuple):
+    q: Floats  # [state, action], with -inf for an action that was never logged
+    policy: Policy  # silent where the log never acted
+
+    @classmethod
+    def of(cls, dataset: Dataset, q: Floats, choices: Ints | None = None) -> "Fitted":
+        """Greedy, unless `choices` says otherwise."""
+        choices = q.argmax(axis=1) if choices is None else choices
+        return cls(q, Policy.of_choices(np.where(dataset.acted, choices, UNSAID), q.shape[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +38,19 @@ class EmpiricalModel:
 
     @classmethod
     def of(cls, dataset: Dataset, gamma: float) -> "EmpiricalModel":
-        return cls(dataset, gamma, estimate.counted_model(dataset, gamma))
+        return cls(dataset, gamma, counted.counted_model(dataset, gamma))
 
     @cached_property
     def best(self) -> Optimum:
         return _solved(self.mdp, self.gamma)
 
 
-def model(empirical: EmpiricalModel) -> Floats:
+def model(empirical: EmpiricalModel) -> Fitted:
     """Take the counts for the truth, and solve."""
-    return _table(empirical.best, empirical.mdp)
+    return _fitted(empirical, empirical.best)
 
 
-def pessimistic(empirical: EmpiricalModel, penalty: float) -> Floats:
+def pessimistic(empirical: EmpiricalModel, penalty: float) -> Fitted:
     """Solve with a charge on each action of penalty × spread × (1/√count − 1/√most).
 
     `most` is the count of the state's best-tried action, which so goes free. A charge on every
@@ -56,20 +69,13 @@ def pessimistic(empirical: EmpiricalModel, penalty: float) -> Floats:
         endless = np.flatnonzero(np.isinf(steps))
         charge[endless, empirical.best.policy[endless]] = 0
     charged = replace(mdp, reward=mdp.reward - mdp.each_outcome(charge))
-    return _table(_solved(charged, empirical.gamma), mdp)
+    return _fitted(empirical, _solved(charged, empirical.gamma))
 
 
-def clone(empirical: EmpiricalModel) -> Floats:
+def clone(empirical: EmpiricalModel) -> Fitted:
     """Each action's share of the state's rows, so that the commonest wins."""
-    return np.where(empirical.mdp.allowed, empirical.dataset.behaviour, -np.inf)
-
-
-def favouring(q: Floats, policy: Ints) -> Floats:
-    """Tip ties towards `policy` by one last bit, since a saved policy is its table's argmax."""
-    q = q.copy()
-    states = np.flatnonzero(q.argmax(axis=1) != policy)
-    q[states, policy[states]] = np.nextafter(q[states].max(axis=1), np.inf)
-    return q
+    dataset = empirical.dataset
+    return Fitted.of(dataset, np.where(empirical.mdp.allowed, dataset.behaviour, -np.inf))
 
 
 def _spread(empirical: EmpiricalModel) -> Floats:
@@ -77,7 +83,7 @@ def _spread(empirical: EmpiricalModel) -> Floats:
     dataset, gamma = empirical.dataset, empirical.gamma
     values = np.nan_to_num(empirical.best.values, neginf=0.0)
     future = np.where(dataset.terminated, 0.0, values[dataset.next_state])
-    returns = estimate.rewards_with_unknown(dataset, gamma) + gamma * future
+    returns = counted.rewards_with_unknown(dataset, gamma) + gamma * future
     highest, lowest = np.full(len(values), -np.inf), np.full(len(values), np.inf)
     np.maximum.at(highest, dataset.state, returns)
     np.minimum.at(lowest, dataset.state, returns)
@@ -88,7 +94,8 @@ def _solved(mdp: MDP, gamma: float) -> Optimum:
     return optimum(mdp, gamma, dynamics=Dynamics.of(mdp, shaped=True))
 
 
-def _table(best: Optimum, mdp: MDP) -> Floats:
-    q = np.where(mdp.allowed, np.maximum(best.q, HOPELESS), -np.inf)
+def _fitted(empirical: EmpiricalModel, best: Optimum) -> Fitted:
+    q = np.where(empirical.mdp.allowed, np.maximum(best.q, HOPELESS), -np.inf)
     # At γ 1 circling can tie with ending. The solver's policy is the one that ends.
-    return favouring(q, np.where(np.isfinite(best.values), best.policy, q.argmax(axis=1)))
+    choices = np.where(np.isfinite(best.values), best.policy, q.argmax(axis=1))
+    return Fitted.of(empirical.dataset, q, choices)

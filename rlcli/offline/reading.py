@@ -16,7 +16,7 @@ from rlcli.jit import in_background
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.names import Labels, Names
 from rlcli.offline.dataset import Dataset, Reading
-from rlcli.offline.episodes import Timeline, timeline
+from rlcli.offline.episodes import Timeline, blocks, timeline
 from rlcli.offline.minari_data import data_folder, minari_table
 
 _REQUIRED = ("state", "action", "reward")
@@ -76,6 +76,7 @@ def read_dataset(log: Any, columns: Columns | None = None) -> Dataset:
         restarts=int(restarts.sum()),
         unused_columns=list(table.unused),
     )
+    block = blocks(begins)
     return Dataset(
         table.path,
         Names(states, actions),
@@ -88,6 +89,8 @@ def read_dataset(log: Any, columns: Columns | None = None) -> Dataset:
         ended,
         begins,
         follows,
+        block,
+        int(block[-1]) + 1,
         propensity=None if propensity is None else propensity[order],
         position=None if "step" in table else times.order,
     )
@@ -162,7 +165,9 @@ def _numbered(
     codes = [each[order] for each in codes]
     kept = [code for code, parts in enumerate(tuples) if any(parts)]
     if all(_WHOLE.fullmatch(part) for code in kept for part in tuples[code]):
-        kept.sort(key=lambda code: ([*map(int, tuples[code])], tuples[code]))
+        parts = zip(*(tuples[code] for code in kept), strict=True)
+        numbers = [list(map(int, part)) for part in parts]
+        kept = np.array(kept)[np.lexsort(numbers[::-1])].tolist()
     elif isinstance(order, np.ndarray):
         cells = np.concatenate(codes)
         met = np.full(len(tuples), len(cells))

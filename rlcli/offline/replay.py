@@ -8,8 +8,8 @@ from rlcli.engine.agent import Agent, Setup, Step
 from rlcli.engine.exploration import Explorer
 from rlcli.jit import frozen, index, kernel
 from rlcli.mdp.model import Floats
+from rlcli.offline.counted import rewards_with_unknown
 from rlcli.offline.dataset import Dataset
-from rlcli.offline.estimate import rewards_with_unknown
 
 _ROWS_AT_ONCE = 2**21  # Ctrl-C is seen between calls.
 

@@ -16,25 +16,19 @@ from rlcli.mdp.model import MDP, Floats, Ints, from_arrays
 from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.offline.coverage import coverage, reached_by
 from rlcli.offline.dataset import Dataset
-from rlcli.offline.methods import HOPELESS, favouring
-from rlcli.running.fit_values import TrueModel, Valuation
+from rlcli.offline.methods import HOPELESS, Fitted
+from rlcli.running.fit_values import Fit, TrueModel, Valuation
 from rlcli.store import folders
 from rlcli.store.groups import Group
+from rlcli.store.log_summaries import FitSummary
 from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run
 from rlcli.store.writer import RunWriter, as_records
 
 _BYTES_AN_ENTRY = 50
+_LEADING = ("format", "policy", "q", "coverage", "values", "improves")
 # Counts never tie as true chances do, so a path may take any outcome this near the likeliest.
 _NEARLY_AS_LIKELY = 0.3
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    method: str
-    details: dict[str, Any]  # the method's own settings
-    q: Floats
-    values: dict[str, Any]
 
 
 def save_fits(
@@ -48,15 +42,15 @@ def save_fits(
     with folders.new_folder(target, log_name.partition(".")[0], "fit") as folder:
         if len(fits) == 1:
             return _save(folder, fits[0], valuation, settings)
-        methods = [fit.method for fit in fits]
+        methods = [fit.recipe.name for fit in fits]
         title = f"{', '.join(methods)} on {log_name}"
         manifest = folders.begin(
             folder, Manifest(kind="fit", title=title, members=methods, seeds=1)
         )
         runs: list[Any] = [
-            _save(folder / fit.method, fit, valuation, settings).summary for fit in fits
+            _save(folder / fit.recipe.name, fit, valuation, settings).summary for fit in fits
         ]
-        leading = {key: runs[0][key] for key in ("format", "policy", "q", "coverage")}
+        leading = {key: runs[0][key] for key in _LEADING}
         summary: Any = leading | {"path": str(folder), "runs": runs}
         folders.seal(folder, manifest, summary)
         return Group(folder, manifest, summary)
@@ -64,9 +58,11 @@ def save_fits(
 
 def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]) -> Run:
     dataset, true_model = valuation.empirical.dataset, valuation.true_model
+    method, policy = fit.recipe.name, fit.fitted.policy
     tables = _Tables(
         replace(valuation.mdp, bonus=None),
-        fit.q,
+        fit.fitted.q,
+        policy.choices[0],
         visits=dataset.counts.sum(axis=1),
         unexplored=reached_by(dataset, dataset.unexplored),
     )
@@ -79,8 +75,8 @@ def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]
         kind="fit",
         settings=settings,
         seeds=1,
-        title=f"{fit.method} on {dataset.path.absolute().name}",
-        label=fit.method,
+        title=f"{method} on {dataset.path.absolute().name}",
+        label=method,
         predicts=False,
         stochastic=mdp.is_stochastic,
     )
@@ -89,25 +85,31 @@ def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]
         "scores": as_records({"seed": np.zeros(1, np.int64)}),
         "q_tables": tables.q[None],
         "visits": tables.visits[None],
-        "paths": _path(mdp, tables.q.argmax(axis=1), settings["max_steps"]),
+        "policies": tables.choices[None],
+        "paths": _path(mdp, tables.choices.clip(0), settings["max_steps"]),
     }
     writer.add(0, batch)
     writer.add_shared("unexplored", tables.unexplored)
     run = writer.assemble()
 
-    seen = coverage(dataset, fit.q.argmax(axis=1))
-    findings: Any = {
+    seen = coverage(dataset, policy.choices[0])
+    notes = coverage_notes(seen)
+    if method == "replay" and run.greedy_path(0)["end"] == "loop" and mdp.terminated.any():
+        notes.insert(0, UNSETTLED)
+    choices, q = _by_name(dataset, fit.fitted)
+    summary: FitSummary = {
+        **summarise(run, {}, notes),
         "exact": False,
         "log": str(dataset.path),
-        "method": {"name": fit.method, **fit.details},
+        "log_fingerprint": dataset.fingerprint,
+        "method": fit.recipe.plain(),
         "values": folders.strict_json(fit.values),
+        **fit.verdict,
         "coverage": seen,
-        **_by_name(dataset, fit.q),
+        "policy": choices,
+        "q": q,
     }
-    notes: list[Any] = coverage_notes(seen)
-    if fit.method == "replay" and run.greedy_path(0)["end"] == "loop" and mdp.terminated.any():
-        notes.insert(0, UNSETTLED)
-    return writer.seal(run, summarise(run, {}, notes) | findings)
+    return writer.seal(run, summary)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +118,7 @@ class _Tables:
 
     mdp: MDP
     q: Floats
+    choices: Ints
     visits: Ints
     unexplored: NDArray[np.bool_]
 
@@ -147,8 +150,9 @@ class _Tables:
             failure=fitted.terminated & np.isin(target, holes),
         )
         q = np.where(mdp.acting[:, None], true_model.translation.table(self.q, -np.inf), 0.0)
-        policy = by_cell(move_of[self.q.argmax(axis=1)] * fitted.acting)
-        return _Tables(mdp, favouring(q, policy), by_cell(self.visits), by_cell(self.unexplored))
+        visits = by_cell(self.visits)
+        choices = np.where(visits > 0, by_cell(move_of[self.choices]), UNSAID)
+        return _Tables(mdp, q, choices, visits, by_cell(self.unexplored))
 
 
 def _path(mdp: MDP, policy: Ints, max_steps: int) -> NDArray[Any]:
@@ -162,15 +166,17 @@ def _path(mdp: MDP, policy: Ints, max_steps: int) -> NDArray[Any]:
     )
 
 
-def _by_name(dataset: Dataset, q: Floats) -> dict[str, Any]:
+def _by_name(dataset: Dataset, fitted: Fitted) -> tuple[dict[str, str], dict[str, Any]]:
     """The policy and the logged pairs' values, under the log's own labels."""
     states = np.array(list(dataset.names.states), object)
     actions = np.array(list(dataset.names.actions), object)
-    policy = dict(zip(states[dataset.acted], actions[q[dataset.acted].argmax(axis=1)], strict=True))
+    policy = dict(
+        zip(states[dataset.acted], actions[fitted.policy.choices[0, dataset.acted]], strict=True)
+    )
     rows, columns = np.nonzero(dataset.counts)
-    values = q[rows, columns]
+    values = fitted.q[rows, columns]
     values = folders.strict_json(np.where(values > HOPELESS, values, np.nan))
     by_state: dict[str, dict[str, float | None]] = {state: {} for state in policy}
     for state, action, value in zip(states[rows], actions[columns], values, strict=True):
         by_state[state][action] = value
-    return {"policy": policy, "q": by_state}
+    return policy, by_state

@@ -2,19 +2,31 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from rlcli.errors import InputError, NoFiniteValue
+from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum
 from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.mdp.names import Labels
-from rlcli.mdp.policy import UNSAID
+from rlcli.mdp.policy import UNSAID, Policy
+from rlcli.offline.assessment import Assessment, Evaluator, Fitting
 from rlcli.offline.dataset import Dataset
-from rlcli.offline.methods import EmpiricalModel
-from rlcli.running.policies import Translation, as_chances, legal_chances
-from rlcli.scoring.exact import mean_at_start, start_value
+from rlcli.offline.methods import EmpiricalModel, Fitted
+from rlcli.offline.uncertainty import Interval
+from rlcli.running.fit_recipes import Recipe
+from rlcli.running.policies import Translation, legal_chances
+from rlcli.scoring.exact import mean_at_start
+from rlcli.store.log_summaries import Mean, Value, Values, Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    recipe: Recipe
+    fitted: Fitted
+    values: Values
+    verdict: Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +47,8 @@ class TrueModel:
                 f"{dataset.path} acts in a state '{dataset.names.states[int(strangers.argmax())]}'"
                 ", and the environment has none of that name. Check --env and its options."
             )
-        _refuse_aliases(dataset, "state", dataset.names.states, translation.rows)
-        _refuse_aliases(dataset, "action", dataset.names.actions, translation.actions)
+        refuse_aliases(dataset, "state", dataset.names.states, translation.rows)
+        refuse_aliases(dataset, "action", dataset.names.actions, translation.actions)
         legal_chances(translation.table(dataset.behaviour, 0.0), mdp, dataset.path)
         return cls(mdp, dataset, translation)
 
@@ -48,32 +60,52 @@ class TrueModel:
 
     def value(self, chances: Floats, gamma: float) -> float | None:
         """The policy acts at random wherever the log never acted."""
-        said = self.translation.table(chances * self.dataset.acted[:, None], 0.0)
-        at_random = as_chances(np.full(len(said), UNSAID), self.mdp.allowed)
-        whole = np.where(said.any(axis=1, keepdims=True), said, at_random)
-        return start_value(self.mdp.under(whole[self.mdp.row_of]), gamma)
-
-    def optimal_value(self, gamma: float) -> float | None:
-        try:
-            return mean_at_start(self.mdp, optimum(self.mdp, gamma).values)
-        except NoFiniteValue:
-            return None
+        said = Policy.of_chances(self.translation.table(chances, 0.0))
+        whole = said.or_random(self.mdp.allowed).chances[0]
+        return best_value(self.mdp.under(whole[self.mdp.row_of]), gamma)
 
 
-def _refuse_aliases(dataset: Dataset, kind: str, labels: Labels, places: Ints) -> None:
+def best_value(mdp: MDP, gamma: float, shaped: bool = False) -> float | None:
+    """From the start. None if at γ 1 the rewards may add up without limit."""
+    try:
+        values = optimum(mdp, gamma, dynamics=Dynamics.of(mdp, shaped=shaped)).values
+    except NoFiniteValue:
+        return None
+    return mean_at_start(mdp, values)
+
+
+def mean_of(estimate: Interval) -> Mean:
+    mean, *ends = estimate
+    return {
+        "mean": mean if np.isfinite(mean) else None,
+        "ci95": ends if np.isfinite(ends).all() else None,
+    }
+
+
+def verdict_of(assessment: Assessment) -> Verdict:
+    return {
+        "gain": mean_of(assessment.leading.gain),
+        "improves": assessment.improves,
+        "estimator": assessment.estimator,
+        "effective_episodes": assessment.effective_episodes,
+        "uncovered": assessment.uncovered,
+    }
+
+
+def refuse_aliases(dataset: Dataset, kind: str, labels: Labels, places: Ints) -> None:
     first_at: dict[int, int] = {}
     for number, place in enumerate(places.tolist()):
         first = first_at.setdefault(place, number)
         if first != number and place != UNSAID:
             raise InputError(
                 f"{dataset.path}: '{labels[first]}' and '{labels[number]}' are the same {kind} "
-                "in this environment. Write it in one way."
+                "to the environment or policy. Write it in one way."
             )
 
 
 @dataclass(frozen=True, eq=False)
 class Valuation:
-    """Values from the start, at γ. None stands for a policy that at γ 1 may never end."""
+    """Values from the start, at γ."""
 
     empirical: EmpiricalModel
     true_model: TrueModel | None
@@ -81,33 +113,51 @@ class Valuation:
     @cached_property
     def mdp(self) -> MDP:
         """The fitted model, from the true start if it can be, so that both values are of it."""
-        start = self.true_model.start_in_log() if self.true_model else None
+        start = self._evaluator.known_start
         return self.empirical.mdp if start is None else replace(self.empirical.mdp, start=start)
 
-    def of_policy(self, q: Floats, is_optimal: bool) -> dict[str, float | None]:
-        """The values of the table's greedy policy."""
-        chances = as_chances(q.argmax(axis=1), self.mdp.allowed)
-        if is_optimal and self.empirical.gamma < 1:  # Solving the model has already found it.
-            estimated: float | None = mean_at_start(self.mdp, self.empirical.best.values)
+    def fit(self, recipe: Recipe) -> Fit:
+        """The policy is fitted to the whole log, whatever its estimate is from."""
+        evaluator, fitted = self._evaluator, recipe.apply(self.empirical)
+        chances, behaviour = fitted.policy.chances[0], self.empirical.dataset.behaviour
+        if recipe.name == "model":  # Solving the model has already found it.
+            in_sample: float | None = mean_at_start(self.mdp, self.empirical.best.values)
         else:
-            estimated = self._estimated(chances)
-        return self._beside_truth(estimated, chances)
+            in_sample = self._in_sample(chances)
 
-    def baselines(self) -> dict[str, Any]:
-        """The values of the logged behaviour, and of the true optimum."""
-        logged = self.empirical.dataset.behaviour
-        baselines = {"logged": self._beside_truth(self._estimated(logged), logged)}
-        if self.true_model:
-            baselines["optimal"] = {"true": self.true_model.optimal_value(self.empirical.gamma)}
-        return baselines
+        if evaluator.is_large_enough:
+            assessment = evaluator.held_out(Fitting(recipe.apply, evaluator.gamma))
+            policy, logged = map(_estimated, assessment.leading[:2])
+            verdict = verdict_of(assessment)
+        else:
+            policy = Value(estimated=in_sample, ci95=None)
+            logged = Value(estimated=self._in_sample(behaviour), ci95=None)
+            verdict = verdict_of(evaluator.assess(chances))
+            verdict["gain"] = Mean(mean=None, ci95=None)
+        policy |= {"in_sample": in_sample, "held_out": evaluator.is_large_enough}
 
-    def _estimated(self, chances: Floats) -> float | None:
-        return start_value(self.mdp.under(chances), self.empirical.gamma)
+        values = Values(policy=policy, logged=logged)
+        if truth := self.true_model:
+            gamma = self.empirical.gamma
+            policy["true"], logged["true"] = (
+                truth.value(each, gamma) for each in (chances, behaviour)
+            )
+            values["optimal"] = {"true": self._optimum}
+        return Fit(recipe, fitted, values, verdict)
 
-    def _beside_truth(self, estimated: float | None, chances: Floats) -> dict[str, float | None]:
-        if self.true_model is None:
-            return {"estimated": estimated}
-        return {
-            "estimated": estimated,
-            "true": self.true_model.value(chances, self.empirical.gamma),
-        }
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        start = self.true_model.start_in_log() if self.true_model else None
+        return Evaluator(self.empirical.dataset, self.empirical.gamma, start)
+
+    @cached_property
+    def _optimum(self) -> float | None:
+        return best_value(self.true_model.mdp, self.empirical.gamma) if self.true_model else None
+
+    def _in_sample(self, chances: Floats) -> float | None:
+        return best_value(self.mdp.under(chances), self.empirical.gamma, shaped=True)
+
+
+def _estimated(estimate: Interval) -> Value:
+    plain = mean_of(estimate)
+    return Value(estimated=plain["mean"], ci95=plain["ci95"])

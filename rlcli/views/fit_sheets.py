@@ -1,33 +1,51 @@
-"""Fits to a log as tables of text, for the terminal and the page alike."""
+"""What a log shows, as tables of text, for the terminal and the page alike."""
 
 from itertools import islice
 from typing import Any
 
+from rlcli.store.log_summaries import FitSummary, LogEvaluationSummary, Mean
+from rlcli.views.log_verdicts import ESTIMATORS
 from rlcli.views.sheets import Sheet
+from rlcli.views.words import interval
 from rlcli.wording import number
 
 
-def fit_sheet(fits: list[dict[str, Any]]) -> Sheet:
+def fit_sheet(fits: list[FitSummary]) -> Sheet:
     """The value from the start, at γ, of each method's policy and of the logged behaviour."""
     shared = fits[0]["values"]
     named = [(fit["label"], fit["values"]["policy"]) for fit in fits]
     named.append(("logged behaviour", shared["logged"]))
-    kinds = ["estimated"]
+    columns = {"estimated": "in-sample value"}
+    if shared["policy"].get("held_out"):
+        columns = {"estimated": "estimate", "ci95": "95% interval", "in_sample": "in-sample"}
     if "optimal" in shared:
         named.append(("optimal", shared["optimal"]))
-        kinds.append("true")
-    columns = ["policy", *(f"{kind} value" for kind in kinds)]
-    rows = [[name, *(_value_cell(values, kind) for kind in kinds)] for name, values in named]
-    return Sheet(columns, rows, faint=set(range(len(fits), len(rows))))
+        columns["true"] = "true value"
+    rows = [[name, *(_value_cell(values, key) for key in columns)] for name, values in named]
+    return Sheet(["policy", *columns.values()], rows, faint=set(range(len(fits), len(rows))))
 
 
-def _value_cell(values: dict[str, float | None], kind: str) -> str:
-    if kind not in values:
+def _value_cell(values: Any, key: str) -> str:
+    if key not in values:
         return ""
-    return "never ends" if values[kind] is None else number(values[kind], 4)
+    if key == "ci95":
+        return interval(values[key])
+    return "never ends" if values[key] is None else number(values[key], 4)
 
 
-def coverage_sheet(fits: list[dict[str, Any]]) -> Sheet:
+def estimates_sheet(summary: LogEvaluationSummary) -> Sheet:
+    """The one to trust comes first."""
+
+    def row(name: str, estimate: Mean) -> list[str]:
+        return [name, number(estimate["mean"], 4), interval(estimate["ci95"])]
+
+    names = sorted(summary["estimates"], key=lambda name: name != summary["estimator"])
+    rows = [row(ESTIMATORS[name], summary["estimates"][name]) for name in names]
+    rows.append(row("logged behaviour", summary["logged"]))
+    return Sheet(["", "estimate", "95% interval"], rows, strong={0}, faint={len(names)})
+
+
+def coverage_sheet(fits: list[FitSummary]) -> Sheet:
     seen = fits[0]["coverage"]
     acted = seen["states_acted_from"]
     rows = [
@@ -44,7 +62,7 @@ def coverage_sheet(fits: list[dict[str, Any]]) -> Sheet:
     return Sheet(["in the log", "count", ""], rows, left=(0, 2))
 
 
-def policies_sheet(fits: list[dict[str, Any]], most: int) -> Sheet:
+def policies_sheet(fits: list[FitSummary], most: int) -> Sheet:
     states = islice(fits[0]["policy"], most)
     rows = [[state, *(fit["policy"][state] for fit in fits)] for state in states]
     columns = ["state", *(fit["label"] for fit in fits)]

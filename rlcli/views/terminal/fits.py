@@ -1,13 +1,14 @@
-"""What `fit` prints."""
+"""What `fit` and `evaluate --log` print."""
 
 from typing import Any
 
 from rlcli.store.groups import Group, featured_runs
+from rlcli.store.log_summaries import LogEvaluationSummary
 from rlcli.store.run import Run
-from rlcli.views import fit_sheets
-from rlcli.views.sentences import FLATTERY
-from rlcli.views.terminal.console import say, table
+from rlcli.views import fit_sheets, log_verdicts
+from rlcli.views.terminal.console import heading, say, table
 from rlcli.views.terminal.paths import listing
+from rlcli.views.words import counted, settings_parts
 
 _MOST_STATES = 12
 
@@ -19,8 +20,26 @@ def show_fits(result: Run | Group) -> None:
 
     say("\nValue from the start", "bold")
     table(fit_sheets.fit_sheet(fits), indent=2)
-    if "optimal" not in fits[0]["values"]:
-        say(f"  {FLATTERY}", "dim")
+    _conclude(log_verdicts.fit_verdicts(fits), log_verdicts.fit_remarks(fits))
 
     say("\nPolicy", "bold")
     listing(fit_sheets.policies_sheet(fits, _MOST_STATES), len(fits[0]["policy"]), "states")
+
+
+def show_log_evaluation(title: str, summary: LogEvaluationSummary) -> None:
+    size = [counted(summary["transitions"], "transition"), counted(summary["episodes"], "episode")]
+    seed = [] if summary["seed"] is None else [f"seed {summary['seed']}"]
+    heading(title, [*settings_parts(summary["settings"]), *seed, *size])
+    say("\nValue from the start", "bold")
+    table(fit_sheets.estimates_sheet(summary), indent=2)
+    _conclude([log_verdicts.verdict(summary)], log_verdicts.evaluation_remarks(summary))
+    for note in summary["notes"]:
+        say(f"\nNote: {note['message']}", "yellow", stderr=True)
+
+
+def _conclude(verdicts: list[str], remarks: list[str]) -> None:
+    say()
+    for verdict in verdicts:
+        say(verdict)
+    for remark in remarks:
+        say(remark, "dim")

@@ -1,0 +1,47 @@
+"""Fitting and scoring from large logs, beside reading them with pandas."""
+
+import numpy as np
+import pyarrow
+import pyarrow.csv
+from measuring import python, rlcli, show
+
+STATES, LENGTH = 100_000, 50
+
+
+def large_logs():
+    """Random walks over a random model with 100,000 states, 4 actions and 3 outcomes for each."""
+    for rows, prefix in ((500_000, ""), (5_000_000, ""), (5_000_000, "state-")):
+        write_log_and_policy(rows, prefix)
+        pandas = python("-c", "import pandas; pandas.read_csv('log.csv')").seconds
+        for line in ("fit log.csv", "evaluate policy.csv --log log.csv"):
+            timing = rlcli(line)
+            show(
+                f"{line.split()[0]} {rows:,} rows, {'text' if prefix else 'number'} labels",
+                f"{timing.seconds:6.2f} s",
+                f"{timing.megabytes:5.0f} MB",
+                f"{timing.seconds / pandas:.2f}× pandas.read_csv",
+            )
+
+
+def write_log_and_policy(rows, prefix):
+    rng, episodes = np.random.default_rng(0), rows // LENGTH
+    leads_to, pays = rng.integers(STATES, size=(STATES, 4, 3)), rng.normal(size=(STATES, 4))
+    actions = rng.integers(4, size=(LENGTH, episodes))
+    states = [rng.integers(STATES, size=episodes)]
+    for chosen in actions:
+        states.append(leads_to[states[-1], chosen, rng.integers(3, size=episodes)])
+    state, after, action = (np.transpose(a).ravel() for a in (states[:-1], states[1:], actions))
+
+    def named(numbers):
+        return np.char.add(prefix, numbers.astype(str)) if prefix else numbers
+
+    log = {
+        "state": named(state),
+        "action": action,
+        "reward": pays[state, action].round(2),
+        "next_state": named(after),
+        "terminated": np.arange(rows) % LENGTH == LENGTH - 1,
+    }
+    pyarrow.csv.write_csv(pyarrow.table(log), "log.csv")
+    policy = {"state": named(np.arange(STATES)), "action": pays.argmax(axis=1)}
+    pyarrow.csv.write_csv(pyarrow.table(policy), "policy.csv")

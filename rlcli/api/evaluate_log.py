@@ -1,0 +1,109 @@
+"""`rlcli evaluate POLICY --log LOG`"""
+
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from rlcli.config.layers import layer
+from rlcli.diagnosis.coverage import DISAGREEMENT, mismatch_notes, reading_notes
+from rlcli.errors import NoFiniteValue, located
+from rlcli.formats.headers import Columns
+from rlcli.mdp.model import Floats
+from rlcli.offline import methods
+from rlcli.offline.assessment import Estimator, Evaluator, Fitting
+from rlcli.offline.coverage import coverage
+from rlcli.offline.dataset import FEW_SAMPLES, Dataset
+from rlcli.offline.reading import read_dataset
+from rlcli.running import problems
+from rlcli.running.fit_recipes import Recipe
+from rlcli.running.fit_values import mean_of, verdict_of
+from rlcli.running.log_settings import log_settings
+from rlcli.running.policy_on_log import policy_on_log
+from rlcli.running.policy_sources import PolicySource, sources_in
+from rlcli.store.log_summaries import LogEvaluationSummary
+
+_USABLE = ("gamma", "env", "action_mask")
+# A policy from elsewhere would not agree with a fit on this many thinly tried choices.
+_TELLING_CHOICES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class LogEvaluation:
+    title: str
+    summary: LogEvaluationSummary  # what --json prints
+
+    def __repr__(self) -> str:
+        return f"<LogEvaluation: {self.title}>"
+
+
+def evaluate_on_log(
+    policy: Any, log: Any, columns: Columns | None, settings: dict[str, Any]
+) -> list[LogEvaluation]:
+    """One evaluation, or one for each run of a folder."""
+    resolved, has_env = log_settings(settings, _USABLE, "scoring from a log")
+    problem = problems.as_seen(problems.bare_problem(resolved), resolved) if has_env else None
+    sources, dataset, evaluations = sources_in(policy), read_dataset(log, columns), []
+    for source in sources:
+        gamma, used = resolved.config.gamma, resolved.config.plain()
+        if source.run and not any(setting.head == "gamma" for setting in layer(settings)):
+            gamma = source.run.settings["gamma"]
+        if problem:
+            source = source.settled(lambda: problem, gamma)
+        laid, evaluator = policy_on_log(source, dataset, problem), Evaluator(dataset, gamma)
+        fitting = _fitting_that_chose(source, laid.chances, evaluator)
+        with located(dataset.path):
+            assessment = evaluator.held_out(fitting) if fitting else evaluator.assess(laid.chances)
+
+        seen, run = coverage(dataset, laid.chances.argmax(axis=1)), source.run
+        notes = mismatch_notes(laid.silent_in, laid.unlogged_actions)
+        notes += [DISAGREEMENT] if assessment.doubts_the_model else []
+        summary: LogEvaluationSummary = {
+            "policy": source.origin,
+            "seed": int(run.seeds[run.position_of(None)]) if run and len(run.seeds) > 1 else None,
+            "log": str(dataset.path),
+            "settings": {"gamma": gamma} | ({"env": used["env"]} if problem else {}),
+            "transitions": seen["transitions"],
+            "episodes": seen["episodes"],
+            "value": mean_of(assessment.leading.value),
+            "logged": mean_of(assessment.leading.logged),
+            **verdict_of(assessment),
+            "estimates": {name: mean_of(assessment.by(name).value) for name in get_args(Estimator)},
+            "propensities": "estimated" if dataset.propensity is None else "logged",
+            "held_out": assessment.is_held_out,
+            "notes": notes + reading_notes(seen),
+        }
+        title = f"{source.label} on {dataset.path.absolute().name}"
+        evaluations.append(LogEvaluation(title, summary))
+    return evaluations
+
+
+def _fitting_that_chose(
+    source: PolicySource, chances: Floats, evaluator: Evaluator
+) -> Fitting | None:
+    """How the policy came from this very log, if it did. Its own rows would flatter it."""
+    dataset = evaluator.dataset
+    if not evaluator.is_large_enough:
+        return None
+    saved: Any = source.run.summary if source.run else {}
+    if saved.get("log_fingerprint") == dataset.fingerprint:
+        recipe, gamma = Recipe(**saved["method"]), saved["settings"]["gamma"]
+        return Fitting(recipe.apply, gamma)
+    if _is_the_models_choice(dataset, chances, evaluator.gamma):
+        return Fitting(methods.model, evaluator.gamma)
+    return None
+
+
+def _is_the_models_choice(dataset: Dataset, chances: Floats, gamma: float) -> bool:
+    """An exported policy does not say where it came from."""
+    chosen = (dataset.counts * (chances == 1)).sum(axis=1)
+    has_choice = np.count_nonzero(dataset.counts, axis=1) > 1
+    if not chosen[dataset.acted].all():
+        return False
+    if np.count_nonzero(has_choice & (chosen < FEW_SAMPLES)) < _TELLING_CHOICES:
+        return False
+    try:
+        fitted = methods.model(methods.EmpiricalModel.of(dataset, gamma))
+    except NoFiniteValue:
+        return False
+    return np.array_equal(fitted.policy.chances[0], chances)

@@ -1,0 +1,62 @@
+"""What `fit` and `evaluate --log` print with `--json`. What a log cannot give is None."""
+
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+
+from rlcli.store.summaries import Note, RunSummary
+
+if TYPE_CHECKING:
+    from rlcli.offline.coverage import Coverage
+
+
+class Mean(TypedDict):
+    mean: float | None
+    ci95: list[float] | None
+
+
+class Verdict(TypedDict):
+    """Whether a policy is better than the logged behaviour, and what that rests on."""
+
+    gain: Mean
+    improves: bool | None
+    estimator: str
+    effective_episodes: float
+    uncovered: float
+
+
+class Value(TypedDict, total=False):
+    estimated: float | None
+    ci95: list[float] | None
+    in_sample: float | None
+    held_out: bool
+    true: float | None
+
+
+class Values(TypedDict):
+    policy: Value
+    logged: Value
+    optimal: NotRequired[Value]
+
+
+class FitSummary(RunSummary, Verdict):
+    log: str
+    log_fingerprint: str
+    method: dict[str, Any]  # its name and its own settings
+    values: Values
+    coverage: "Coverage"
+    policy: dict[str, str]
+    q: dict[str, dict[str, float | None]]
+
+
+class LogEvaluationSummary(Verdict):
+    policy: str
+    seed: int | None  # of a run that has several
+    log: str
+    settings: dict[str, Any]
+    transitions: int
+    episodes: int
+    value: Mean
+    logged: Mean
+    estimates: dict[str, Mean]
+    propensities: str  # "logged" or "estimated"
+    held_out: bool  # this log chose the policy, so it is scored as `fit` scores it
+    notes: list[Note]

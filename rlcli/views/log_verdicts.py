@@ -1,0 +1,81 @@
+"""What a log shows of a policy, in words."""
+
+from rlcli.store.log_summaries import FitSummary, LogEvaluationSummary, Verdict
+from rlcli.views.words import counted, interval, share
+from rlcli.wording import number
+
+ESTIMATORS = {
+    "model_based": "model-based",
+    "importance_sampling": "weighted importance sampling",
+    "doubly_robust": "doubly robust",
+}
+
+_TOO_SMALL = "The log is too small to split, so nothing can be concluded."
+_IN_SAMPLE = "The in-sample value comes from the rows that chose the policy, and tends to flatter."
+_HELD_OUT = (
+    "The estimate is held out: each half of the log scores the policy that the other half chose."
+)
+_STAND_IN = "The logged behaviour stands in there, and the interval is widened to match."
+_WORTH_SAYING = 0.005  # a share of the steps
+
+
+def verdict(found: Verdict, policy: str = "the policy") -> str:
+    gain, ends = found["gain"]["mean"], found["gain"]["ci95"]
+    opening = f"The log cannot tell whether {policy} is better than the logged behaviour"
+    if gain is None or ends is None:
+        return f"{opening}."
+    figures = f"the gain is {number(gain)} (95% interval {interval(ends)})"
+    if found["improves"] is not None:
+        how = "better" if found["improves"] else "worse"
+        return f"The log shows that {policy} is {how} than the logged behaviour: {figures}."
+    if not ends[0] <= 0 <= ends[1]:
+        return f"{opening}: it has too few rows."
+    return f"{opening}: {figures}."
+
+
+def fit_verdicts(fits: list[FitSummary]) -> list[str]:
+    if "improves" not in fits[0]:  # Release 0.1.0 gave none.
+        return []
+    if not fits[0]["values"]["policy"]["held_out"]:
+        return [_TOO_SMALL]
+    return [
+        verdict(fit, f"the {fit['label']} policy" if fits[1:] else "the policy") for fit in fits
+    ]
+
+
+def fit_remarks(fits: list[FitSummary]) -> list[str]:
+    if not fits[0]["values"]["policy"].get("held_out"):
+        return [_IN_SAMPLE]
+    remarks = [f"{_HELD_OUT} {_IN_SAMPLE}"]
+    if (most := max(fit["uncovered"] for fit in fits)) >= _WORTH_SAYING:
+        steps = f"up to {share(most)} of a" if fits[1:] else f"{share(most)} of the"
+        remarks.append(f"The scoring half has no rows for {steps} policy's steps. {_STAND_IN}")
+    return remarks
+
+
+def evaluation_remarks(summary: LogEvaluationSummary) -> list[str]:
+    effective = f"{summary['effective_episodes']:,.0f} of {counted(summary['episodes'], 'episode')}"
+    if summary["estimator"] == "doubly_robust":
+        remarks = [f"The effective number is {effective}, enough to correct the model with."]
+    else:
+        remarks = [
+            f"The effective number is {effective}, too few to reweigh. So the model leads, which "
+            "takes the state to hold all that decides what comes next."
+        ]
+    if summary["propensities"] == "logged":
+        remarks.append("The propensities are the log's own.")
+    else:
+        remarks.append(
+            "The log has no propensities, so they are estimated from each state's actions. That is "
+            "wrong if whoever acted knew more than the state shows."
+        )
+    if summary["uncovered"]:
+        steps = share(summary["uncovered"]) if summary["uncovered"] >= 0.001 else "under 0.1%"
+        remarks.append(f"The log has no rows for {steps} of the policy's steps. {_STAND_IN}")
+    else:
+        remarks.append("The log covers all of the policy's steps.")
+    if summary["held_out"]:
+        remarks.append(f"The policy is a fit to this very log. {_HELD_OUT}")
+    else:
+        remarks.append("All this holds only if these rows played no part in choosing the policy.")
+    return remarks
