@@ -27,6 +27,7 @@ class Facts:
     actions: tuple[str, ...] = ()
     verdict: Verdict = _by_info
     has_goal: bool = False
+    variables: tuple[str, ...] = ()  # the numbers of its observation
 
 
 _BY_CLASS = {
@@ -36,9 +37,18 @@ _BY_CLASS = {
         ("south", "north", "east", "west", "pickup", "dropoff"), lambda *_: (True, False), True
     ),
     "BlackjackEnv": Facts(("stick", "hit"), lambda _env, _seen, r, _info: (r > 0, r < 0), True),
-    "CartPoleEnv": Facts(("left", "right"), lambda *_: (False, True)),
-    "MountainCarEnv": Facts(("left", "coast", "right"), lambda *_: (True, False), True),
-    "AcrobotEnv": Facts((), lambda *_: (True, False), True),
+    "CartPoleEnv": Facts(
+        ("left", "right"),
+        lambda *_: (False, True),
+        False,
+        ("position", "velocity", "angle", "spin"),
+    ),
+    "MountainCarEnv": Facts(
+        ("left", "coast", "right"), lambda *_: (True, False), True, ("position", "velocity")
+    ),
+    "AcrobotEnv": Facts(
+        (), lambda *_: (True, False), True, ("cos1", "sin1", "cos2", "sin2", "spin1", "spin2")
+    ),
 }
 _MINIGRID = Facts(
     ("turn-left", "turn-right", "forward", "pickup", "drop", "toggle", "done"),
@@ -50,7 +60,7 @@ _MINIGRID = Facts(
 def facts_about(env: Any) -> Facts:
     """A subclass or a wrapper may mean something else by its actions and endings."""
     if isinstance(env, WorldEnv):
-        return Facts(tuple(env.action_names), has_goal=env.is_judged)
+        return Facts(tuple(env.action_names), _by_info, env.is_judged, env.variables)
     cls = type(innermost(env))
     library = cls.__module__.partition(".")[0] if is_bare(env) else None
     if library == "minigrid":

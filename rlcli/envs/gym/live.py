@@ -12,7 +12,7 @@ from rlcli.envs.gym.calls import close, resetter
 from rlcli.envs.gym.facts import facts_about
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.source import USE_GYMNASIUM, Source
-from rlcli.envs.gym.spaces import Numbering, space_of
+from rlcli.envs.gym.spaces import Numbering, at_their_middles, space_of
 from rlcli.envs.gym.worlds import WorldEnv
 from rlcli.envs.gym.wrappers import kept_limit
 from rlcli.envs.rules import History, Shaping
@@ -68,7 +68,8 @@ class LiveEnv:
             raise InputError('action_mask: reset() gave no info["action_mask"].')
         facts, numbers, space = facts_about(env), _actions_of(env), space_of(env)
         actions = Labels.of(facts.actions if len(facts.actions) == len(numbers) else numbers)
-        names = Names(numbering.of(space)[0], actions)
+        states, cuts = numbering.of(space)[0], numbering.cuts(space) if numbering.bins else ()
+        names = Names(at_their_middles(states, cuts, facts.variables), actions)
         return cls(
             source,
             numbering.pinned(space),
@@ -77,7 +78,7 @@ class LiveEnv:
             limit,
             facts.has_goal,
             kept_limit(env),
-            numbering.cuts(space) if numbering.bins else (),
+            cuts,
             isinstance(env, WorldEnv),
         )
 
@@ -94,6 +95,10 @@ class LiveEnv:
 
     def because(self, reason: str) -> Self:
         return replace(self, reason=reason, has_equations=False)
+
+    def stepped(self) -> Self:
+        """The environment itself, though it could be compiled."""
+        return replace(self, has_equations=False)
 
     @property
     def task_change(self) -> str | None:

@@ -40,6 +40,25 @@ def numbers_in(space: Any, seen: Any) -> Floats:
     return np.ravel(seen)
 
 
+def at_their_middles(cells: Labels, cuts: Sequence[Cut], names: Sequence[str]) -> Labels:
+    """The same labels, to be drawn along the numbers that were cut."""
+    if not cuts:
+        return cells
+    middles = [
+        axis if cut.is_whole else _middles(cut) for axis, cut in zip(cells.axes, cuts, strict=True)
+    ]
+    return cells.made_of(Labels(tuple(middles), tuple(names) or cells.variable_names))
+
+
+def _middles(cut: Cut) -> tuple[Any, ...]:
+    if cut.bins == 1 or cut.low == cut.high:
+        return ("any",) if cut.bins == 1 else tuple(range(cut.bins))
+    width, centre = (cut.high - cut.low) / cut.bins, (cut.low + cut.high) / 2
+    middles = centre + width * (np.arange(cut.bins) - (cut.bins - 1) / 2)
+    digits = 1 - math.floor(math.log10(width))
+    return tuple((middles.round(digits) + 0.0).tolist())  # Adding 0 turns -0 into 0.
+
+
 def label(seen: Any) -> Label:
     """A name that equal observations share, in any process. A large array gives a checksum."""
     if isinstance(seen, np.ndarray) and seen.size > _LONGEST_WRITTEN:

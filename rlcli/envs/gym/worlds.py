@@ -19,7 +19,7 @@ _Names = Annotated[list[str], Field(min_length=1)]
 _Bounds = Annotated[list[tuple[float, float]], Field(min_length=1)]
 _NEEDS = {
     "actions": 'actions = ("left", "right")',
-    "bounds": "bounds = ((0, 1), (-5, 5)), a low and a high for each number observed",
+    "bounds": 'bounds = {"x": (0, 1), "speed": (-5, 5)}, for each number observed',
     "reset": "def reset(self, rng), which returns the first state",
     "step": "def step(self, state, action, rng), which returns (state, reward, terminated)",
 }
@@ -53,6 +53,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         self.action_names = _actions_of(world)
         self.action_space = gymnasium.spaces.Discrete(len(self.action_names))
         self.observation_space = gymnasium.spaces.Box(*_bounds_of(world), dtype=np.float64)
+        self.variables = tuple(map(str, world.bounds)) if isinstance(world.bounds, dict) else ()
         self.is_judged = hasattr(world, "is_success")
         self.state: State = ()
 
@@ -120,7 +121,8 @@ def _actions_of(world: Any) -> Sequence[Any]:
 
 def _bounds_of(world: Any) -> tuple[Any, Any]:
     with located("its bounds"):
-        lows, highs = np.array(checked(_Bounds, world.bounds)).T
+        pairs = list(world.bounds.values()) if isinstance(world.bounds, dict) else world.bounds
+        lows, highs = np.array(checked(_Bounds, pairs)).T
         if not (lows < highs).all():
             raise InputError(f"each should be (low, high), not {reprlib.repr(world.bounds)}.")
         return lows, highs
