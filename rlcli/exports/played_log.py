@@ -27,14 +27,14 @@ from rlcli.store.run import Run
 COLUMNS = ("episode", "state", "action", "reward", "next_state", "terminated", "truncated")
 
 _STEPS_AT_ONCE = 2**22
-_ABOVE_TRAINING_SEEDS = 2**63
+ABOVE_TRAINING_SEEDS = 2**63
 _STREAMS_A_SEED = 2**20
 
 
 def played_rows(
     run: Run, position: int, epsilon: float, episodes: int
 ) -> Iterator[tuple[Any, ...]]:
-    problem = _problem(run, position)
+    problem = problem_of(run, position)
     names, allowed = problem.names, allowed_actions(problem)
     states, actions = guarded(names.rows), guarded(names.actions)
     translation = policies.Translation.between(run.names, names, run.path)
@@ -45,9 +45,9 @@ def played_rows(
     )
 
     played = 0
-    for stream in count(_ABOVE_TRAINING_SEEDS + int(run.seeds[position]) * _STREAMS_A_SEED):
+    for stream in count(ABOVE_TRAINING_SEEDS + int(run.seeds[position]) * _STREAMS_A_SEED):
         budget = Budget(run.settings["max_steps"], episodes - played, _STEPS_AT_ONCE)
-        setup = _following(policy, epsilon, allowed, budget)
+        setup = following(policy, epsilon, allowed, budget)
         steps = record_steps(problem, FixedPolicy(1.0), setup, stream % 2**64)
         episode = played + 1 + np.cumsum(steps["last"]) - steps["last"]
         terminated = steps["terminated"] & ~is_unexplored[steps["next_state"]]
@@ -66,7 +66,7 @@ def played_rows(
             return
 
 
-def _following(policy: Policy, epsilon: float, allowed: Flags, budget: Budget) -> Setup:
+def following(policy: Policy, epsilon: float, allowed: Flags, budget: Budget) -> Setup:
     """Parts whose explorer plays the policy, and a random action ε of the time."""
     if policy.is_plain:  # Where it is silent, all actions tie, and ties are broken at random.
         return fixed_setup(policy.chances[0], allowed, 0, epsilon, 1.0, budget)
@@ -81,7 +81,7 @@ def _has_no_environment(run: Run) -> bool:
     return "env" not in run.settings
 
 
-def _problem(run: Run, position: int) -> Problem:
+def problem_of(run: Run, position: int) -> Problem:
     """Where the policy is to play. Rewards are the task's own, never shaped."""
     mdp = run.model(position)
     if _has_no_environment(run):

@@ -1,5 +1,6 @@
 """What `show-path` prints."""
 
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -160,5 +161,7 @@ def _list_table(table: StateTable, rows: Ints, with_q: bool) -> None:
 
 
 def in_one_line(view: SeedView, most: int = 12) -> str:
-    actions = [str(action) for action in view.summary["actions"]]
+    """Such as: up, right ×11, down"""
+    repeats = [(action, len(list(alike))) for action, alike in groupby(view.summary["actions"])]
+    actions = [f"{action} ×{count}" if count > 1 else str(action) for action, count in repeats]
     return ", ".join(actions[:most]) + (", …" if actions[most:] else "")
