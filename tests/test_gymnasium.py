@@ -258,7 +258,7 @@ def test_the_cartpole_preset_balances_the_pole():
         ("FrozenLake-v0", "Use FrozenLake-v1"),
         ("CartPol-v1", "Did you mean 'CartPole-v1'?"),
         ("Pendulum-v1", "needs Discrete"),
-        ("Acrobot-v1", "bins: [10, 10, 10, 10, 10, 10]"),
+        ("CartPole-v0", "bins: [10, 10, 10, 10]"),
         ("Acrobot-v1 --set bins=[3,3]", "give 6"),
         ("CartPole-v0 --set bins=[3,3,3,3]", "bounds"),
         ("Blackjack-v1 --set bins=[3]", "no Box to cut"),
