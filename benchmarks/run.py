@@ -6,7 +6,9 @@ import sys
 import tempfile
 
 import learning
+import logs
 import scale
+import sepsis
 import solving
 import variety
 
@@ -20,7 +22,8 @@ BENCHMARKS = {
     "solver": solving.against_quantecon,
     "memory": scale.seeds_and_episodes,
     "maps": scale.maps,
-    "logs": scale.logs,
+    "logs": logs.large_logs,
+    "sepsis": sepsis.against_the_truth,
     "cores": scale.cores_and_cluster,
     "batches": scale.batches,
 }

@@ -1,11 +1,9 @@
-"""Time and memory as the work grows: seeds, episodes, maps, logs, cores and a cluster."""
+"""Time and memory as the work grows: seeds, episodes, maps, cores and a cluster."""
 
 import time
 from pathlib import Path
 
 import numpy as np
-import pyarrow
-import pyarrow.csv
 from measuring import python, rlcli, show
 
 from rlcli import train
@@ -46,43 +44,6 @@ def maps():
         show(f"load {size}×{size}", f"{seconds:6.3f} s", f"{peak / 1e6:5,.1f} MB")
     for line in ("solve", "solve --gamma 1", "train --seeds 1"):
         cost(f"{line}, 1000×1000", rlcli(f"{line} --env 1000.txt --set env.slip=0.2", repeats=1))
-
-
-def logs():
-    """Random walks over a random model with 100,000 states, 4 actions and 3 outcomes for each."""
-    rng = np.random.default_rng(0)
-    leads_to, pays = (
-        rng.integers(100_000, size=(100_000, 4, 3)),
-        rng.normal(size=(100_000, 4)).round(2),
-    )
-    for rows, prefix in ((500_000, ""), (5_000_000, ""), (5_000_000, "state-")):
-        episodes, length = rows // 50, 50
-        action, states = (
-            rng.integers(4, size=(length, episodes)),
-            [rng.integers(100_000, size=episodes)],
-        )
-        for chosen in action:
-            states.append(leads_to[states[-1], chosen, rng.integers(3, size=episodes)])
-        state, next_state, action = (
-            np.transpose(each).ravel() for each in (states[:-1], states[1:], action)
-        )
-        columns = {
-            "state": state,
-            "action": action,
-            "reward": pays[state, action],
-            "next_state": next_state,
-        }
-        columns["terminated"] = np.arange(rows) % length == length - 1
-        for name in ("state", "next_state") if prefix else ():
-            columns[name] = np.char.add(prefix, columns[name].astype(str))
-        pyarrow.csv.write_csv(pyarrow.table(columns), "log.csv")
-        pandas = python("-c", "import pandas; pandas.read_csv('log.csv')").seconds
-        timing = rlcli("fit log.csv --gamma 0.99")
-        cost(
-            f"fit {rows:,} rows, {'text' if prefix else 'number'} labels",
-            timing,
-            f"{timing.seconds / pandas:.2f}× pandas.read_csv",
-        )
 
 
 def cores_and_cluster():

@@ -1,4 +1,4 @@
-"""Estimates beside the truth, on logs of the clinicians in ICU-Sepsis. Needs `icu-sepsis`."""
+"""Estimates beside the truth, on logs of the clinicians in ICU-Sepsis."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +13,10 @@ DEATH = 713  # This state and those after it are endings.
 
 def against_the_truth():
     """The survival rate of the policy that is fitted to each log."""
-    package = Path(find_spec("icu_sepsis").origin).parent
+    if not (spec := find_spec("icu_sepsis")):
+        show("needs its data: pip install --no-deps icu-sepsis")
+        return
+    package = Path(spec.origin).parent
     task = dict(np.load(package / "envs/assets/dynamics.npz"))
     for episodes in (2_000, 20_000, 200_000):
         log = sampled_log(task, episodes)

@@ -189,10 +189,14 @@ def test_a_verdict_says_better_or_worse(cli, write):
     assert (
         "The log shows that the policy is better than the logged behaviour: the gain is 1." in said
     )
+    assert "is better than the logged behaviour" in rlcli.load_run("run")._repr_html_()
     worse = write("p.csv", "state,action\ns,a")
     assert "the policy is worse than" in cli("evaluate", worse, "--log", log).said
     assert on_log(worse, log)["improves"] is False
-    assert on_log("random", log)["value"]["mean"] == pytest.approx(2)
+    random = rlcli.evaluate("random", log=log)
+    assert random.summary["value"]["mean"] == pytest.approx(2)
+    assert "cannot tell" in random._repr_html_()
+    assert random.plot().axes[0].get_yticklabels()[0].get_text() == "doubly robust"
 
 
 def test_a_log_too_small_to_split_concludes_nothing(cli, configs):

@@ -1,6 +1,5 @@
 """`rlcli evaluate POLICY --log LOG`"""
 
-from dataclasses import dataclass
 from typing import Any, get_args
 
 import numpy as np
@@ -21,20 +20,11 @@ from rlcli.running.fit_values import mean_of, verdict_of
 from rlcli.running.log_settings import log_settings
 from rlcli.running.policy_on_log import policy_on_log
 from rlcli.running.policy_sources import PolicySource, sources_in
-from rlcli.store.log_summaries import LogEvaluationSummary
+from rlcli.store.log_summaries import LogEvaluation, LogEvaluationSummary
 
 _USABLE = ("gamma", "env", "action_mask")
 # A policy from elsewhere would not agree with a fit on this many thinly tried choices.
 _TELLING_CHOICES = 20
-
-
-@dataclass(frozen=True, eq=False)
-class LogEvaluation:
-    title: str
-    summary: LogEvaluationSummary  # what --json prints
-
-    def __repr__(self) -> str:
-        return f"<LogEvaluation: {self.title}>"
 
 
 def evaluate_on_log(
@@ -42,7 +32,10 @@ def evaluate_on_log(
 ) -> list[LogEvaluation]:
     """One evaluation, or one for each run of a folder."""
     resolved, has_env = log_settings(settings, _USABLE, "scoring from a log")
-    problem = problems.as_seen(problems.bare_problem(resolved), resolved) if has_env else None
+    problem = None
+    if has_env:
+        problem = problems.as_seen(problems.bare_problem(resolved), resolved)
+        problem.require_one_instance("scoring from a log")
     sources, dataset, evaluations = sources_in(policy), read_dataset(log, columns), []
     for source in sources:
         gamma, used = resolved.config.gamma, resolved.config.plain()

@@ -82,4 +82,5 @@ def _problem_with_model(resolved: Resolved) -> Problem:
             f"true values need a model, and {name} runs live. Fit without --env, then sample the "
             f"policy's return with `rlcli evaluate RUN --env {name}`."
         )
+    problem.require_one_instance("the true values")
     return problem

@@ -64,6 +64,6 @@ def evaluate(
         if number:
             say()
         if log:
-            show_log_evaluation(each.title, each.summary)
+            show_log_evaluation(each)
         else:
             show_evaluation(each.title, each.summary, each.scores)

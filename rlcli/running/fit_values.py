@@ -8,6 +8,7 @@ import numpy as np
 from rlcli.errors import InputError, NoFiniteValue
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum
+from rlcli.jit import in_background
 from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.mdp.names import Labels
 from rlcli.mdp.policy import UNSAID, Policy
@@ -118,23 +119,25 @@ class Valuation:
 
     def fit(self, recipe: Recipe) -> Fit:
         """The policy is fitted to the whole log, whatever its estimate is from."""
-        evaluator, fitted = self._evaluator, recipe.apply(self.empirical)
+        evaluator, fitting = self._evaluator, Fitting(recipe.apply, self.empirical.gamma)
+        whole = in_background(lambda: recipe.apply(self.empirical))
+        held_out = evaluator.held_out(fitting) if evaluator.is_large_enough else None
+        fitted = whole.result()
         chances, behaviour = fitted.policy.chances[0], self.empirical.dataset.behaviour
         if recipe.name == "model":  # Solving the model has already found it.
             in_sample: float | None = mean_at_start(self.mdp, self.empirical.best.values)
         else:
             in_sample = self._in_sample(chances)
 
-        if evaluator.is_large_enough:
-            assessment = evaluator.held_out(Fitting(recipe.apply, evaluator.gamma))
-            policy, logged = map(_estimated, assessment.leading[:2])
-            verdict = verdict_of(assessment)
+        if held_out:
+            policy, logged = _estimated(held_out.leading.value), _estimated(held_out.leading.logged)
+            verdict = verdict_of(held_out)
         else:
             policy = Value(estimated=in_sample, ci95=None)
             logged = Value(estimated=self._in_sample(behaviour), ci95=None)
             verdict = verdict_of(evaluator.assess(chances))
             verdict["gain"] = Mean(mean=None, ci95=None)
-        policy |= {"in_sample": in_sample, "held_out": evaluator.is_large_enough}
+        policy |= {"in_sample": in_sample, "held_out": held_out is not None}
 
         values = Values(policy=policy, logged=logged)
         if truth := self.true_model:

@@ -52,13 +52,6 @@ def read_policy(path: Path, names: Names, allowed: Flags) -> Policy:
     return policy
 
 
-def as_chances(policy: Ints, allowed: Flags) -> Floats:
-    """[row, action]. Where the policy is silent, any legal action."""
-    named = policy[:, None] == np.arange(allowed.shape[1])
-    chosen = np.where(policy[:, None] == UNSAID, allowed, named)
-    return np.asarray(chosen / chosen.sum(axis=1, keepdims=True))
-
-
 def reached(mdp: MDP, chances: Floats) -> Flags:
     """The states that a policy can get to, from the starts for scoring or for training."""
     starts = mdp.start > 0

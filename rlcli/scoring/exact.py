@@ -188,19 +188,6 @@ class Scorer:
         return np.stack([paid.ravel() for paid in self.payments.values()], axis=1)
 
 
-def start_value(chain: MDP, gamma: float) -> float | None:
-    """The value of a model that `MDP.under` has left with one action, counting any bonus.
-
-    None if at γ 1 it may never end.
-    """
-    try:
-        solved = optimum(chain, gamma, dynamics=Dynamics.of(chain, shaped=True))
-    except NoFiniteValue:
-        return None
-    ends = solved.ends is None or solved.ends[chain.start > 0].all()
-    return mean_at_start(chain, solved.values) if ends else None
-
-
 def mean_at_start(mdp: MDP, values: Floats) -> float:
     return float(at_starts(mdp, values).mean())
 

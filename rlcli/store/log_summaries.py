@@ -1,8 +1,11 @@
 """What `fit` and `evaluate --log` print with `--json`. What a log cannot give is None."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
+from rlcli.shown import Shown
 from rlcli.store.summaries import Note, RunSummary
+from rlcli.wording import number
 
 if TYPE_CHECKING:
     from rlcli.offline.coverage import Coverage
@@ -60,3 +63,20 @@ class LogEvaluationSummary(Verdict):
     propensities: str  # "logged" or "estimated"
     held_out: bool  # this log chose the policy, so it is scored as `fit` scores it
     notes: list[Note]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LogEvaluation(Shown):
+    title: str
+    summary: LogEvaluationSummary
+
+    def __repr__(self) -> str:
+        value, logged = (number(self.summary[key]["mean"]) for key in ("value", "logged"))
+        return f"<Evaluation of {self.title}: value {value}, logged {logged}>"
+
+    @property
+    def estimates(self) -> dict[str, Mean]:
+        """The one to trust comes first, and the logged behaviour last."""
+        summary = self.summary
+        first = {summary["estimator"]: summary["value"]}
+        return first | summary["estimates"] | {"logged": summary["logged"]}

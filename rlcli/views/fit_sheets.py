@@ -3,8 +3,8 @@
 from itertools import islice
 from typing import Any
 
-from rlcli.store.log_summaries import FitSummary, LogEvaluationSummary, Mean
-from rlcli.views.log_verdicts import ESTIMATORS
+from rlcli.store.log_summaries import FitSummary, LogEvaluation
+from rlcli.views.log_verdicts import ESTIMATES
 from rlcli.views.sheets import Sheet
 from rlcli.views.words import interval
 from rlcli.wording import number
@@ -33,16 +33,12 @@ def _value_cell(values: Any, key: str) -> str:
     return "never ends" if values[key] is None else number(values[key], 4)
 
 
-def estimates_sheet(summary: LogEvaluationSummary) -> Sheet:
-    """The one to trust comes first."""
-
-    def row(name: str, estimate: Mean) -> list[str]:
-        return [name, number(estimate["mean"], 4), interval(estimate["ci95"])]
-
-    names = sorted(summary["estimates"], key=lambda name: name != summary["estimator"])
-    rows = [row(ESTIMATORS[name], summary["estimates"][name]) for name in names]
-    rows.append(row("logged behaviour", summary["logged"]))
-    return Sheet(["", "estimate", "95% interval"], rows, strong={0}, faint={len(names)})
+def estimates_sheet(evaluation: LogEvaluation) -> Sheet:
+    rows = [
+        [ESTIMATES[name], number(each["mean"], 4), interval(each["ci95"])]
+        for name, each in evaluation.estimates.items()
+    ]
+    return Sheet(["", "estimate", "95% interval"], rows, strong={0}, faint={len(rows) - 1})
 
 
 def coverage_sheet(fits: list[FitSummary]) -> Sheet:

@@ -1,13 +1,14 @@
 """What a log shows of a policy, in words."""
 
 from rlcli.store.log_summaries import FitSummary, LogEvaluationSummary, Verdict
-from rlcli.views.words import counted, interval, share
-from rlcli.wording import number
+from rlcli.views.words import counted, interval, settings_parts, share
+from rlcli.wording import env_title, number
 
-ESTIMATORS = {
+ESTIMATES = {
     "model_based": "model-based",
     "importance_sampling": "weighted importance sampling",
     "doubly_robust": "doubly robust",
+    "logged": "logged behaviour",
 }
 
 _TOO_SMALL = "The log is too small to split, so nothing can be concluded."
@@ -51,6 +52,13 @@ def fit_remarks(fits: list[FitSummary]) -> list[str]:
         steps = f"up to {share(most)} of a" if fits[1:] else f"{share(most)} of the"
         remarks.append(f"The scoring half has no rows for {steps} policy's steps. {_STAND_IN}")
     return remarks
+
+
+def evaluation_settings(summary: LogEvaluationSummary) -> list[str]:
+    env = [f"env {env_title(summary['settings'])}"] if "env" in summary["settings"] else []
+    seed = [] if summary["seed"] is None else [f"seed {summary['seed']}"]
+    size = [counted(summary["transitions"], "transition"), counted(summary["episodes"], "episode")]
+    return [*env, *settings_parts(summary["settings"]), *seed, *size]
 
 
 def evaluation_remarks(summary: LogEvaluationSummary) -> list[str]:

@@ -16,7 +16,6 @@ from rlcli.wording import name_of
 
 DRAWN = "Each seed drew its own instance of the problem, and is scored on that."
 APART = "Cells on different environments are not ranked against each other."
-FLATTERY = "Estimates come from the log that chose the policy, so they tend to flatter."
 
 
 def settings_in_force(result: Run | Group) -> list[str]:

@@ -12,9 +12,11 @@ from rlcli.api.evaluate import Evaluation
 from rlcli.api.solve import Solution
 from rlcli.api.trace import Trace
 from rlcli.store.groups import Group
+from rlcli.store.log_summaries import LogEvaluation
 from rlcli.store.run import Run
 from rlcli.views import solutions
 from rlcli.views.report.findings import Result
+from rlcli.views.report.unsaved import ESTIMATE_COLUMNS, estimate_rows
 
 Columns = dict[str, Any]
 
@@ -27,6 +29,10 @@ def columns_of(result: Result) -> Columns:
             return _of_states(StateTable.of_seed(SeedView.of(result, None)))
         case Run() | Evaluation():
             return _of_records(result.scores)
+        case LogEvaluation():
+            return dict(
+                zip(ESTIMATE_COLUMNS, zip(*estimate_rows(result), strict=True), strict=True)
+            )
         case Solution():
             return _of_states(solutions.table_of(result))
         case Trace():

@@ -7,9 +7,10 @@ import numpy as np
 
 from rlcli.analysis.seed_view import SeedView
 from rlcli.store.groups import Group, featured_runs
+from rlcli.store.log_summaries import LogEvaluation
 from rlcli.store.run import Run
 from rlcli.store.summaries import Note
-from rlcli.views import contests, fit_sheets, sentences, sheets, solutions
+from rlcli.views import contests, fit_sheets, log_verdicts, sentences, sheets, solutions
 from rlcli.views.sheets import Sheet
 from rlcli.views.table_words import path_name, q_columns
 from rlcli.views.terminal import paths
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from rlcli.api.solve import Solution
     from rlcli.api.trace import Trace
 
-Unsaved: TypeAlias = "Solution | Evaluation | Trace"
+Unsaved: TypeAlias = "Solution | Evaluation | LogEvaluation | Trace"
 Result: TypeAlias = "Run | Group | Unsaved"
 
 _MOST_STATES = 50
@@ -51,6 +52,8 @@ def _of_unsaved(result: Unsaved) -> Findings:
 
     if isinstance(result, Solution):
         return _of_solution(result)
+    if isinstance(result, LogEvaluation):
+        return _of_log_evaluation(result)
     if isinstance(result, Evaluation):
         summary = result.summary
         found = Findings(result.title, sentences.evaluation_settings(summary))
@@ -62,6 +65,18 @@ def _of_unsaved(result: Unsaved) -> Findings:
     found.tables.append((part.capitalize(), sheets.updates_sheet(result.updates[:_MOST_STATES])))
     found.remarks.append("Each update: new = old + α × (target − old).")
     return found
+
+
+def _of_log_evaluation(evaluation: LogEvaluation) -> Findings:
+    summary = evaluation.summary
+    return Findings(
+        evaluation.title,
+        log_verdicts.evaluation_settings(summary),
+        verdicts=[log_verdicts.verdict(summary)],
+        remarks=log_verdicts.evaluation_remarks(summary),
+        tables=[("Value from the start", fit_sheets.estimates_sheet(evaluation))],
+        notes=[("", note) for note in summary["notes"]],
+    )
 
 
 def _of_solution(solution: "Solution") -> Findings:
@@ -145,8 +160,8 @@ def _add_sweep(found: Findings, group: Group) -> None:
 def _add_fits(found: Findings, fits: list[Any]) -> None:
     found.tables.append(("Value from the start", fit_sheets.fit_sheet(fits)))
     found.tables.append(("Coverage", fit_sheets.coverage_sheet(fits)))
-    if "optimal" not in fits[0]["values"]:
-        found.remarks.append(sentences.FLATTERY)
+    found.verdicts += log_verdicts.fit_verdicts(fits)
+    found.remarks += log_verdicts.fit_remarks(fits)
     states = len(fits[0]["policy"])
     part = f" in the first {_MOST_STATES} of {states:,} states" if states > _MOST_STATES else ""
     found.appendix.append((f"Policy{part}", fit_sheets.policies_sheet(fits, _MOST_STATES)))

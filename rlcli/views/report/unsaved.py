@@ -13,13 +13,17 @@ from rlcli.api.evaluate import Evaluation
 from rlcli.api.solve import Solution
 from rlcli.api.trace import Trace
 from rlcli.errors import InputError
+from rlcli.store.log_summaries import LogEvaluation
 from rlcli.views import solutions
+from rlcli.views.log_verdicts import ESTIMATES
 from rlcli.views.report import style
 from rlcli.views.report.findings import Unsaved
 from rlcli.views.report.style import Offer, Plate, plottable
 from rlcli.views.report.tables import table_offers
 from rlcli.views.sheets import how_scored
 from rlcli.wording import number
+
+ESTIMATE_COLUMNS = ["estimate", "mean", "low", "high"]
 
 _FEW_UPDATES = 100
 
@@ -31,6 +35,8 @@ def unsaved_offers(result: Unsaved, slicing: Slicing) -> Iterator[Offer]:
         raise InputError("axes and fix choose among states, and this result draws none.")
     elif isinstance(result, Evaluation):
         yield Offer("scores", partial(_scores_plate, result))
+    elif isinstance(result, LogEvaluation):
+        yield Offer("estimates", partial(_estimates_plate, result))
     else:
         yield Offer("updates", partial(_updates_plate, result))
 
@@ -58,6 +64,28 @@ def _scores_plate(evaluation: Evaluation) -> Plate:
     caption = f"The return of {style.seeds_drawn(len(scores), len(evaluation.scores))}."
     rows = scores[["seed", "greedy_return"]].tolist()
     return Plate("Scores", caption, figure, ["seed", "greedy_return"], rows)
+
+
+def estimate_rows(evaluation: LogEvaluation) -> list[tuple[Any, ...]]:
+    return [
+        (name, each["mean"], *(each["ci95"] or [np.nan, np.nan]))
+        for name, each in evaluation.estimates.items()
+    ]
+
+
+def _estimates_plate(evaluation: LogEvaluation) -> Plate:
+    rows = estimate_rows(evaluation)
+    mean, low, high = plottable(np.array([row[1:] for row in rows], float)).T
+    places, colours = -np.arange(len(rows)), [style.colour(0), style.GREY, style.GREY, style.INK]
+    figure, (axes,) = style.panels(1, 2.2)
+    axes.hlines(places, low, high, colours)
+    axes.scatter(mean, places, color=colours)
+    axes.axvline(mean[-1], **style.REFERENCE_LINE)
+    axes.set_yticks(places, [ESTIMATES[name] for name in evaluation.estimates])
+    axes.set(xlabel="Value from the start", ylim=(0.5 - len(rows), 0.5))
+    axes.set_title(style.short(evaluation.title, 70), color=style.GREY)
+    caption = "Each estimate with its 95% interval. The first is the one to trust."
+    return Plate("Estimates", caption, figure, ESTIMATE_COLUMNS, rows)
 
 
 def _updates_plate(trace: Trace) -> Plate:

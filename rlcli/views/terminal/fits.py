@@ -3,12 +3,11 @@
 from typing import Any
 
 from rlcli.store.groups import Group, featured_runs
-from rlcli.store.log_summaries import LogEvaluationSummary
+from rlcli.store.log_summaries import LogEvaluation
 from rlcli.store.run import Run
 from rlcli.views import fit_sheets, log_verdicts
 from rlcli.views.terminal.console import heading, say, table
 from rlcli.views.terminal.paths import listing
-from rlcli.views.words import counted, settings_parts
 
 _MOST_STATES = 12
 
@@ -26,12 +25,11 @@ def show_fits(result: Run | Group) -> None:
     listing(fit_sheets.policies_sheet(fits, _MOST_STATES), len(fits[0]["policy"]), "states")
 
 
-def show_log_evaluation(title: str, summary: LogEvaluationSummary) -> None:
-    size = [counted(summary["transitions"], "transition"), counted(summary["episodes"], "episode")]
-    seed = [] if summary["seed"] is None else [f"seed {summary['seed']}"]
-    heading(title, [*settings_parts(summary["settings"]), *seed, *size])
+def show_log_evaluation(evaluation: LogEvaluation) -> None:
+    summary = evaluation.summary
+    heading(evaluation.title, log_verdicts.evaluation_settings(summary))
     say("\nValue from the start", "bold")
-    table(fit_sheets.estimates_sheet(summary), indent=2)
+    table(fit_sheets.estimates_sheet(evaluation), indent=2)
     _conclude([log_verdicts.verdict(summary)], log_verdicts.evaluation_remarks(summary))
     for note in summary["notes"]:
         say(f"\nNote: {note['message']}", "yellow", stderr=True)
