@@ -5,7 +5,15 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rlcli
+from rlcli.analysis import student
 from rlcli.analysis.statistics import band, describe, difference, holm, is_clear
+
+
+@given(st.floats(-40, 40), st.floats(0, 7), st.floats(1e-4, 0.49))
+def test_students_distribution_is_scipys(t, digits, chance):
+    freedom = 10**digits
+    assert student.tail(t, freedom) == pytest.approx(stats.t.sf(t, freedom), rel=1e-6, abs=1e-290)
+    assert student.with_tail(chance, freedom) == pytest.approx(stats.t.isf(chance, freedom))
 
 
 @given(st.integers(0, 10**6), st.integers(1, 20), st.integers(1, 20))

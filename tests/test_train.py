@@ -141,6 +141,18 @@ def test_light_commands_import_nothing_heavy(arguments):
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numba", "gymnasium", "scipy", "matplotlib"}
+    assert "pydantic" not in imported or arguments not in ("--help", "--version")
+
+
+def test_a_compiled_comparison_imports_only_what_it_needs():
+    rlcli.compare("qlearning", "sarsa", env="cliff", seeds=3)
+    command = [sys.executable, "-X", "importtime", "-m", "rlcli", "compare", "qlearning", "sarsa"]
+    result = subprocess.run(
+        [*command, "--env", "cliff"], capture_output=True, text=True, check=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "numba" in imported
+    assert not imported & {"scipy.special", "scipy.sparse", "gymnasium", "numba.np.arraymath"}
 
 
 def test_the_shell_can_complete_commands(process):

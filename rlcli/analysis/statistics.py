@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlcli.analysis import student
 from rlcli.mdp.model import Floats, Ints
 from rlcli.store.summaries import Description, Difference
 
@@ -113,9 +114,7 @@ def is_clear(gap: Difference) -> bool:
 
 
 def _t_quantile(freedom: Any) -> Any:
-    from scipy.special import stdtrit  # Slow to import, and saved summaries do not need it.
-
-    return stdtrit(freedom, 1 - SIGNIFICANCE / 2)
+    return np.vectorize(student.with_tail, [float])(SIGNIFICANCE / 2, freedom)
 
 
 def _estimate(values: Floats) -> _Estimate:
@@ -149,11 +148,9 @@ def _interval(estimate: _Estimate, low: float, high: float) -> tuple[Floats, Flo
 
 def _p_value(estimate: _Estimate) -> float:
     """The significance at which the interval would just reach 0."""
-    from scipy.special import stdtr
-
     t = estimate.mean / estimate.error
     weaker = min(abs(t), np.sign(t) * _hall(t, estimate.skewness))
-    return min(1.0, 2 * float(stdtr(estimate.freedom, -weaker)))
+    return min(1.0, 2 * student.tail(float(weaker), float(estimate.freedom)))
 
 
 def _hall(t: Any, skewness: Any) -> Any:

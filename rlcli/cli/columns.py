@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from rlcli.errors import InputError
-from rlcli.options import key_spelling
 
 Column = Annotated[
     list[str] | None,
@@ -17,6 +16,8 @@ Column = Annotated[
 
 
 def chosen_columns(typed: list[str] | None) -> dict[str, str]:
+    from rlcli.options import key_spelling
+
     columns: dict[str, str] = {}
     for each in typed or ():
         name, equals, headings = each.partition("=")

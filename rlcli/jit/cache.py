@@ -14,6 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 import platformdirs
+from llvmlite import binding as llvm
 from numba.core.compiler import CompileResult
 from numba.core.environment import Environment
 from numba.core.registry import cpu_target
@@ -63,7 +64,7 @@ def _without_users_modules(
     object_mode, lifted, _annotations, on_reload, of_callees = rest
     of_callees = [_anonymous(each) for each in of_callees]
     return (
-        code,
+        _without_source(code, function.llvm_cpython_wrapper_name),
         function,
         _anonymous(environment),
         None,
@@ -73,6 +74,12 @@ def _without_users_modules(
         on_reload,
         of_callees,
     )
+
+
+def _without_source(code: Any, entry: str) -> tuple[Any, ...]:
+    """Numba keeps LLVM's form too, and on loading reads it all to learn the name of the entry."""
+    name, kind, (machine_code, _source) = code
+    return name, kind, (machine_code, llvm.parse_assembly(f'@"{entry}" = global i8 0').as_bitcode())
 
 
 def _anonymous(environment: Any) -> Any:

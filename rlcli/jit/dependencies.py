@@ -14,6 +14,7 @@ from numba import types
 
 # The cache knows the versions of these, so it need not look inside them.
 _VERSIONED = {"numpy", "numba", *sys.stdlib_module_names}
+_PLAIN = (str, int, float, complex, bytes, type(None), types.Type)
 _LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
 _NAMES_IN_A_BYTE = 128
 
@@ -51,12 +52,12 @@ class Dependencies:
         self._hash.update(repr(facts).encode())
 
     def _add(self, value: Any) -> None:
-        if isinstance(value, int | float | complex | str | bytes | types.Type | None):
+        if isinstance(value, _PLAIN):
             self._note(value)
-        elif isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        elif isinstance(value, (np.ndarray, np.generic)) and not value.dtype.hasobject:
             self._note(value.dtype, value.shape)
             self._hash.update(value.tobytes())
-        elif isinstance(value, set | frozenset):
+        elif isinstance(value, (set, frozenset)):
             self._note(sorted(map(repr, value)))
         elif isinstance(value, tuple):
             self._add_all([type(value), *value] if hasattr(value, "_fields") else value)
