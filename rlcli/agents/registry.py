@@ -62,6 +62,14 @@ FAMILIES = {
     },
 }
 ALGORITHMS = {name: place for family in FAMILIES.values() for name, place in family.items()}
+# These read the model, where the others learn from steps.
+SOLVERS = {
+    "value-iteration": "dynamic_programming.ValueIteration",
+    "policy-iteration": "dynamic_programming.PolicyIteration",
+    "modified-policy-iteration": "dynamic_programming.ModifiedPolicyIteration",
+    "policy-evaluation": "dynamic_programming.PolicyEvaluation",
+}
+_BUILT_IN = ALGORITHMS | SOLVERS
 _ALSO_CALLED = {"doubleqlearning": "double-q", "dynaq+": "dyna-q-plus", "td0": "td"}
 
 
@@ -76,8 +84,12 @@ class Algorithm:
     def cls(self) -> Any:
         if self.code:
             return load_plugin(self.code, self.name).cls
-        module, name = ALGORITHMS[self.name].split(".")
+        module, name = _BUILT_IN[self.name].split(".")
         return getattr(import_module(f"rlcli.agents.{module}"), name)
+
+    @property
+    def solves(self) -> bool:
+        return self.name in SOLVERS and not self.code
 
     @property
     def predicts(self) -> bool:
@@ -123,14 +135,14 @@ class Algorithm:
 
 def built_in_name(cls: Any) -> str | None:
     """`sarsa`, for rlcli's own class Sarsa."""
-    names = {f"rlcli.agents.{place}": name for name, place in ALGORITHMS.items()}
+    names = {f"rlcli.agents.{place}": name for name, place in _BUILT_IN.items()}
     return names.get(f"{cls.__module__}.{getattr(cls, '__qualname__', '')}")
 
 
 def find_algorithm(name: str, options: Mapping[str, Any] | None = None) -> Algorithm:
     if reference := split_reference(name):
         return Algorithm(reference[1], UserCode.read(reference[0], options))
-    known = {name_spelling(each): each for each in ALGORITHMS} | _ALSO_CALLED
+    known = {name_spelling(each): each for each in _BUILT_IN} | _ALSO_CALLED
     if name_spelling(name) not in known:
-        raise unknown("algorithm", name, ALGORITHMS)
+        raise unknown("algorithm", name, _BUILT_IN)
     return Algorithm(known[name_spelling(name)])

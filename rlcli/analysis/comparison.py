@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 
 from rlcli.analysis.statistics import difference, holm
-from rlcli.analysis.verdicts import HEADLINES, stages, telling_metrics, verdict
-from rlcli.mdp.model import Floats
+from rlcli.analysis.verdicts import HEADLINES, stages, taking_part, telling_metrics, verdict
+from rlcli.mdp.model import Floats, Ints
 from rlcli.scoring.metrics import METRICS
 from rlcli.store.run import Run
 from rlcli.store.summaries import GroupSummary, Note, PairDifference
@@ -15,12 +15,11 @@ from rlcli.store.summaries import GroupSummary, Note, PairDifference
 def summarise(runs: list[Run], limit: int) -> GroupSummary:
     """Every pair on every metric that all have. Their policies were scored within `limit` steps."""
     notes, left_out = _caveats(runs, limit)
-    pairs = list(combinations(runs, 2))
-    gaps = {
-        metric: [gap for gap in tested(metric, pairs) if gap]
-        for metric in runs[0].declared
-        if metric not in left_out and all(run.metrics.get(metric) for run in runs)
-    }
+    gaps = {}
+    for name, kind in runs[0].declared.items():
+        among = taking_part(kind.stage, runs)
+        if name not in left_out and all(run.metrics.get(name) for run in among):
+            gaps[name] = [gap for gap in tested(name, list(combinations(among, 2))) if gap]
     found = GroupSummary(
         runs=[run.summary for run in runs],
         differences=[gap for each in gaps.values() for gap in each],
@@ -29,10 +28,11 @@ def summarise(runs: list[Run], limit: int) -> GroupSummary:
         notes=notes,
     )
     for stage in stages(runs[0]):
+        among = taking_part(stage, runs)
         if gaps.get(metric := HEADLINES[stage]):
-            if all(run.metrics[metric] and not run.summary["diverged"] for run in runs):
-                metric = next(filter(gaps.get, telling_metrics(stage, runs)), metric)
-            found["verdict"][stage] = verdict(metric, runs, gaps[metric])
+            if all(run.metrics[metric] and not run.summary["diverged"] for run in among):
+                metric = next(filter(gaps.get, telling_metrics(stage, among)), metric)
+            found["verdict"][stage] = verdict(metric, among, gaps[metric])
             found["verdict_on"][stage] = metric
     return found
 
@@ -42,14 +42,20 @@ def tested(metric: str, pairs: list[tuple[Run, Run]]) -> list[PairDifference | N
     gaps = []
     for a, b in pairs:
         low, high = a.declared[metric].range
-        gaps.append(
-            difference(_values(a, metric), a.seeds, _values(b, metric), b.seeds, high - low)
-        )
+        gaps.append(difference(*_sample(a, b, metric), *_sample(b, a, metric), high - low))
     corrected = holm([gap["p"] if gap else None for gap in gaps])
     return [
         {"a": a.label, "b": b.label, "metric": metric, **gap, "p": p} if gap else None
         for (a, b), gap, p in zip(pairs, gaps, corrected, strict=True)
     ]
+
+
+def _sample(run: Run, other: Run, metric: str) -> tuple[Floats, Ints]:
+    """A solver's figure, but for its time, would be the same with any seed."""
+    if not run.solves or metric == "seconds":
+        return _values(run, metric), run.seeds
+    seeds = np.arange(2) if other.solves else other.seeds
+    return np.repeat(_values(run, metric), len(seeds)), seeds
 
 
 def _values(run: Run, metric: str) -> Floats:
@@ -62,20 +68,21 @@ def _caveats(runs: list[Run], limit: int) -> tuple[list[Note], set[str]]:
     """Notes on what makes the comparison uneven, and the metrics that it cannot use."""
     notes: dict[str, str] = {}
     left_out: set[str] = set()
+    learners = taking_part("learning", runs)
     budgets = [
         f"{run.settings[key]:,} {key}"
-        for run in runs
+        for run in learners
         for key in ("episodes", "steps")
         if key in run.settings
     ]
     if len(set(budgets)) > 1:
         each = "; ".join(
-            f"{run.label}: {budget}" for run, budget in zip(runs, budgets, strict=True)
+            f"{run.label}: {budget}" for run, budget in zip(learners, budgets, strict=True)
         )
         notes["unequal_budgets"] = (
             f"The budgets are unequal ({each}), so a difference may come from that alone."
         )
-    if len({run.settings["max_steps"] for run in runs}) > 1:
+    if len({run.settings["max_steps"] for run in learners}) > 1:
         notes["unequal_max_steps"] = (
             "max_steps differs, which affects returns while learning. Greedy scores are all "
             f"within {limit:,} steps."
@@ -91,11 +98,11 @@ def _caveats(runs: list[Run], limit: int) -> tuple[list[Note], set[str]]:
         notes["unequal_gamma"] = (
             "γ differs, so values are on different scales and are not compared."
         )
-    if len({repr(_training_starts(run)) for run in runs}) > 1:
+    if len({repr(_training_starts(run)) for run in learners}) > 1:
         notes["unequal_starts"] = (
             "They trained from different starts, so a difference may come from that alone."
         )
-    if any(not np.array_equal(np.sort(run.seeds), np.sort(runs[0].seeds)) for run in runs):
+    if any(not np.array_equal(np.sort(run.seeds), np.sort(learners[0].seeds)) for run in learners):
         notes["unpaired"] = (
             "The seeds differ, so those differences use Welch's test in place of pairing."
         )

@@ -1,6 +1,6 @@
 """What a result holds for each state, whether it was learned, fitted to a log or solved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -33,6 +33,8 @@ class StateTable:
     @classmethod
     def of_seed(cls, view: SeedView) -> "StateTable":
         run, q = view.run, view.q
+        if run.solves:
+            return cls._of_solver(view)
         visits = np.asarray(run.visits[view.position], np.int64)
         is_clone = run.kind == "fit" and run.label == "clone"
         return cls(
@@ -48,6 +50,19 @@ class StateTable:
             visits=visits,
             seed=view,
         )
+
+    @classmethod
+    def _of_solver(cls, view: SeedView) -> "StateTable":
+        run, quantity = view.run, ""
+        values, best = (run.array(name)[0] for name in ("values", "best_actions"))
+        table = cls.exact(
+            run.names, run.label, values, view.q, None if run.predicts else best, run.visits[0] > 0
+        )
+        if run.has("gains"):
+            quantity = "Bias"
+        elif run.summary["solution"]["method"] == "backward":
+            quantity = "Value after the last sweep"
+        return replace(table, rows=run.names.rows, seed=view, quantity=quantity)
 
     @classmethod
     def exact(

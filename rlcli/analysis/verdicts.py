@@ -32,6 +32,11 @@ def stages(run: Run) -> tuple[Stage, ...]:
     return ("prediction",) if run.has_model else ("learning",)
 
 
+def taking_part(stage: Stage, runs: list[Run]) -> list[Run]:
+    """A solver earns nothing while learning."""
+    return [run for run in runs if not (run.solves and stage == "learning")]
+
+
 def telling_metrics(stage: Stage, runs: list[Run]) -> list[str]:
     """The metrics of a stage on which these runs differ, the one to go by first.
 

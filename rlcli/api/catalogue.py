@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from rlcli.agents.registry import FAMILIES, Algorithm
+from rlcli.agents.registry import FAMILIES, SOLVERS, Algorithm
 from rlcli.config.files import files_seen_from
 from rlcli.config.layers import layer, resolve
 from rlcli.config.starter import starter_config
@@ -11,6 +11,8 @@ from rlcli.envs.registry import BUILT_IN, built_in
 from rlcli.formats.files import refuse_existing, write_atomically
 from rlcli.options import declared
 from rlcli.running.preparation import JobBuilder
+
+_SOLVING = "Dynamic programming: these read the model, and take no steps"
 
 
 def environments() -> list[dict[str, Any]]:
@@ -33,7 +35,7 @@ def algorithms() -> list[dict[str, Any]]:
             "predicts": each.predicts,
             "options": each.defaults(),
         }
-        for family, names in FAMILIES.items()
+        for family, names in (FAMILIES | {_SOLVING: SOLVERS}).items()
         for each in map(Algorithm, names)
     ]
 

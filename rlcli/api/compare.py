@@ -9,7 +9,7 @@ from rlcli.running import runner
 from rlcli.running.contenders import Item, contenders, refuse_unlike
 from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute
-from rlcli.running.preparation import JobBuilder, scored_alike
+from rlcli.running.preparation import JobBuilder, scored_alike, timed_alike
 from rlcli.store import folders, groups
 from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run
@@ -48,11 +48,11 @@ def compare(
     drafts = {member: plan for member, plan in entries.items() if isinstance(plan, Plan)}
 
     longest = max((run.scoring_steps for run in saved.values()), default=0)
-    plans = scored_alike(list(drafts.values()), longest)
+    plans = timed_alike(scored_alike(list(drafts.values()), longest))
     runner.check_size(plans, target, sum(map(groups.size_on_disk, saved.values())))
     jobs = [builder.complete(plan) for plan in plans]
     env = env_title(field[0].settings)
-    title, seeds = f"{' vs '.join(labels)} on {env}", len(field[0].entry.seeds)
+    title, seeds = f"{' vs '.join(labels)} on {env}", max(len(each.entry.seeds) for each in field)
     group = Manifest(kind="compare", title=title, members=members, labels=labels, seeds=seeds)
     place = folders.new_folder(target, Path(env).stem, "-vs-".join(algorithms))
     return runner.run_jobs(place, dict(zip(drafts, jobs, strict=True)), compute, group, saved)

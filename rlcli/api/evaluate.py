@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from rlcli import limits
 from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import describe_metrics
+from rlcli.api.solve import Solution
 from rlcli.config.layers import Resolved, layer, resolve
 from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
@@ -21,6 +23,7 @@ from rlcli.running import policies, problems, runner
 from rlcli.running.learners import allowed_actions
 from rlcli.running.policy_sources import PolicySource, sources_in
 from rlcli.running.preparation import EVAL_EPISODES
+from rlcli.running.solving import in_full_view
 from rlcli.running.unused import point_out_others
 from rlcli.scoring.episodes import AT_RANDOM
 from rlcli.scoring.facts import Baselines, Range
@@ -76,12 +79,17 @@ def evaluate(
     columns: Columns | None = None,
     **settings: Any,
 ) -> Any:
-    """Score a saved run, a policy or Q-table in a file or an array, "random" or "optimal".
+    """Score a run, a solution, a policy or Q-table in a file or an array, "random" or "optimal".
 
     `settings` change the environment. With `reset_seeds`, one episode is played in Gymnasium from
     each `reset(seed=...)`. With `log`, a path or a DataFrame as `fit` takes it, the value is
     estimated from that instead. A folder of runs gives a list of evaluations.
     """
+    if isinstance(policy, Solution):
+        with TemporaryDirectory() as folder:
+            given = {"reset_seeds": reset_seeds, "log": log, "columns": columns}
+            scored = evaluate(policy.save(folder), **given, **settings)
+        return replace(scored, summary=scored.summary | {"policy": "solution"})
     each: list[Any]
     if log is not None:
         from rlcli.api.evaluate_log import evaluate_on_log  # Arrow and SciPy are slow to import.
@@ -104,6 +112,8 @@ def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, An
         resolved.config,
         problems.bare_problem(resolved, _trained_on(source.run, settings)),
     )
+    if source.run and source.run.solves:
+        problem = in_full_view(problem)
     source = source.settled(lambda: problems.as_seen(problem, resolved), config.gamma)
     used = {key: value for key, value in config.plain().items() if key in _RELEVANT}
     resets: Sequence[int] = ()

@@ -14,7 +14,7 @@ from rlcli.running.cells import Cell, cells_of
 from rlcli.running.job import Job
 from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute
-from rlcli.running.preparation import JobBuilder, scored_alike
+from rlcli.running.preparation import JobBuilder, scored_alike, timed_alike
 from rlcli.scoring.metrics import with_own
 from rlcli.store import folders
 from rlcli.store.manifest import Manifest
@@ -53,7 +53,7 @@ def sweep(
         members=members,
         cells=values,
         select=metric,
-        seeds=len(jobs[0].seeds),
+        seeds=max(len(job.seeds) for job in jobs),
         grid={key: [setting.value for setting in axis] for key, axis in axes.items()},
     )
     place = folders.new_folder(target, Path(env).stem, "sweep")
@@ -75,7 +75,7 @@ def _planned(
         raise InputError("sweep: prediction and control algorithms cannot be ranked together.")
     plans = _scored_alike_on_each_environment(plans)
     runner.check_size(plans, target)
-    jobs = [builder.complete(plan) for plan in plans]
+    jobs = [builder.complete(plan) for plan in timed_alike(plans)]
     if metric := cell.resolved.config.select:  # `select` cannot be swept, so any cell's will do.
         with cell.resolved.blame("select", named=True):
             _check_metric(metric, jobs)

@@ -45,7 +45,7 @@ def trace(
     resolved = resolve([*read_config(source), *layer(settings), *layer(chosen)])
     plan = JobBuilder().draft(resolved)
     point_out([(resolved, plan.unused | OF_SWEEPS)])
-    if not plan.algorithm.one_step:
+    if plan.algorithm.solves or not plan.algorithm.one_step:
         raise _not_one_step(plan.algorithm.name)
     plan.check_memory()
     (agent, setup), seed = plan.learner(plan.seeds[0]), plan.seeds[0]

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -25,6 +26,9 @@ def solve(
     with_q: Annotated[bool, typer.Option("--q", help="List Q for every action.")] = False,
     axes: slicing.Axes = None,
     fix: slicing.Fix = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Save it in this new folder, as a run.", show_default=False)
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Find the exact optimum by dynamic programming."""
@@ -39,6 +43,7 @@ def solve(
             tolerance=tolerance,
             sweeps=sweeps,
             shaped=shaped,
+            out=out,
             progress=progress,
             **settings,
         )

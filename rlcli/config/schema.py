@@ -172,6 +172,9 @@ class Config(Strict):
             "The episodes over which each greedy policy is scored, where there is no model."
         ),
     )
+    timed: Flag | None = Field(
+        None, description="Record each seed's CPU seconds, as is always done beside a solver."
+    )
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = Field(
         None, description="For rlcli sweep: the values to try for each key."
     )

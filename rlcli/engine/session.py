@@ -1,5 +1,6 @@
 """Wire an agent to a world, and run batches of seeds through the rollout loop."""
 
+import time
 from collections.abc import Iterator, Sequence
 from inspect import ismethod
 from typing import Any, cast
@@ -37,6 +38,7 @@ class Session:
         self._as_built = self._memory.copy()
         self._setup, self._stop = setup, stop
         self._records: Records | None = None
+        self.seconds = 0.0  # of this thread's time, in the latest `run`
 
     @property
     def legal(self) -> NDArray[np.bool_]:
@@ -54,8 +56,10 @@ class Session:
         self._records = records
         arguments = self._trial, budget, records, numbers, self._memory, self._as_built, self._stop
         train = rollout.prepared(*arguments)  # It runs on this thread, as live worlds need.
+        began = time.thread_time()
         while (finished := train(*arguments)) < len(seeds) and not self._stop[0]:
             records.episodes.resize(len(records.episodes) * 5 // 4 + 1, refcheck=False)
+        self.seconds = time.thread_time() - began
         return records, finished
 
     def seeds_done(self) -> float:

@@ -82,6 +82,11 @@ class Sweeper:
         """Take the best action in each state, and note it in `policy`. Fills in `q`, if given."""
         return self._sweep(_improve, self._dynamics, self._gamma, self.policy, q)
 
+    def improve_only(self, begin: int, end: int) -> tuple[float, float]:
+        """The same for a stretch of the states, in place and in their order."""
+        backup = _improve, self._dynamics, self._gamma, self.policy, NO_Q, self.values, self.values
+        return cast(tuple[float, float], self._call(*backup, False, begin, end))
+
     def evaluations(self) -> Iterator[tuple[float, float]]:
         """Sweeps of the actions in `policy`."""
         self._call(_copy_out, self._dynamics, self._gamma, self.policy, self._chosen)

@@ -95,6 +95,12 @@ def within(dynamics: Dynamics, gamma: float, steps: int) -> Optimum:
     return Optimum(values, q, policy, _near_best(q, values, 0), "backward", rounds, 0.0)
 
 
+def greedy_actions(dynamics: Dynamics, values: Floats, gamma: float) -> Flags:
+    """[state, action]: those that are best, one step ahead of `values`."""
+    q, top, _ = action_values(dynamics, values, gamma)
+    return _near_best(q, top, 0)
+
+
 def refuse_overflow(dynamics: Dynamics) -> None:
     if dynamics.largest_reward > _LARGEST_REWARD:
         raise NoFiniteValue(f"rewards above {_LARGEST_REWARD:g} would overflow. Scale them down.")

@@ -78,7 +78,7 @@ def _indexed_as_in_gymnasium(run: Run, position: int, names: Names) -> Floats:
 
 def _training(run: Run, position: int, config: Config) -> dict[str, Any]:
     """The course's own schedule is exponential. Of any other, it can hold only the ends."""
-    if run.kind == "fit":
+    if run.kind != "train":
         untrained = dict.fromkeys(
             ("learning_rate", "max_epsilon", "min_epsilon", "decay_rate"), 0.0
         )

@@ -56,9 +56,15 @@ class Job(Plan):
             has_optimum=solved is not None and solved.scorer.optimal_values is not None,
             has_regret=solved is not None and solved.regrets is not None,
             has_true_values=self._true_values is not None,
+            solves=self.algorithm.solves,
+            is_timed=self.algorithm.solves or bool(self.config.timed),
         )
         declared = with_own(self.own_metrics)
-        return {name: each for name, each in declared.items() if each.applies(traits)}
+        return {
+            name: each
+            for name, each in declared.items()
+            if each.applies(traits) and not (traits.solves and each.stage == "learning")
+        }
 
     def compile(self) -> None:
         with self.algorithm.blamed():
@@ -123,7 +129,7 @@ class Job(Plan):
             batch |= stacks.kept_of(mdp, self.solved, instances, self.budget.max_steps)
 
         scorer = self.solved.scorer if self.solved else None
-        trained = Trained(history, q, batch["visits"], scores, scorer)
+        trained = Trained(history, q, batch["visits"], scores, scorer, training.session.seconds)
         columns: Batch = {"seed": np.array(seeds, np.int64), "diverged": diverged}
         columns |= {name: each.score(trained) for name, each in self.metrics.items()}
         # These are no metrics, but evidence for the notes.

@@ -13,13 +13,16 @@ from rlcli.engine.wrappers import has_own_policy
 from rlcli.envs.problem import Problem
 from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located, logger
-from rlcli.running import problems
+from rlcli.exact.methods import Timed
+from rlcli.mdp.model import Floats
+from rlcli.running import problems, solving
 from rlcli.running.behaviour import behaviour_of, with_behaviour
 from rlcli.running.exploring_starts import from_anywhere, refuse_misuse
 from rlcli.running.first_values import first_values
 from rlcli.running.job import SEED_COLUMNS, Job
 from rlcli.running.plan import Plan
 from rlcli.running.policies import target_policy
+from rlcli.running.solving import SolverJob
 from rlcli.scoring.metrics import METRICS, curves_of
 from rlcli.scoring.solved import Solved, predicted_values
 
@@ -38,6 +41,8 @@ class JobBuilder:
 
     def __init__(self) -> None:
         self._made: dict[Any, Any] = {}
+        # For a solver's problem: the bare one, and the one before a given policy took charge.
+        self._tasks: dict[Problem, tuple[Problem, Problem]] = {}
 
     def draft(self, resolved: Resolved) -> Plan:
         """Check and decide every setting. `complete` does the slow part."""
@@ -45,7 +50,11 @@ class JobBuilder:
         with resolved.blame("algorithm"):
             algorithm = find_algorithm(config.algorithm["name"], config.algorithm)
             options = algorithm.options(options_of(config.algorithm), resolved.suggested)
-        bare, problem = self.problems(resolved)
+        if algorithm.solves:
+            resolved = solving.without_learning(resolved)
+            config, options = resolved.config, {k: v for k, v in options.items() if v is not None}
+        bare, problem = (self._solvable if algorithm.solves else self.problems)(resolved)
+        task = problem
         decided = self._decided(config, algorithm, options, problem)
         identity = self._once(
             ("identity", bare, config.horizon), lambda: problems.fingerprint(bare, config)
@@ -71,6 +80,8 @@ class JobBuilder:
             first = self._once(
                 ("first", problem, repr(given)), lambda: first_values(given, problem)
             )
+        if algorithm.solves:
+            self._tasks[problem] = bare, task
         lengths = (decided["episodes"] or UNLIMITED, config.steps or UNLIMITED)
         budget = Budget(decided["max_steps"], *lengths)
         return Plan(config.model_copy(update=decided), algorithm, problem, budget, identity, first)
@@ -111,19 +122,16 @@ class JobBuilder:
             "select": None,
         }
 
-    def complete(self, plan: Plan) -> Job:
-        """Add the exact answers that its seeds are scored against."""
-        gamma, mdp = plan.config.gamma, plan.problem.mdp
+    def complete(self, plan: Plan, found: Timed | None = None) -> Job:
+        """Add the exact answers that its seeds are scored against.
+
+        A solver finds its own answer now too, unless that has been `found` already.
+        """
         plan.check_memory()
+        if plan.algorithm.solves:
+            return self._solver_job(plan, found)
         agent, setup = plan.learner()  # It may refuse the problem, so it goes before the solving.
-        solved = predicted = None
-        if mdp and plan.algorithm.predicts:
-            task = mdp, gamma, plan.budget.max_steps
-            with located("policy"):
-                predicted = self._once(("values", *task), lambda: predicted_values(*task))
-        elif mdp:
-            task = mdp, gamma, plan.scoring_steps
-            solved = self._once(("solved", *task), lambda: Solved.of(*task))
+        solved, predicted = self._answers(plan)
         if taken := setup.own_metrics.keys() & {*METRICS, *curves_of(METRICS), *SEED_COLUMNS}:
             raise InputError(
                 f"{plan.algorithm.name}: give its meter another name than {min(taken)}."
@@ -138,6 +146,44 @@ class JobBuilder:
         if job.algorithm.code:
             job.compile()  # If it fails, nothing has been written yet.
         return job
+
+    def _answers(self, plan: Plan) -> tuple[Solved | None, Floats | None]:
+        """For control, or for prediction."""
+        gamma, mdp = plan.config.gamma, plan.problem.mdp
+        if mdp is None:
+            return None, None
+        if plan.algorithm.predicts:
+            task = mdp, gamma, plan.budget.max_steps
+            with located("policy"):
+                return None, self._once(("values", *task), lambda: predicted_values(*task))
+        task = mdp, gamma, plan.scoring_steps
+        return self._once(("solved", *task), lambda: Solved.of(*task)), None
+
+    def _solver_job(self, plan: Plan, found: Timed | None) -> SolverJob:
+        config, (bare, problem) = plan.config, self._tasks[plan.problem]
+        assert plan.problem.mdp and problem.mdp and bare.mdp
+        solver = solving.solver_of(config)
+        found = found or solver.solve(plan.problem.mdp, solving.discount(config))
+        solved, predicted = self._answers(plan)
+        return SolverJob(
+            **{each.name: getattr(plan, each.name) for each in fields(Plan)},
+            solved=solved,
+            predicted=predicted,
+            own_policy=True,
+            own_metrics={},
+            solver=solver,
+            found=found,
+            choices=problem.mdp,
+            has_hidden_states=bare.mdp.observed is not None,
+        )
+
+    def _solvable(self, resolved: Resolved) -> tuple[Problem, Problem]:
+        """The same as `problems`, for a solver."""
+        bare, problem = self.problems(resolved)
+        solving.refuse_unsolvable(bare, resolved.config.env["name"])
+        if (seen := solving.in_full_view(bare)) is not bare:
+            problem = self._once(("in full", problem), lambda: problems.as_seen(seen, resolved))
+        return bare, problem
 
     def problems(self, resolved: Resolved) -> tuple[Problem, Problem]:
         """The problem before and after `history`, `horizon` and `shaping`."""
@@ -168,6 +214,13 @@ def _sampling_limit(config: Config, problem: Problem) -> int | None:
     limit = max(_LONGEST_SAMPLED, problem.limit or 0)
     logger.info(f"Policies are scored within {limit:,} steps. Set eval_max_steps for more.")
     return limit
+
+
+def timed_alike(plans: list[Plan]) -> list[Plan]:
+    """A solver's time is always kept, so the learners beside one are timed too."""
+    if any(plan.algorithm.solves for plan in plans):
+        return [plan.with_settings(timed=True) for plan in plans]
+    return plans
 
 
 def scored_alike(plans: list[Plan], at_least: int = 0) -> list[Plan]:

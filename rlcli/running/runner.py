@@ -27,6 +27,7 @@ from rlcli.running.plan import Plan
 from rlcli.running.pools import Compute, Outage, Pool
 from rlcli.running.preparation import JobBuilder
 from rlcli.running.scheduler import OpenRun, Scheduler, open_pool
+from rlcli.running.solving import SolverJob
 from rlcli.scoring.baselines import known_mean, on_average
 from rlcli.scoring.facts import Baselines, Facts
 from rlcli.store import folders, groups
@@ -116,7 +117,7 @@ def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
     live = job.problem.live
     code = {"algorithm": job.algorithm.code, "env": job.problem.code}
     details = Manifest(
-        kind="train",
+        kind="solve" if job.algorithm.solves else "train",
         title=f"{job.algorithm.name} on {env_title(settings)}",
         label=label or job.algorithm.name,
         settings=settings,
@@ -136,6 +137,8 @@ def _opened(folder: Path, job: Job, label: str | None) -> OpenRun:
         drawn=job.problem.draw is not None,
         own_metrics=job.own_metrics,
     )
+    if isinstance(job, SolverJob):
+        details["actions"] = job.choices.names.actions.plain()
     return OpenRun(
         job, RunWriter.begin(folder, inputs, job.problem.mdp, job.problem.names, details)
     )
@@ -170,6 +173,8 @@ def _train(open_runs: list[OpenRun], pool: Pool, compute: Compute) -> None:
 
 
 def _foreseen(job: Job) -> str | None:
+    if job.algorithm.solves:
+        return None
     note = job.solved and unreachable(job.solved.facts, job.scoring_steps, job.config.horizon)
     return f"Before training: {note['message']}" if note else None
 
@@ -196,6 +201,10 @@ def _seal(open_run: OpenRun) -> None:
             writer.add_shared("scores", run.scores)
         played, is_shaped = run.array("baselines"), job.config.shaping is not None
         baselines = sampled_baselines(played, run.names.actions, has_goal, is_shaped)
+    if isinstance(job, SolverJob):
+        solution = folders.strict_json(job.facts)
+        writer.seal(run, summarise(run, baselines, [], ranges) | {"solution": solution})
+        return
     writer.seal(run, summarise(run, baselines, diagnose(run, baselines, facts), ranges))
 
 

@@ -9,11 +9,16 @@ from rlcli.config.schema import Config
 from rlcli.envs.problem import Problem
 from rlcli.errors import logger
 
+# What says which model is to be solved.
+OF_MODELS = {"env", "gamma", "objective", "horizon", "policy", "starts", "action_mask", "live"}
+_OF_SOLVERS = {*OF_MODELS, "algorithm", "shaping", "max_steps", "eval_max_steps", "sweep", "select"}
 OF_SWEEPS = dict.fromkeys(("sweep", "select"), "only `rlcli sweep` reads it")
 
 
 def unused_in_training(config: Config, algorithm: Algorithm, problem: Problem) -> dict[str, str]:
     """Each key, with the reason."""
+    if algorithm.solves:
+        return dict.fromkeys(set(Config.model_fields) - _OF_SOLVERS, f"{algorithm.name} is exact")
     unused = dict.fromkeys(
         sorted(unused_settings(algorithm.cls)), f"{algorithm.name} does not use it"
     )

@@ -13,6 +13,7 @@ from rlcli.scoring.facts import Baseline, Baselines, References
 # Outcomes to visit for one baseline, a second or two, and the most sweeps for it.
 _WORK = 1_500_000_000
 _SWEEPS = 300_000
+_BAND_SWEEPS = 150  # of each state, on average
 
 
 def references(scorer: Scorer) -> References:
@@ -20,7 +21,7 @@ def references(scorer: Scorer) -> References:
     mdp, patience = scorer.mdp, _affordable_sweeps(scorer)
     if not patience:
         unknown = dict.fromkeys(scorer.payments, np.full(mdp.instances, np.nan))
-        return {"optimal": unknown, "random": unknown}
+        return {"optimal": unknown | _by_shortest_path(scorer), "random": unknown}
     uniform = Policy.uniform(mdp.allowed).on(np.arange(mdp.instances))
     return {
         "optimal": {
@@ -63,6 +64,22 @@ def most(scorer: Scorer, score: str, start: Floats, steps: int) -> Floats:
 def known_mean(values: Floats) -> float | None:
     mean = float(values.flat[0] if values.min() == values.max() else values.mean())
     return None if math.isnan(mean) else mean
+
+
+def _by_shortest_path(scorer: Scorer) -> Scores:
+    """The optimal scores of a large model, if every step costs and the limit is ample."""
+    from rlcli.exact.shortest_path import best_return  # SciPy is slow to import.
+
+    mdp = scorer.mdp
+    if mdp.instances > 1:
+        return {}
+    best = best_return(mdp, scorer.dynamics, mdp.start, scorer.max_steps, _BAND_SWEEPS)
+    if best is None:
+        return {}
+    scores = {"greedy_return": np.array([best])}
+    if mdp.has_goal and mdp.success[mdp.terminated].all():
+        scores["greedy_success"] = np.ones(1)
+    return scores
 
 
 def _means(scores: Scores) -> Baseline:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.budget import Clock
+from rlcli.budget import Budget, Clock
 from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.mdp.policy import Policy
 
 
 class Curve(NamedTuple):
     time: Floats
-    unit: str  # "episode" or "step"
+    unit: str  # "episode", "step" or "round"
     values: Floats  # [seed, point]
     axis: str  # what the values are
     optimum: float | None = None  # the most that they can be on average
@@ -41,6 +41,24 @@ class History:
     gamma: float
     best_return: float | None = None  # the most that a training episode can earn on average
     instances: Ints | None = None  # [seed]: each one's place in the model, if that is a stack
+    rounds: NDArray[Any] | None = None  # [seed, round], of a solver
+
+    @classmethod
+    def of_rounds(cls, rounds: NDArray[Any], totals: NDArray[Any], gamma: float) -> "History":
+        """A solver's, which has no episodes."""
+        nothing, clock = np.empty((len(totals), 0)), Clock.of(Budget(1, episodes=1))
+        unrecorded = dict.fromkeys(("points", "metered", "rms_errors", "snapshots"))
+        return cls(
+            clock,
+            False,
+            totals,
+            episodes=nothing,
+            checkpoints=nothing,
+            model=lambda: None,
+            gamma=gamma,
+            rounds=rounds,
+            **unrecorded,
+        )
 
     @property
     def by_step(self) -> bool:

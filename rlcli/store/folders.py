@@ -277,7 +277,8 @@ def _changes(folder: Path, sizes: dict[str, int]) -> Iterator[tuple[str, str]]:
 
 
 def resume_command(folder: Path, kind: str) -> str:
-    return f"rlcli {kind} --resume {quoted(folder)}"
+    command = "train" if kind == "solve" else kind
+    return f"rlcli {command} --resume {quoted(folder)}"
 
 
 def saved_folders() -> list[Path]:

@@ -3,7 +3,7 @@
 from typing import Any, Literal, TypedDict
 
 FORMAT = 2
-Kind = Literal["train", "compare", "sweep", "fit"]
+Kind = Literal["train", "solve", "compare", "sweep", "fit"]
 
 
 class Manifest(TypedDict, total=False):
@@ -34,6 +34,7 @@ class Manifest(TypedDict, total=False):
     drawn: bool  # each seed has its own instance of the problem
     best_return: float | None
     own_metrics: dict[str, bool]
+    actions: list[Any]  # of a solver's problem, before a given policy took their place
     episode_type: list[Any]
     begun: dict[str, int]  # while unfinished: the sizes of the files that are there so far
 

@@ -18,7 +18,7 @@ from rlcli.mdp.names import Names
 from rlcli.mdp.paths import with_names
 from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.scoring.history import Curve, History
-from rlcli.scoring.metrics import curves_of, with_own
+from rlcli.scoring.metrics import curves_of, with_own, work
 from rlcli.scoring.metrics.metric import CurveKind, Metric
 from rlcli.shown import Shown
 from rlcli.store.folders import damaged
@@ -57,6 +57,11 @@ class Run(Shown):
     def predicts(self) -> bool:
         """Whether it learned the values of a given policy, not a policy."""
         return self.manifest["predicts"]
+
+    @property
+    def solves(self) -> bool:
+        """Whether a solver made it. It then has one seed, and rounds in place of episodes."""
+        return self.kind == "solve"
 
     @property
     def has_model(self) -> bool:
@@ -155,7 +160,7 @@ class Run(Shown):
 
     @property
     def visits(self) -> Ints:
-        """[seed, state]: the actions taken from each state in training."""
+        """[seed, state]: the actions taken from each state in training. A solver's are 0 or 1."""
         return self.array("visits")
 
     @property
@@ -181,6 +186,8 @@ class Run(Shown):
     def curve_kinds(self) -> dict[str, CurveKind]:
         """Those whose metric it has. One that it did not record may still come up empty."""
         needs = {each.curve.name: name for name, each in self.declared.items() if each.curve}
+        if self.solves:
+            return {kind.name: kind for kind in work.CURVES}
         from_episodes = ("total_reward", "episodes", "td_error")
         return {
             name: kind
@@ -200,6 +207,8 @@ class Run(Shown):
         return curve
 
     def history(self, seeds: int | None = None) -> History:
+        if self.solves:
+            return History.of_rounds(self.array("rounds"), self.scores, self.settings["gamma"])
         episodes, totals = self._episodes, self.scores[:seeds]
 
         def recorded(name: str) -> NDArray[Any] | None:
@@ -291,6 +300,8 @@ class Run(Shown):
     def _episodes(self) -> NDArray[Any]:
         if self.manifest["kind"] == "fit":
             raise InputError(f"{self.path} was fitted to a log, so it has no training episodes.")
+        if self.solves:
+            raise InputError(f"{self.path} was solved, so it has no training episodes.")
         return self.array("episodes")
 
     @cached_property

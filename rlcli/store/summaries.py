@@ -46,6 +46,14 @@ def mean_of(metrics: Metrics, name: str) -> float | None:
     return stats["mean"] if stats else None
 
 
+class SolutionFacts(TypedDict):
+    method: str
+    start_value: float
+    gain: float | None  # under the average objective, where the value is the bias
+    error_bound: float | None
+    checked: str  # what stands behind the values, in words
+
+
 class Scored(TypedDict):
     """The scores of some policies, whether they were just trained or evaluated later."""
 
@@ -56,6 +64,7 @@ class Scored(TypedDict):
     baselines: Baselines
     never_ends: int
     diverged: NotRequired[list[int]]
+    solution: NotRequired[SolutionFacts]  # of a solver's run
     own_metrics: NotRequired[dict[str, bool]]  # for each, whether higher is better
 
 

@@ -65,7 +65,9 @@ def remarks(sweep: Group) -> list[str]:
     summary, seeds = sweep.summary, counted(sweep.manifest["seeds"], "fresh seed")
     finalists, names = summary["by_algorithm"], summary["environments"]
     tried = {each["algorithm"]: each["tried"] for each in finalists}
-    lines = [f"Each algorithm's best cell was trained again on {seeds}."]
+    learners = [run for run in sweep.finalists if not run.solves]
+    whose = "algorithm" if len(learners) == len(finalists) else "learner"
+    lines = [f"Each {whose}'s best cell was trained again on {seeds}."] if learners else []
     if len(set(tried.values())) > 1:
         counts = ", ".join(f"{name} {count:,}" for name, count in tried.items())
         lines.append(f"They had unequal numbers of cells to choose from: {counts}.")
@@ -77,7 +79,7 @@ def remarks(sweep: Group) -> list[str]:
         if count := len(run.summary["diverged"]):
             where = f"{each['algorithm']} on {names[each['environment']]}"
             lines.append(f"The values of {where} diverged in {counted(count, 'seed')}.")
-    if sweep.manifest["seeds"] < FEW_SEEDS:
+    if learners and sweep.manifest["seeds"] < FEW_SEEDS:
         lines.append(f"With under {FEW_SEEDS} seeds, the choices and the intervals are rough.")
     return lines
 
@@ -130,6 +132,8 @@ def _overall_sheet(summary: GroupSummary) -> Sheet:
 def _against_first(standing: Standing) -> str:
     if (gap := standing["from_best"]) is None:
         return ""
+    if gap["constant"] and gap["mean"] == 0:
+        return "the same"
     if standing["tied_with_best"]:
         return "no clear difference"
     return "worse in every seed" if gap["constant"] else _tested(gap["p"])

@@ -30,6 +30,14 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
         lines.append(
             f"No policy succeeds more than {ceiling:.1%} of the time: that is the ceiling here."
         )
+    if solution := summary.get("solution"):
+        ceiling = best.get("greedy_return")
+        if earns and ceiling and ceiling - earns > 1e-3 * abs(ceiling):
+            lines.append(
+                "The optimal return is that of a policy that does not discount, and knows how "
+                "many steps are left."
+            )
+        return [*lines, solution["checked"]]
     if fixed_rule_is_as_good(summary):
         fixed = summary["baselines"]["fixed"] or {}
         is_optimal = best.get("greedy_return") is not None and (
@@ -72,6 +80,8 @@ def _falls_short(stats: Description, of: float | None) -> bool:
 def cautions(summary: Scored) -> list[str]:
     """Where a mean and its interval should not be taken at face value."""
     seeds = summary["seeds"]
+    if "solution" in summary:
+        return []
     if seeds == 1:
         return ["One seed has no interval, and may be luck. Use --seeds 100 before you conclude."]
     if seeds >= FEW_SEEDS:

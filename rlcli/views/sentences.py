@@ -63,6 +63,8 @@ def own_settings(group: Group) -> list[str]:
 
 
 def remarks_on(run: Run) -> list[str]:
+    if run.solves:
+        return readings(run.summary)
     why = run.live_because
     live = [f"It ran live, since {why}, so greedy scores are sampled."] if why else []
     is_same_task = run.scoring_steps == run.budget.max_steps and "starts" not in run.settings
@@ -114,6 +116,8 @@ def on_winner(winner: Winner, cells: list[Cell], metric: Metric, seeds: int) -> 
     chosen = min(cells, key=lambda cell: cell["rank"])
     picked_for = sheets.statistics(metric, chosen["metrics"][metric.name])[0]
     lines = [f"On {counted(seeds, 'fresh seed')} it scores {mean} ({spread})."]
+    if winner["metrics"].get("rounds"):  # A solver has no seeds.
+        lines = [f"It scores {mean}."]
     if picked_for != mean:
         lines.append(f"Report that, not the {picked_for} that it was picked for.")
     if tied := sum(cell["tied_with_best"] for cell in cells):

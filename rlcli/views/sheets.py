@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from rlcli.analysis.statistics import is_clear
-from rlcli.analysis.verdicts import HEADLINES, best_of, stages
+from rlcli.analysis.verdicts import HEADLINES, best_of, stages, taking_part
 from rlcli.scoring.metrics import METRICS, with_own
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.scoring.metrics.returns import FINAL_EPISODES
@@ -86,6 +86,8 @@ def last_episodes(*summaries: Scored) -> str:
 
 
 def policy_name(run: Run) -> str:
+    if run.solves:
+        return "Its policy"
     return "Its own policy" if run.has("policies") else "Greedy policy"
 
 
@@ -101,6 +103,7 @@ def metrics_sheet(
         "learning": "While learning",
         "greedy": f"{policy} ({how_scored(summary)})",
         "prediction": "Values (against exact)",
+        "work": "What it took",
     }
     baselines = {}
     for name in _BASELINES:
@@ -153,10 +156,10 @@ def seeds_sheet(scores: NDArray[Any], metrics: Metrics) -> Sheet:
 def comparison_sheets(group: Group) -> list[tuple[str, Sheet]]:
     """Each stage's scores under a title, then its differences under none."""
     summary, titled = group.summary, []
-    runs = summary["runs"]
     for stage in stages(group.runs[0]):
+        runs = [run.summary for run in taking_part(stage, group.runs)]
         name = summary["verdict_on"].get(stage, HEADLINES[stage])
-        if all(run["metrics"].get(name) for run in runs):
+        if runs and all(run["metrics"].get(name) for run in runs):
             title = _TITLES[name].format(how=how_scored(runs[0]), last=last_episodes(*runs))
             titled.append((title, _side_by_side(runs, METRICS[name])))
         if stage in summary["verdict"]:
@@ -209,17 +212,20 @@ def _references(runs: list[RunSummary]) -> dict[str, Any]:
 def _differences_sheet(group: Group, metric: str) -> Sheet:
     """Among many runs, only the differences from the best."""
     gaps = [gap for gap in group.summary["differences"] if gap["metric"] == metric]
-    if len(group.runs) > _MOST_FOR_ALL_PAIRS:
-        best = best_of(group.runs, metric).label
+    runs = taking_part(METRICS[metric].stage, group.runs)
+    if len(runs) > _MOST_FOR_ALL_PAIRS:
+        best = best_of(runs, metric).label
         gaps = [gap for gap in gaps if best in (gap["a"], gap["b"])]
     rows = []
     for gap in gaps:
         spread = "in every seed" if gap["constant"] else interval(gap["ci95"])
+        if {gap["a"], gap["b"]} <= {run.label for run in runs if run.solves}:
+            spread = "exactly"
         test = ""
         if gap["p"] is not None:
             test = p_value(gap["p"]) if is_clear(gap) else "no clear difference"
         rows.append([f"{gap['a']} − {gap['b']}", number(gap["mean"]), spread, test])
-    test_column = "Holm-corrected" if len(group.runs) > 2 else ""
+    test_column = "Holm-corrected" if len(runs) > 2 else ""
     return Sheet(["", "difference", "95% interval", test_column], rows, left=(0, 3))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rlcli.analysis.state_table import StateTable
 from rlcli.mdp.model import Floats, Ints
+from rlcli.store.summaries import SolutionFacts
 from rlcli.views.sheets import Column, Sheet
 from rlcli.views.words import counted
 from rlcli.wording import number
@@ -14,7 +15,7 @@ from rlcli.wording import number
 if TYPE_CHECKING:
     from rlcli.api.solve import Solution
 
-_METHODS = {
+METHODS = {
     "value": "value iteration",
     "policy": "policy iteration",
     "modified": "modified policy iteration",
@@ -38,6 +39,13 @@ def headlines(solution: "Solution") -> list[str]:
     place = " from the start" if solution.gain_varies else ""
     gain = _without_noise(solution, solution.gain)
     return [f"Gain{place}: {gain} a step", f"Bias of the start: {start}"]
+
+
+def saved_headlines(facts: SolutionFacts) -> list[str]:
+    start = number(facts["start_value"], 7)
+    if facts["gain"] is None:
+        return [f"Value of the start: {start}"]
+    return [f"Gain from the start: {number(facts['gain'], 7)} a step", f"Its bias: {start}"]
 
 
 def _without_noise(solution: "Solution", value: float) -> str:
@@ -85,7 +93,7 @@ def rounds_sheet(solution: "Solution") -> tuple[str, Sheet]:
     exact = sum(each.changed is not None for each in rounds)  # Only policy iteration counts those.
     counts = [len(rounds) - exact, exact] if len(methods) > 1 else [len(rounds)]
     stages = ", then ".join(
-        f"{counted(count, 'round')} of {_METHODS[name]}"
+        f"{counted(count, 'round')} of {METHODS[name]}"
         for count, name in zip(counts, methods, strict=True)
     )
     took = f"{solution.seconds:.3f} s" if solution.seconds >= 0.001 else "under 0.001 s"

@@ -58,7 +58,7 @@ def settings_parts(settings: dict[str, Any]) -> list[str]:
             parts.append(_seeds(value, key[:-1].replace("_", " ")))
         elif key == "shaping":
             parts.append("shaped rewards")
-        elif key != "bounds" and (key, value) != ("initial_q", 0):
+        elif key not in ("bounds", "timed") and (key, value) != ("initial_q", 0):
             parts.append(f"{symbol(key)} {brief(value)}")
     return [part if len(part) <= 60 else part[:59] + "…" for part in parts]
 

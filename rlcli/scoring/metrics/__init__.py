@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rlcli.scoring.metrics import effort, greedy, regret, returns, values
+from rlcli.scoring.metrics import effort, greedy, regret, returns, values, work
 from rlcli.scoring.metrics.metered import metered
 from rlcli.scoring.metrics.metric import CurveKind, Metric
 
@@ -25,6 +25,9 @@ _LISTED = (
     regret.regret,
     regret.best_action,
     values.q_error,
+    work.rounds,
+    work.backups,
+    work.seconds,
 )
 METRICS = {metric.name: metric for metric in _LISTED}
 # These are in every summary, as null where they do not apply.

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from rlcli.scoring.exact import Scorer
 
 # "learning" is measured while exploring, "greedy" on the final policy, "prediction" on the values.
-Stage = Literal["learning", "greedy", "prediction"]
+# "work" is the computing that it took.
+Stage = Literal["learning", "greedy", "prediction", "work"]
 
 
 class Traits(NamedTuple):
@@ -27,6 +28,8 @@ class Traits(NamedTuple):
     has_optimum: bool
     has_regret: bool
     has_true_values: bool  # the values that its table should come to hold are known
+    solves: bool
+    is_timed: bool
 
 
 class Trained(NamedTuple):
@@ -37,6 +40,7 @@ class Trained(NamedTuple):
     visits: NDArray[Any]
     policy_scores: dict[str, Floats]  # of the final policies, exact or sampled
     scorer: "Scorer | None"
+    seconds: float
 
 
 @dataclass(frozen=True)

@@ -135,7 +135,7 @@ def _known_rows(table: StateTable, layout: Layout) -> Ints:
 
 
 def _line(table: StateTable, layout: Layout, numbers: NDArray[Any], name: str) -> Figure:
-    figure, axes, x = _along(table, layout)
+    figure, axes, x = along(table, layout)
     rows = layout.panels[0].rows[0]
     y = np.where((rows != NO_STATE) & table.known[rows], numbers[rows], np.nan)
     axes.plot(
@@ -154,7 +154,7 @@ def _line(table: StateTable, layout: Layout, numbers: NDArray[Any], name: str) -
 
 def _policy_dots(table: StateTable, layout: Layout) -> Figure:
     assert table.policy is not None
-    figure, axes, x = _along(table, layout)
+    figure, axes, x = along(table, layout)
     rows, actions = layout.panels[0].rows[0], Axis("action", list(table.names.actions))
     shares = table.policy[rows] * ((rows != NO_STATE) & table.known[rows])[:, None]
     places, chosen = shares.nonzero()
@@ -174,7 +174,7 @@ def _policy_dots(table: StateTable, layout: Layout) -> Figure:
     return figure
 
 
-def _along(table: StateTable, layout: Layout) -> tuple[Figure, Axes, Floats]:
+def along(table: StateTable, layout: Layout) -> tuple[Figure, Axes, Floats]:
     """A figure with one variable along its foot, and where each of the values lies."""
     figure, (axes,) = style.panels(1, 2.9)
     across = layout.across

@@ -8,21 +8,25 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from rlcli.analysis.convergence import Convergence
 from rlcli.analysis.layout import Slicing
 from rlcli.analysis.seed_view import SeedView
 from rlcli.analysis.state_table import StateTable
 from rlcli.errors import InputError, logger
 from rlcli.store.groups import Group, featured_runs, open_run
 from rlcli.store.run import Run, UnfinishedRun
+from rlcli.views import work
 from rlcli.views.report import style
 from rlcli.views.report.contests import contest_offers
 from rlcli.views.report.curves import curve_offers
 from rlcli.views.report.findings import Result
+from rlcli.views.report.rounds import convergence_plate, round_offers
 from rlcli.views.report.spread import spread_plate
 from rlcli.views.report.states import prediction_plate
 from rlcli.views.report.style import Offer, Plate, on_request
 from rlcli.views.report.sweeps import sweep_offers
 from rlcli.views.report.tables import table_offers
+from rlcli.views.report.work import work_offers
 from rlcli.wording import env_title, name_of
 
 _MOST_WINNERS = 7
@@ -118,12 +122,29 @@ def _offers(result: Result, slicing: Slicing) -> Iterator[Offer]:
     if not isinstance(result, Group) or result.kind != "sweep":
         yield from _run_offers(runs, slicing)
         return
+    yield from _solver_offers(result)
     yield from contest_offers(result.summary, result.selected)
     yield from _finalist_offers(result)
     yield from sweep_offers(result.summary, result.selected)
     # In a contest, the curves and tables that tell are those of the finalists.
     for offer in (*_cell_offers(result), *_winner_offers(runs, slicing)):
         yield offer._replace(is_telling=on_request) if result.finalists else offer
+
+
+def _solver_offers(sweep: Group) -> Iterator[Offer]:
+    """For each environment: what its cells took, and how those of solvers converged."""
+    environments = work.environments(sweep)
+    for number, (name, cells) in enumerate(environments[:_MOST_WINNERS], 1):
+        offers, keys = list(work_offers(cells)), work.varying(cells)
+        if solved := [cell for cell in cells if cell["metrics"].get("rounds")][:_MOST_CELLS]:
+            runs = [
+                open_run(sweep.path / Path(cell["path"]).name).named(work.label_of(cell, keys))
+                for cell in solved
+            ]
+            draw = partial(convergence_plate, list(map(Convergence.of, runs)))
+            offers.append(Offer("cells-convergence", draw))
+        prefix, where = (f"env-{number}-", f" on {name}") if environments[1:] else ("", "")
+        yield from (offer.retold(prefix + offer.name, where) for offer in offers)
 
 
 def _finalist_offers(sweep: Group) -> Iterator[Offer]:
@@ -156,9 +177,9 @@ def _cell_offers(sweep: Group) -> Iterator[Offer]:
         cells = [cell for cell in sweep.summary["cells"] if cell["environment"] == environment]
         most = _MOST_CELLS if len(cells) <= _MOST_CELLS else _MOST_CELLS // 2
         runs = [open_run(sweep.path / Path(c["path"]).name) for c in cells if c["rank"] <= most]
-        if runs[0].kind != "train":
+        if not (runs := [run for run in runs if not run.solves]):
             continue
-        which = f"The best {len(runs)} of {len(cells):,} cells." if cells[most:] else "Each cell."
+        which = f"{len(runs)} of the best cells." if cells[len(runs) :] else "Each cell."
         prefix = f"env-{environment + 1}-cells" if environments > 1 else "cells"
         where = f" on {env_title(runs[0].settings)}" if environments > 1 else ""
         for offer in curve_offers(runs, [ranked_by.name] if ranked_by else []):
@@ -179,15 +200,16 @@ def _run_offers(
     runs: list[Run], slicing: Slicing, curves: list[str] | None = None
 ) -> Iterator[Offer]:
     others: list[Offer] = []
-    if runs[0].kind != "fit":
-        main, *others = curve_offers(runs, curves)
+    if learners := [run for run in runs if run.kind == "train"]:
+        main, *others = curve_offers(learners, curves)
         yield main
-        if all(run.has("exact_values") for run in runs):
-            yield Offer("predictions", partial(prediction_plate, runs))
-        if any(len(run.scores) > 1 for run in runs):
-            yield Offer("spread", partial(spread_plate, runs))
+        if all(run.has("exact_values") for run in learners):
+            yield Offer("predictions", partial(prediction_plate, learners))
+        if any(len(run.scores) > 1 for run in learners):
+            yield Offer("spread", partial(spread_plate, learners))
     left_out = f"Only the first {_MOST_TABLES} runs are drawn so." if runs[_MOST_TABLES:] else ""
     tables = [StateTable.of_seed(SeedView.of(run, None)) for run in runs[:_MOST_TABLES]]
     for offer in table_offers(tables, slicing):
         yield offer.retold(offer.name, before_caption=left_out)
+    yield from round_offers([Convergence.of(r) for r in runs[:_MOST_TABLES] if r.solves], slicing)
     yield from others

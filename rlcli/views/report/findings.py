@@ -10,7 +10,7 @@ from rlcli.store.groups import Group, featured_runs
 from rlcli.store.log_summaries import LogEvaluation
 from rlcli.store.run import Run
 from rlcli.store.summaries import Note
-from rlcli.views import contests, fit_sheets, log_verdicts, sentences, sheets, solutions
+from rlcli.views import contests, fit_sheets, log_verdicts, sentences, sheets, solutions, work
 from rlcli.views.sheets import Sheet
 from rlcli.views.table_words import path_name, q_columns
 from rlcli.views.terminal import paths
@@ -108,6 +108,9 @@ def _of_saved(result: Run | Group) -> Findings:
         _add_comparison(found, result)
     else:
         _add_sweep(found, result)
+    if isinstance(result, Group) and (tables := work.tables(result)):
+        found.tables += tables
+        found.remarks.append(work.KEY)
     return found
 
 
@@ -117,6 +120,8 @@ def _metrics(run: Run) -> Sheet:
 
 def _add_run(found: Findings, run: Run) -> None:
     found.tables.append(("", _metrics(run)))
+    if run.solves:
+        found.verdicts += solutions.saved_headlines(run.summary["solution"])
     found.remarks += sentences.remarks_on(run)
     if 1 < len(run.scores) <= sheets.MOST_SEED_ROWS:
         found.appendix.append(("Each seed", sheets.seeds_sheet(run.scores, run.metrics)))
@@ -178,7 +183,7 @@ def _route(view: SeedView) -> str:
 
 
 def _add_what_was_learned(found: Findings, runs: list[Run]) -> None:
-    if values := sheets.values_sheet(runs):
+    if not all(run.solves for run in runs) and (values := sheets.values_sheet(runs)):
         found.appendix.append(("Mean learned value of each state", values))
     if not runs[0].predicts:
         views = [SeedView.of(run, None) for run in runs]

@@ -15,8 +15,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike, NDArray
 
+from rlcli import wording
 from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.summaries import Description
@@ -143,6 +145,16 @@ def settle(figure: Figure) -> None:
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)
+
+
+def log_scale(axes: Axes) -> None:
+    """Up the side. Matplotlib's own labels are mathematics, which these figures do not parse."""
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter(lambda value, _: wording.number(value, 1).replace(".0e", "e"))
+    axes.yaxis.set_minor_formatter("")
+    low, high = axes.get_ylim()
+    if high < 20 * low:
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
 def colour(number: int) -> str:

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from rlcli.analysis.convergence import Convergence
 from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.analysis.layout import Slicing
 from rlcli.api.evaluate import Evaluation
 from rlcli.api.solve import Solution
 from rlcli.api.trace import Trace
 from rlcli.errors import InputError
+from rlcli.running.solving import each_round, early_rounds
 from rlcli.store.log_summaries import LogEvaluation
 from rlcli.views import solutions
 from rlcli.views.log_verdicts import ESTIMATES
 from rlcli.views.report import style
 from rlcli.views.report.findings import Unsaved
+from rlcli.views.report.rounds import round_offers
 from rlcli.views.report.style import Offer, Plate, plottable
 from rlcli.views.report.tables import table_offers
 from rlcli.views.sheets import how_scored
@@ -30,7 +33,11 @@ _FEW_UPDATES = 100
 
 def unsaved_offers(result: Unsaved, slicing: Slicing) -> Iterator[Offer]:
     if isinstance(result, Solution):
-        yield from table_offers([solutions.table_of(result)], slicing)
+        table, best, choices = solutions.table_of(result), result.optimum, result.choices
+        yield from table_offers([table], slicing)
+        early = early_rounds(best, choices, result.resolved.config.gamma)
+        rounds = Convergence(table, best.method, each_round(best), early, choices.names.actions)
+        yield from round_offers([rounds], slicing)
     elif slicing:
         raise InputError("axes and fix choose among states, and this result draws none.")
     elif isinstance(result, Evaluation):

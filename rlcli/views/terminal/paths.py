@@ -80,17 +80,18 @@ def _show_path(view: SeedView, chosen: bool) -> None:
 def _draw_table(view: SeedView, grid: Grid, policy: bool, values: bool) -> None:
     names, q, start = view.run.names, view.q, view.states[0]
     when = " at the first step" if names.observations else ""
-    which = f"each cell{when}, seed {view.summary['seed']}"
+    which = f"each cell{when}" + ("" if view.run.solves else f", seed {view.summary['seed']}")
 
     def greedy(state: int) -> list[str]:
         return [str(names.actions[view.choices[state]])]
 
     if policy:
         kind = "Likeliest action" if view.run.has("policies") else "Greedy action"
+        kind = "Action" if view.run.solves else kind
         say(f"\n{kind} in {which}", "bold")
         show(*grids.draw(grid, grids.policy_cells(grid, greedy, view.states), start))
     if values:
-        say(f"\nLearned value of {which}", "bold")
+        say(f"\n{'Value' if view.run.solves else 'Learned value'} of {which}", "bold")
         show(*grids.draw(grid, grids.value_cells(grid, q.max(axis=1).tolist()), start))
 
 
@@ -103,6 +104,8 @@ def _whose(view: SeedView, chosen: bool) -> str:
     path = path_name(view.run)
     if view.run.kind == "fit":
         return "In the model fitted to the log, the policy"
+    if view.run.solves:
+        return "The policy"
     if seeds == 1:
         return f"The {path} of seed {seed}"
     if chosen:
@@ -157,7 +160,7 @@ def _list_table(table: StateTable, rows: Ints, with_q: bool) -> None:
     value = "share of log" if table.source == "cloned" else "value"
     columns.append([value, *(number(table.values[row]) for row in first)])
     q = q_columns(table, rows[:MOST_LISTED]) if with_q else []
-    list_columns(columns, q, len(rows), "visited states")
+    list_columns(columns, q, len(rows), "states" if table.source == "exact" else "visited states")
 
 
 def in_one_line(view: SeedView, most: int = 12) -> str:

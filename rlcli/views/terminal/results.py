@@ -9,7 +9,7 @@ from rlcli.analysis.seed_view import SeedView
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
 from rlcli.store.summaries import EvaluationSummary, Scored
-from rlcli.views import sentences, sheets
+from rlcli.views import sentences, sheets, solutions, work
 from rlcli.views.table_words import path_name
 from rlcli.views.terminal import paths
 from rlcli.views.terminal.chart import chart
@@ -31,6 +31,8 @@ def show_result(result: Run | Group, then: str | None = None, curve: str | None 
         _show_comparison(result)
     else:
         show_sweep(result)
+    if isinstance(result, Group):
+        _show_work(result)
     if curve and isinstance(result, Group):
         for run in result.featured:
             _show_curve(run, curve, f"{run.label}: ")
@@ -41,12 +43,26 @@ def show_result(result: Run | Group, then: str | None = None, curve: str | None 
         labelled("Next", command(then, result.path))
 
 
+def _show_work(group: Group) -> None:
+    tables = work.tables(group)
+    for title, sheet in tables:
+        say(f"\n{title}", "bold")
+        table(sheet, indent=2)
+    if tables:
+        say(work.KEY, "dim")
+
+
 def _show_run(run: Run, curve: str | None) -> None:
+    if run.solves:
+        say()
+        for line in solutions.saved_headlines(run.summary["solution"]):
+            say(line, "bold")
     _show_scores(run.summary, run.scores, sheets.policy_name(run))
-    if values := sheets.values_sheet([run]):
+    if not run.solves and (values := sheets.values_sheet([run])):
         say()
         table(values)
-    _show_curve(run, curve)
+    if curve or not run.solves:
+        _show_curve(run, curve)
     _paragraph(sentences.remarks_on(run))
 
 
@@ -110,20 +126,23 @@ def _show_usual_paths(runs: list[Run]) -> None:
     if not all(run.names.grid for run in runs):
         for view in views:
             say(
-                f"  {view.run.label} ({view.share:.0%} of seeds) {paths.outcome(view)}: "
-                f"{paths.in_one_line(view)}",
+                f"  {_whose(view)} {paths.outcome(view)}: {paths.in_one_line(view)}",
                 indent="    ",
             )
         return
     blocks = [
         [
-            text(f"  {view.run.label} ({view.share:.0%} of seeds)"),
+            text(f"  {_whose(view)}"),
             *paths.path_grid(view),
             text(f"  {paths.outcome(view)}", "dim"),
         ]
         for view in views
     ]
     show(*side_by_side(blocks, width()))
+
+
+def _whose(view: SeedView) -> str:
+    return view.run.label + ("" if view.run.solves else f" ({view.share:.0%} of seeds)")
 
 
 def _show_notes(result: Run | Group) -> None:

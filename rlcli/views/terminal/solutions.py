@@ -9,9 +9,9 @@ from rlcli.mdp.names import Grid
 from rlcli.views import solutions
 from rlcli.views.table_words import q_columns
 from rlcli.views.terminal import cards, grids
-from rlcli.views.terminal.console import heading, say, show, table
+from rlcli.views.terminal.console import heading, labelled, say, show, table
 from rlcli.views.terminal.lists import MOST_LISTED, list_columns
-from rlcli.views.words import settings_parts
+from rlcli.views.words import command, settings_parts
 
 
 def show_solution(solution: Solution, with_q: bool, slicing: Slicing) -> None:
@@ -34,6 +34,10 @@ def show_solution(solution: Solution, with_q: bool, slicing: Slicing) -> None:
     say(f"\n{title}", "bold")
     table(sheet)
     say(solution.checked)
+    if solution.path:
+        say()
+        labelled("Saved", str(solution.path))
+        labelled("Next", command("report", solution.path))
 
 
 def _draw(solution: Solution, grid: Grid) -> None:

@@ -1,0 +1,54 @@
+"""The solvers, as algorithms. They read the model and take no steps.
+
+Source: Sutton and Barto, chapter 4, and for the modified method Puterman, section 6.5.
+"""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from rlcli import limits
+from rlcli.errors import InputError
+from rlcli.exact.methods import Solver
+from rlcli.exact.solver import Method
+from rlcli.options import Count, Positive
+
+Sweeps = Annotated[Count, Field(le=limits.SWEEPS)]
+
+
+class ValueIteration:
+    """Sweeps every state with the best action, until the values settle."""
+
+    @staticmethod
+    def build(*, tolerance: Positive | None = None, sweeps: Sweeps | None = None) -> Solver:
+        return Solver("value", tolerance, sweeps)
+
+
+class PolicyIteration:
+    """Values a policy exactly and improves it, until no action changes."""
+
+    @staticmethod
+    def build() -> Solver:
+        return Solver("policy")
+
+
+class ModifiedPolicyIteration:
+    """Values each policy by a few sweeps only. Mostly the fastest."""
+
+    @staticmethod
+    def build(*, tolerance: Positive | None = None) -> Solver:
+        return Solver("auto", tolerance)
+
+
+class PolicyEvaluation:
+    """Sweeps every state with a given policy, until the values settle."""
+
+    predicts = True
+
+    @staticmethod
+    def build(
+        *, method: Method = "value", tolerance: Positive | None = None, sweeps: Sweeps | None = None
+    ) -> Solver:
+        if sweeps and method != "value":
+            raise InputError(f"sweeps goes with the method value, not with {method}.")
+        return Solver(method, tolerance, sweeps)
