@@ -129,6 +129,16 @@ def test_where_all_actions_are_equal_an_improvement_is_seldom_claimed(kind):
     assert (np.mean(np.equal(claims, True), axis=0) <= 0.07).all()
 
 
+def test_the_interval_is_for_the_saved_policy_though_half_the_rows_choose_a_worse_one():
+    rng, states, rows = np.random.default_rng(0), 3000, 120_000
+    pay = rng.normal(0, 0.3, (states, 2))
+    state, action = rng.integers(states, size=rows), rng.integers(2, size=rows)
+    log = {"s": state, "a": action, "r": rng.normal(pay[state, action]), "done": state >= 0}
+    fit = rlcli.fit(log)
+    truth, values = (fit.policies[0] * pay).sum(axis=1).mean(), fit.summary["values"]["policy"]
+    assert values["estimated"] < truth < values["ci95"][1] < values["in_sample"]
+
+
 def test_a_clear_improvement_is_shown_by_a_large_log():
     assert np.mean([held_out(each).improves is True for _, each, _ in trials("thick", 30)]) >= 0.9
 
@@ -178,7 +188,7 @@ def test_luck_does_not_pass_for_skill_in_fit_or_when_its_log_scores_it_again(cli
     for policy in ("run", *rlcli.export("run", "policy")):
         again = on_log(policy, log, gamma=1)
         assert again["held_out"]
-        assert again["value"] == {"mean": values["estimated"], "ci95": values["ci95"]}
+        assert again["value"]["mean"] == values["estimated"]
     assert not on_log("run", task.log(rng, 800))["held_out"]
 
 

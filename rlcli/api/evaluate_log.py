@@ -46,7 +46,10 @@ def evaluate_on_log(
         laid, evaluator = policy_on_log(source, dataset, problem), Evaluator(dataset, gamma)
         fitting = _fitting_that_chose(source, laid.chances, evaluator)
         with located(dataset.path):
-            assessment = evaluator.held_out(fitting) if fitting else evaluator.assess(laid.chances)
+            assessment = evaluator.assess(laid.chances)
+            if fitting:
+                in_sample = assessment.by("model_based").value.mean
+                assessment = evaluator.held_out(fitting).for_the_whole_fit(in_sample)
 
         seen, run = coverage(dataset, laid.chances.argmax(axis=1)), source.run
         notes = mismatch_notes(laid.silent_in, laid.unlogged_actions)

@@ -1,7 +1,7 @@
 """Is a policy better than the logged behaviour, and how sure is that?"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Literal, NamedTuple
@@ -21,6 +21,8 @@ Estimator = Literal["model_based", "importance_sampling", "doubly_robust"]
 
 FEWEST_ROWS = 30  # A smaller log is not split, and shows nothing.
 ENOUGH_EPISODES = 100  # effective ones, for the doubly robust estimate to lead
+# Of a fit's flattery, the most that twice the rows make true, if values and noise are normal.
+_EARNED = 1 / 3
 _NEARLY_1 = 0.999
 
 
@@ -110,6 +112,16 @@ class Assessment:
     evaluator: Evaluator
     behaviour: Estimators
     parts: tuple[Estimators, ...]  # one policy on the whole log, or one on each half
+    flattery: float = 0.0  # how far a fit's in-sample value lies above its held-out one
+
+    def for_the_whole_fit(self, in_sample: float | None) -> "Assessment":
+        """All the rows choose a better policy than half of them do, so leave room above."""
+        above = (
+            np.nan
+            if in_sample is None
+            else in_sample - self._as_estimated("model_based").value.mean
+        )
+        return replace(self, flattery=above if above > 0 else 0.0)
 
     @property
     def is_held_out(self) -> bool:
@@ -165,6 +177,7 @@ class Assessment:
         logged = behaviour.model_based if is_model else behaviour.importance_sampling
         estimates: list[Estimate] = list(map(attrgetter(estimator), self.parts))
         value = Estimate.averaged_with(*estimates) if self.is_held_out else estimates[0]
+        value = replace(value, unknown=value.unknown + np.array([0, _EARNED * self.flattery]))
         # Each half chose the policy that the other scores, so their errors may go together.
         value, gain = (each.with_variance_times(len(estimates)) for each in (value, value - logged))
         return Comparison(value.interval(), logged.interval(), gain.interval())

@@ -130,6 +130,7 @@ class Valuation:
             in_sample = self._in_sample(chances)
 
         if held_out:
+            held_out = held_out.for_the_whole_fit(in_sample)
             policy, logged = _estimated(held_out.leading.value), _estimated(held_out.leading.logged)
             verdict = verdict_of(held_out)
         else:
