@@ -82,13 +82,18 @@ def distinct(
 ) -> list[str]:
     """The algorithm's name if that is enough; else with what differs; else what the user typed."""
     flat = [_flat(each) for each in settings]
-    described = []
+    described, bare = [], []
     for name, own in zip(algorithms, flat, strict=True):
         twins = [each for other, each in zip(algorithms, flat, strict=True) if other == name]
         differing = [key for key in own if any(twin.get(key) != own[key] for twin in twins)]
-        described.append(" ".join([name, *(f"{key}={brief(own[key])}" for key in differing)]))
-    for labels in (described, sources):
-        if len(set(labels)) == len(labels) and max(map(len, labels)) <= _LONGEST_LABEL:
+        bare.append(" ".join(f"{key}={brief(own[key])}" for key in differing) or name)
+        described.append(f"{name} {bare[-1]}" if differing else name)
+    for labels in (described, sources, bare if len(set(algorithms)) == 1 else [""]):
+        if (
+            all(labels)
+            and len(set(labels)) == len(labels)
+            and max(map(len, labels)) <= _LONGEST_LABEL
+        ):
             return labels
     return [f"{name} #{place}" for place, name in enumerate(algorithms, 1)]
 

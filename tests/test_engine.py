@@ -37,6 +37,24 @@ def set_and_choose(q, rng, actions, values, bests, choices):
             choices[turn, repeat] = q.greedy(0, rng)
 
 
+@kernel
+def draw_normals(stream, out):
+    stream.seed(0, 0)
+    for place in range(len(out)):
+        out[place] = stream.normal()
+
+
+def test_normal_draws_are_normal_in_every_layer_and_in_the_tails():
+    draws = np.empty(4_000_000)
+    draw_normals(Stream.new(), draws)
+    edges = np.r_[-np.inf, -4.2, -3.9, np.linspace(-3.65, 3.65, 300), 3.9, 4.2, np.inf]
+    expected = np.diff(stats.norm.cdf(edges)) * len(draws)
+    assert stats.chisquare(np.histogram(draws, edges)[0], expected).pvalue > 0.001
+    tail = abs(draws[abs(draws) > 3.66])
+    assert stats.kstest(tail, stats.truncnorm(3.66, np.inf).cdf).pvalue > 0.001
+    assert abs(np.corrcoef(draws[1:], draws[:-1])[0, 1]) < 4 / np.sqrt(len(draws))
+
+
 def test_streams_are_uniform_and_unrelated_to_their_neighbours():
     draws = np.empty((20, 3, 5000))
     for seed, purpose in np.ndindex(20, 3):

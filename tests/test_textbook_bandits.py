@@ -44,6 +44,13 @@ def test_the_ten_armed_testbed(learner):
     assert_mean(best, 1.538753, 0.586808, reference_seeds=10**9)
 
 
+def test_figure_2_3_names_both_its_lines(configs):
+    realistic = {"initial_q": 0, "epsilon": 0.1}
+    group = rlcli.compare(configs / "textbook/optimism.yaml", realistic, seeds=50)
+    labels = [run.label for run in group.runs]
+    assert labels == ["epsilon=0 initial_q=5", "epsilon=0.1 initial_q=0"]
+
+
 @pytest.mark.parametrize(("size", "most"), [(10, 2), (16, 0)])
 def test_random_exploring_next_to_never_finds_the_treasure(size, most):
     """The first episode is at random, so it finds the treasure in one seed of 2 ** size."""

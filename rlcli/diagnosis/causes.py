@@ -2,11 +2,14 @@
 
 import math
 
+from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.diagnosis.evidence import Evidence, new_note
 from rlcli.errors import some_of
 from rlcli.scoring.facts import Facts
 from rlcli.store.summaries import Note
 from rlcli.wording import number
+
+_RARELY = 0.002
 
 
 def _diverged(evidence: Evidence) -> Note | None:
@@ -89,6 +92,29 @@ def _no_reward(evidence: Evidence) -> Note | None:
     return new_note("no_reward", f"{message} {advice}", initial_q=1, **evidence.longer(10))
 
 
+def _never_found(evidence: Evidence) -> Note | None:
+    """No episode was cut short, yet next to none earned what the way to the goal pays."""
+    if not (run := evidence.run).has_model:
+        return None
+    random, best = evidence.baselines["random"], evidence.baselines["optimal"]
+    chance = random["greedy_success"]
+    if not chance or chance > _RARELY or not best["greedy_success"] or run.scores["cut"].any():
+        return None
+    if not evidence.mean("greedy_success") < best["greedy_success"] / 10:
+        return None
+    halfway = (random["greedy_return"] + best["greedy_return"]) / 2
+    if (run.history(MOST_SEEDS).episodes["reward"] > halfway).mean() > _RARELY:
+        return None
+    message = (
+        "Training hardly ever reached the goal, which random play finds once in "
+        f"{number(round(1 / chance))} episodes."
+    )
+    if not evidence.uses("epsilon"):
+        return new_note("never_found", message, **evidence.longer(10))
+    advice = "It takes a method that seeks out what it has not tried."
+    return new_note("never_found", f"{message} {advice}", algorithm="psrl")
+
+
 def _low_gamma(evidence: Evidence) -> Note | None:
     optimum, best = evidence.facts.optimum, evidence.baselines["optimal"]
     gamma = evidence.run.settings["gamma"]
@@ -152,6 +178,7 @@ OF_CONTROL = [
     _hacked,
     _no_reward,
     _low_gamma,
+    _never_found,
     _hidden_state,
     _unchanged,
     _held_out,

@@ -14,32 +14,45 @@ from rlcli.errors import InputError, located, unknown
 from rlcli.mdp.model import MDP
 from rlcli.options import as_arguments, checked_options, declared, name_spelling
 
-BUILT_IN = {
-    "gridworld": "walks.gridworld",
-    "cliff": "walks.cliff",
-    "inspect": "choices.inspect",
-    "frozenlake": "frozenlake.frozenlake",
-    "taxi": "taxi.taxi",
-    "jump-grid": "jump_grid.jump_grid",
-    "corner-grid": "walks.corner_grid",
-    "car-rental": "car_rental.car_rental",
-    "gambler": "chains.gambler",
-    "blackjack": "blackjack.blackjack",
-    "random-walk": "chains.random_walk",
-    "random-walk-19": "chains.random_walk_19",
-    "windy": "walks.windy",
-    "max-bias": "choices.max_bias",
-    "dyna-maze": "mazes.dyna_maze",
-    "blocking-maze": "mazes.blocking_maze",
-    "shortcut-maze": "mazes.shortcut_maze",
-    "forest": "chains.forest",
-    "riverswim": "chains.riverswim",
-    "access-control": "access_control.access_control",
-    "short-corridor": "chains.short_corridor",
-    "bandit": "testbeds.bandit",
-    "garnet": "testbeds.garnet",
-    "deep-sea": "testbeds.deep_sea",
+TOPICS = {
+    "To start with": {
+        "gridworld": "walks.gridworld",
+        "cliff": "walks.cliff",
+        "inspect": "choices.inspect",
+        "frozenlake": "frozenlake.frozenlake",
+        "taxi": "taxi.taxi",
+    },
+    "Solving exactly": {
+        "jump-grid": "jump_grid.jump_grid",
+        "corner-grid": "walks.corner_grid",
+        "car-rental": "car_rental.car_rental",
+        "gambler": "chains.gambler",
+        "forest": "chains.forest",
+    },
+    "Predicting values": {
+        "blackjack": "blackjack.blackjack",
+        "random-walk": "chains.random_walk",
+        "random-walk-19": "chains.random_walk_19",
+    },
+    "Learning to act": {
+        "windy": "walks.windy",
+        "max-bias": "choices.max_bias",
+        "access-control": "access_control.access_control",
+        "short-corridor": "chains.short_corridor",
+        "garnet": "testbeds.garnet",
+    },
+    "Planning": {
+        "dyna-maze": "mazes.dyna_maze",
+        "blocking-maze": "mazes.blocking_maze",
+        "shortcut-maze": "mazes.shortcut_maze",
+    },
+    "Exploring": {
+        "bandit": "testbeds.bandit",
+        "riverswim": "chains.riverswim",
+        "deep-sea": "testbeds.deep_sea",
+    },
 }
+BUILT_IN = {name: place for topic in TOPICS.values() for name, place in topic.items()}
 # Gymnasium ids that are a built-in with these options and this limit. Tests hold them to `step`.
 _GYMNASIUM_IDS: dict[str, tuple[str, dict[str, Any], int | None]] = {
     "CliffWalking-v1": ("cliff", {}, None),

@@ -28,7 +28,7 @@ def bandit(
     rewards: Literal["normal", "bernoulli"] = "normal",
     instance: Instance = None,
 ) -> Problem:
-    """Find the arm that pays most, while you pull.
+    """Find the arm that pays most. Each seed draws its own arms.
 
     States: one.
     Actions: `arms` of them, 10 unless `means` lists another number.
@@ -88,7 +88,7 @@ def garnet(
     branching: Annotated[Count, Field(le=1000)] = 3,
     instance: Instance = None,
 ) -> Problem:
-    """A random model, on which no algorithm is at home.
+    """A random model, drawn anew for each seed.
 
     States: `states` of them, and any may be the start.
     Actions: `actions` of them. Each leads to `branching` distinct states, with chances from uniform
@@ -130,7 +130,7 @@ def _distinct(draws: Floats, among: int) -> Any:
 def deep_sea(
     size: Annotated[Count, Field(ge=2, le=1000)] = 10, instance: Instance = None
 ) -> Problem:
-    """A treasure that only one sequence of costly moves leads to.
+    """Only one sequence of costly moves leads to the treasure.
 
     States: (row, column) of a `size` by `size` grid, from the top left. Each step falls a row.
     Actions: two. In each cell one of them, drawn with the instance, moves right; the other, left.
