@@ -7,7 +7,7 @@ from rlcli.agents.registry import FAMILIES, SOLVERS, Algorithm
 from rlcli.config.files import files_seen_from
 from rlcli.config.layers import layer, resolve
 from rlcli.config.starter import starter_config
-from rlcli.envs.registry import BUILT_IN, built_in
+from rlcli.envs.registry import TOPICS, built_in
 from rlcli.formats.files import refuse_existing, write_atomically
 from rlcli.options import declared
 from rlcli.running.preparation import JobBuilder
@@ -19,10 +19,12 @@ def environments() -> list[dict[str, Any]]:
     return [
         {
             "name": name,
+            "topic": topic,
             "description": str(built_in(name).__doc__).partition("\n")[0],
             "options": {option: each.default for option, each in declared(built_in(name)).items()},
         }
-        for name in BUILT_IN
+        for topic, names in TOPICS.items()
+        for name in names
     ]
 
 

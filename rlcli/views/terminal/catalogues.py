@@ -8,13 +8,7 @@ from rlcli.views.terminal.console import say, table
 
 
 def show_environments(entries: list[dict[str, Any]]) -> None:
-    table(
-        Sheet(
-            ["environment", ""],
-            [[each["name"], each["description"]] for each in entries],
-            left=(0, 1),
-        )
-    )
+    _show_groups(entries, "topic", 14)
     say(
         "\nAlso any Gymnasium id, ./file.py:Class, a map (.txt) or a model (.yaml, .csv, .npz). "
         "--json lists each one's options.",
@@ -23,11 +17,15 @@ def show_environments(entries: list[dict[str, Any]]) -> None:
 
 
 def show_algorithms(entries: list[dict[str, Any]]) -> None:
-    for family, members in groupby(entries, lambda each: each["family"]):
-        say(family, "bold")
-        for each in members:
-            say(f"  {each['name']:<20}  {each['description']}", indent=" " * 24)
+    _show_groups(entries, "family", 20)
     say("\nOr your own, as ./mine.py:MyAgent. --json lists each one's options.", "dim")
+
+
+def _show_groups(entries: list[dict[str, Any]], by: str, width: int) -> None:
+    for group, members in groupby(entries, lambda each: each[by]):
+        say(group, "bold")
+        for each in members:
+            say(f"  {each['name']:<{width}}  {each['description']}", indent=" " * (width + 4))
 
 
 def show_runs(entries: list[dict[str, Any]]) -> None:
