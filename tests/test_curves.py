@@ -63,6 +63,8 @@ def test_a_run_that_never_ends_has_checkpoints_along_the_way():
     optimal = [[26.244, 23.6196], [29.484, 24.6196], [33.484, 25.6196]]
     errors = abs(run.q_tables - optimal).max(axis=(1, 2))
     assert run.scores["q_error"] == pytest.approx(errors, abs=1e-4)
+    squares = ((run.q_tables - optimal) ** 2).mean(axis=(1, 2))
+    assert run.curve("q_rms_error").values[:, -1] == pytest.approx(squares**0.5, abs=1e-4)
 
 
 def test_under_a_step_budget_every_point_is_over_all_seeds():

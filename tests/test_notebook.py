@@ -124,6 +124,7 @@ def odd_results(write):
     few = {"env": "odd.yaml", "gamma": 1, "alpha": 1, "seeds": 2, "episodes": 3}
     return {
         "solution": lambda: rlcli.solve(env="odd.yaml", gamma=1),
+        "saved solution": lambda: rlcli.train(env="odd.yaml", gamma=1, algorithm="value-iteration"),
         "run": lambda: rlcli.train(**few),
         "comparison": lambda: rlcli.compare("qlearning", "sarsa", **few),
         "sweep": lambda: rlcli.sweep(sweep={"epsilon": [0.1, 0.2, 0.3]}, **few),
@@ -138,6 +139,7 @@ def odd_results(write):
     ("kind", "said", "column", "numbers", "names_states"),
     [
         ("solution", "2 states, value of the start 3", "value", [3, 3], True),
+        ("saved solution", "greedy_return 3", "value", [3, 3], True),
         ("run", "qlearning on odd.yaml, 2 seeds, greedy_return 3", "seed", [0, 1], True),
         ("comparison", "qlearning vs sarsa on odd.yaml", "greedy_return", [3] * 4, True),
         ("sweep", "3 runs", "epsilon", [0.1, 0.1, 0.2, 0.2, 0.3, 0.3], False),

@@ -73,9 +73,15 @@ def _symbol(name: str, letters: int) -> str:
     return (ARROWS | _COMPASS).get(name) or name[:letters].capitalize()
 
 
+def _shares(table: StateTable, row: int) -> list[tuple[int, float]]:
+    """A chance can round to 1 while another is above 0, and it is then not certain."""
+    actions = table.actions_in(row)
+    return [(action, min(share, 0.999)) for action, share in actions] if actions[1:] else actions
+
+
 def choice_sign(table: StateTable, row: int, signs: list[str], between: str = " ") -> str:
     """For a cell: "H", "H 70%" for a chance, and for ties "SH", or "2*" if they are many."""
-    actions = table.actions_in(row)
+    actions = _shares(table, row)
     if not actions:
         return ""
     first, chance = actions[0]
@@ -87,7 +93,7 @@ def choice_sign(table: StateTable, row: int, signs: list[str], between: str = " 
 
 
 def choice_in_words(table: StateTable, row: int, most: int = _MOST_NAMED) -> str:
-    actions, names = table.actions_in(row), table.names.actions
+    actions, names = _shares(table, row), table.names.actions
     if table.has_chances:
         words = ", ".join(f"{names[action]} {percent(chance)}" for action, chance in actions[:most])
     else:

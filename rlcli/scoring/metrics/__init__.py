@@ -25,6 +25,7 @@ _LISTED = (
     regret.regret,
     regret.best_action,
     values.q_error,
+    values.q_rms_error,
     work.rounds,
     work.backups,
     work.seconds,

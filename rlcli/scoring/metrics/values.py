@@ -19,6 +19,12 @@ def _q_error_curve(history: History) -> Curve | None:
     return history.at_checkpoints(history.checkpoints["q_error"], "Largest error of Q")
 
 
+def _q_rms_curve(history: History) -> Curve | None:
+    if "q_rms_error" not in (history.totals.dtype.names or ()):
+        return None
+    return history.at_checkpoints(history.checkpoints["rms_error"], "RMS error of Q")
+
+
 def _td_error_curve(history: History) -> Curve | None:
     means = history.recorded("td_error")
     if means is None:
@@ -38,6 +44,12 @@ _Q_ERROR = CurveKind(
     "The furthest that any action value within reach lies from the optimal one, at checkpoints. "
     "A policy can be optimal while values that it never needs are far off.",
     _q_error_curve,
+)
+_Q_RMS_ERROR = CurveKind(
+    "q_rms_error",
+    "RMS error of the learned Q",
+    "How far the action values within reach lie from the optimal ones, at checkpoints.",
+    _q_rms_curve,
 )
 TD_ERROR = CurveKind(
     "td_error",
@@ -75,3 +87,18 @@ def rms_error(seeds: Trained) -> Floats:
 def q_error(seeds: Trained) -> Floats:
     """The largest error of the learned Q against Q*, over the pairs within reach."""
     return seeds.history.checkpoints["q_error"][:, -1]
+
+
+@metric(
+    "RMS error of Q",
+    "learning",
+    higher_is_better=False,
+    low=0,
+    applies=q_error.applies,
+    curve=_Q_RMS_ERROR,
+    needs_one_gamma=True,
+    shown="on request",
+)
+def q_rms_error(seeds: Trained) -> Floats:
+    """The root mean square error of the learned Q against Q*, over the pairs within reach."""
+    return seeds.history.checkpoints["rms_error"][:, -1]

@@ -25,7 +25,7 @@ def columns_of(result: Result) -> Columns:
     match result:
         case Group():
             return _of_group(result)
-        case Run() if result.kind == "fit":
+        case Run() if result.kind == "fit" or result.solves:
             return _of_states(StateTable.of_seed(SeedView.of(result, None)))
         case Run() | Evaluation():
             return _of_records(result.scores)
@@ -48,7 +48,7 @@ def _of_group(group: Group) -> Columns:
     cells = group.manifest.get("cells") or [{}] * len(group.runs)
     parts = []
     for run, settings in zip(group.runs, cells, strict=True):
-        own = columns_of(run)
+        own = columns_of(run) if run.kind == "fit" else _of_records(run.scores)
         count = len(next(iter(own.values())))
         # `episodes` and `steps` are metrics too.
         swept = {f"{key} (setting)" if key in own else key: each for key, each in settings.items()}

@@ -55,7 +55,9 @@ def surface_plate(table: StateTable, layout: Layout) -> Plate:
     values = np.append(np.where(table.known, plottable(table.values), np.nan), np.nan)
     shades = heat.value_shades([values[layout.rows]])
     figure, panels = style.panels(len(layout.panels), 3.2, abreast=2, projection="3d")
-    figure.suptitle(_title(table, layout), size=9, wrap=True, color=style.GREY)
+    # A label on the vertical axis would be cut off, so the title says what it holds.
+    title = f"{words.value_name(table)}: {_title(table, layout)}"
+    figure.suptitle(title, size=9, wrap=True, color=style.GREY)
     if not layout.panels[1:]:
         figure.set_size_inches(5, 4)
     x, y = np.meshgrid(layout.across.values, layout.up.values)
@@ -65,8 +67,8 @@ def surface_plate(table: StateTable, layout: Layout) -> Plate:
         axes.plot_surface(x, y, values[panel.rows], rcount=30, ccount=30, **look)
         axes.set(xlabel=style.short(layout.across.name), ylabel=style.short(layout.up.name))
         axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()), zlim=shades.get_clim())
-        axes.set(title=style.short(panel.title), zlabel=words.value_name(table))
-        axes.set_box_aspect((1, 1, 0.6), zoom=0.88)
+        axes.set(title=style.short(panel.title))
+        axes.set_box_aspect((1, 1, 0.6), zoom=0.92)
         for axis, drawn in ((axes.xaxis, x), (axes.yaxis, y), (axes.zaxis, values)):
             axis.set_major_locator(MaxNLocator(5, integer=drawn.dtype.kind == "i"))
             axis.set_pane_color("white")

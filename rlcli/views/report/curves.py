@@ -56,10 +56,12 @@ def curve_offers(runs: list[Run], unasked: Collection[str] | None = None) -> Ite
         lines = [_Line.of(runs[n], n, name, curve) for n, curve in drawn.items()]
         return _plate(kinds[name].title, kinds[name].caption, lines)
 
+    if unasked is None:
+        unasked = kinds.keys() - {"q_rms_error"}  # One curve of the error of Q is enough.
     for name in dict.fromkeys([curves.main, *kinds]):
         file = "learning" if name == curves.main != "rms_error" else name.replace("_", "-")
         file = file if name in curves_of(METRICS) else f"own-{slug(file)}"
-        may_tell = unasked is None or name in (curves.main, *unasked)
+        may_tell = name in (curves.main, *unasked)
         is_telling = partial(curves.is_telling, name) if may_tell else on_request
         yield Offer(file, partial(draw, name), is_telling)
 

@@ -12,7 +12,7 @@ from rlcli.analysis.state_table import StateTable
 from rlcli.mdp.model import Ints
 from rlcli.mdp.names import Grid
 from rlcli.views.sheets import Sheet
-from rlcli.views.table_words import choice_in_words, path_name, q_columns
+from rlcli.views.table_words import choice_in_words, path_name, q_columns, value_name
 from rlcli.views.terminal import cards, grids
 from rlcli.views.terminal.console import heading, say, show
 from rlcli.views.terminal.lists import MOST_LISTED, list_columns
@@ -20,6 +20,7 @@ from rlcli.views.terminal.lists import listing as listing
 from rlcli.views.words import counted, settings_parts, share
 from rlcli.wording import number
 
+_ACTIONS = {"greedy": "Greedy action", "own": "Action", "best": "Best actions"}
 _ENDINGS = {
     "goal": "reaches the goal in {}",
     "end": "ends after {}",
@@ -55,8 +56,8 @@ def show_seed(view: SeedView, chosen: bool, parts: Parts) -> None:
     heading(run.title, settings_parts(run.settings))
     if not run.predicts:
         _show_path(view, chosen)
-    if grid:
-        _draw_table(view, grid, policy, values)
+    if table and grid:
+        _draw_table(view, table, grid, policy, values)
     elif table and layout and (policy or values):
         cards.show_cards(table, layout, policy, values)
     if table and (q or not (grid or (layout and layout.up))):
@@ -77,22 +78,22 @@ def _show_path(view: SeedView, chosen: bool) -> None:
         say(" ".join(remarks))
 
 
-def _draw_table(view: SeedView, grid: Grid, policy: bool, values: bool) -> None:
-    names, q, start = view.run.names, view.q, view.states[0]
+def _draw_table(view: SeedView, table: StateTable, grid: Grid, policy: bool, values: bool) -> None:
+    names, start = view.run.names, view.states[0]
     when = " at the first step" if names.observations else ""
-    which = f"each cell{when}" + ("" if view.run.solves else f", seed {view.summary['seed']}")
+    whose = f", seed {view.summary['seed']}" if table.source == "learned" else ""
 
-    def greedy(state: int) -> list[str]:
-        return [str(names.actions[view.choices[state]])]
+    def choices(state: int) -> list[str]:
+        tied = [action for action, _ in table.actions_in(state)] if table.rule == "best" else []
+        return [str(names.actions[action]) for action in tied or [view.choices[state]]]
 
     if policy:
-        kind = "Likeliest action" if view.run.has("policies") else "Greedy action"
-        kind = "Action" if view.run.solves else kind
-        say(f"\n{kind} in {which}", "bold")
-        show(*grids.draw(grid, grids.policy_cells(grid, greedy, view.states), start))
+        kind = "Likeliest action" if table.has_chances else _ACTIONS[table.rule]
+        say(f"\n{kind} in each cell{when}{whose}", "bold")
+        show(*grids.draw(grid, grids.policy_cells(grid, choices, view.states), start))
     if values:
-        say(f"\n{'Value' if view.run.solves else 'Learned value'} of {which}", "bold")
-        show(*grids.draw(grid, grids.value_cells(grid, q.max(axis=1).tolist()), start))
+        say(f"\n{value_name(table)} of each cell{when}{whose}", "bold")
+        show(*grids.draw(grid, grids.value_cells(grid, table.values.tolist()), start))
 
 
 def outcome(view: SeedView) -> str:
@@ -158,6 +159,8 @@ def _list_table(table: StateTable, rows: Ints, with_q: bool) -> None:
     if table.policy is not None:
         columns.append(["action", *(choice_in_words(table, row) for row in first)])
     value = "share of log" if table.source == "cloned" else "value"
+    if table.source == "learned" and table.rule == "own":  # It may hold preferences.
+        value = "largest entry"
     columns.append([value, *(number(table.values[row]) for row in first)])
     q = q_columns(table, rows[:MOST_LISTED]) if with_q else []
     list_columns(columns, q, len(rows), "states" if table.source == "exact" else "visited states")
