@@ -10,6 +10,7 @@ from pathlib import Path
 
 from learning import COMPARE, SEEDS, training
 from measuring import HERE, rlcli, show
+from scale import write_map
 
 
 def checkout(release, scratch):
@@ -46,6 +47,16 @@ def side_by_side(*trees):
         other, this = (max(each.steps_a_second for each in some) / 1e6 for some in timings)
         label = f"{name}, million steps a second"
         show(label, f"{other:8.1f}", f"{this:8.1f}", f"{this / other:.2f}")
+    large_map(*trees)
+
+
+def large_map(*trees):
+    in_turn(f"train --seeds 1 {write_map(10)}", trees, rounds=1)  # This compiles.
+    timings = in_turn(f"train --seeds 1 {write_map(1000)}", trees, rounds=2)
+    other, this = (min(each.cpu_seconds for each in some) for some in timings)
+    show(
+        "train, 1000×1000 map, CPU seconds", f"{other:8.1f}", f"{this:8.1f}", f"{this / other:.2f}"
+    )
 
 
 if __name__ == "__main__":

@@ -27,6 +27,14 @@ def seeds_and_episodes():
             cost(f"  {line}", rlcli(line, repeats=1))
 
 
+def write_map(size):
+    cells = np.where(np.random.default_rng(0).random((size, size)) < 0.1, "#", ".")
+    cells[:2, :2] = cells[-2:, -2:] = "."
+    cells[0, 0], cells[-1, -1] = "S", "G"
+    Path(f"{size}.txt").write_text("\n".join(map("".join, cells)))
+    return f"--env {size}.txt --set env.slip=0.2"
+
+
 def maps():
     """Open maps with 10% walls and a slip of 0.2."""
     script = (
@@ -36,10 +44,7 @@ def maps():
         "print([time.perf_counter() - began, tracemalloc.get_traced_memory()[1]])"
     )
     for size in (100, 316, 1000):
-        cells = np.where(np.random.default_rng(0).random((size, size)) < 0.1, "#", ".")
-        cells[:2, :2] = cells[-2:, -2:] = "."
-        cells[0, 0], cells[-1, -1] = "S", "G"
-        Path(f"{size}.txt").write_text("\n".join(map("".join, cells)))
+        write_map(size)
         seconds, peak = python("-c", script, f"{size}.txt").json
         show(f"load {size}×{size}", f"{seconds:6.3f} s", f"{peak / 1e6:5,.1f} MB")
     for line in ("solve", "solve --gamma 1", "train --seeds 1"):

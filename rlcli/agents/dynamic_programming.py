@@ -17,7 +17,7 @@ Sweeps = Annotated[Count, Field(le=limits.SWEEPS)]
 
 
 class ValueIteration:
-    """Sweeps every state with the best action, until the values settle."""
+    """Sweeps the best action's value until it settles."""
 
     @staticmethod
     def build(*, tolerance: Positive | None = None, sweeps: Sweeps | None = None) -> Solver:
@@ -25,7 +25,7 @@ class ValueIteration:
 
 
 class PolicyIteration:
-    """Values a policy exactly and improves it, until no action changes."""
+    """Values a policy exactly, improves it, and repeats."""
 
     @staticmethod
     def build() -> Solver:
@@ -33,7 +33,7 @@ class PolicyIteration:
 
 
 class ModifiedPolicyIteration:
-    """Values each policy by a few sweeps only. Mostly the fastest."""
+    """Values each policy by a few sweeps; fast."""
 
     @staticmethod
     def build(*, tolerance: Positive | None = None) -> Solver:
@@ -41,7 +41,7 @@ class ModifiedPolicyIteration:
 
 
 class PolicyEvaluation:
-    """Sweeps every state with a given policy, until the values settle."""
+    """Sweeps a given policy's values until they settle."""
 
     predicts = True
 
