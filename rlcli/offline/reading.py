@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow
 
 from rlcli import limits
 from rlcli.errors import InputError
@@ -31,7 +32,12 @@ _MEASURED_ROWS, _MEASURED_ROWS_IF_FRACTIONS = 500, 20
 
 def read_dataset(log: Any, columns: Columns | None = None) -> Dataset:
     """`log` is a path or a DataFrame."""
-    table = _table(Path(log) if isinstance(log, str | os.PathLike) else log, columns)
+    dataset = _dataset(_table(Path(log) if isinstance(log, str | os.PathLike) else log, columns))
+    pyarrow.default_memory_pool().release_unused()  # Arrow would keep room for all that text.
+    return dataset
+
+
+def _dataset(table: Table) -> Dataset:
     # Numbering the states takes as long as all the other columns together.
     named = ("state", "next_state") if "next_state" in table else ("state",)
     numbering = in_background(lambda: table.tuples(*named, optional="next_state"))
