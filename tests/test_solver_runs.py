@@ -129,6 +129,11 @@ def test_a_learner_alone_is_not_timed_so_that_its_results_repeat():
     assert rlcli.train(env="forest", seeds=2, episodes=5, timed=True).metrics["seconds"]
 
 
+def test_a_learner_is_timed_beside_a_saved_solution():
+    group = rlcli.compare(rlcli.solve(env="forest").save(), "qlearning", seeds=2, episodes=5)
+    assert all(run.metrics["seconds"] for run in group.runs)
+
+
 def test_the_assignment_is_one_config_and_one_report(cli, configs):
     sweep = rlcli.sweep(configs / "textbook" / "solvers.yaml", seeds=2, episodes=50)
     frame = sweep.to_frame("env-1-work")

@@ -91,7 +91,10 @@ def best_of(runs: list[Run], metric: str) -> Run:
 
 
 def verdict(metric: str, runs: list[Run], gaps: list[PairDifference]) -> str:
-    return f"{_OPENINGS[metric]}, {_finding(best_of(runs, metric).label, gaps)}."
+    finding = _finding(best_of(runs, metric).label, gaps)
+    if all(run.solves for run in runs):
+        finding = finding.removesuffix(" in every seed")
+    return f"{_OPENINGS[metric]}, {finding}."
 
 
 def _finding(best: str, gaps: list[PairDifference]) -> str:

@@ -49,6 +49,8 @@ def compare(
 
     longest = max((run.scoring_steps for run in saved.values()), default=0)
     plans = timed_alike(scored_alike(list(drafts.values()), longest))
+    if any(run.solves for run in saved.values()):
+        plans = [plan.with_settings(timed=True) for plan in plans]
     runner.check_size(plans, target, sum(map(groups.size_on_disk, saved.values())))
     jobs = [builder.complete(plan) for plan in plans]
     env = env_title(field[0].settings)
