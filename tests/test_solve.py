@@ -146,7 +146,7 @@ def test_wide_q_tables_are_split_to_fit_the_terminal(cli):
         ("--env cliff --horizon 3 --method policy", "does not go with"),
         ("--env cliff --shaped", "there is none"),
         ("--env forest --gamma 1", "pays for ever"),
-        ("--env CartPole-v1", "draws a continuous number"),
+        ("--env CartPole-v1", "its states are continuous"),
     ],
 )
 def test_questions_without_an_answer_are_refused(refused, arguments, words):

@@ -21,6 +21,7 @@ class MaxminQ(NamedTuple):
 
     @classmethod
     def build(cls, setup: Setup, tables: Annotated[Count, Field(le=64)] = 2) -> Self:
+        setup.refuse_tiles("acts on the lowest of its estimates, which no sum of tiles can hold")
         return cls(setup.q, setup.new_table(rows_a_state=tables), tables, setup.gamma, setup.rng)
 
     def learn(self, step: Step) -> None:

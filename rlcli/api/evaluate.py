@@ -1,10 +1,10 @@
 """`rlcli evaluate`"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,10 @@ from rlcli.store.summaries import EvaluationSummary, Metrics
 from rlcli.store.writer import as_records
 from rlcli.wording import env_title
 
-_RELEVANT = ("env", "gamma", "horizon", "history", "starts", "bins", "shaping")
+if TYPE_CHECKING:
+    from rlcli.scoring.sampled import Actor, Sampler
+
+_RELEVANT = ("env", "gamma", "horizon", "history", "starts", "bins", "tilings", "shaping")
 _ALSO_READ = (
     "live",
     "max_steps",
@@ -44,7 +47,6 @@ _ALSO_READ = (
     "eval_episodes",
     "bounds",
     "action_mask",
-    "tilings",
     "live",
 )
 
@@ -197,6 +199,19 @@ def _exactly(source: PolicySource, problem: Problem, gamma: float, limit: int) -
     return _Scored(scores, solved.baselines, solved.ranges, left_to_chance)
 
 
+def _actors(source: PolicySource, problem: Problem, sampler: "Sampler") -> Iterator["Actor"]:
+    if (run := source.run) and run.has("weights"):
+        if (run.names.rows, run.names.actions) != (problem.names.rows, problem.names.actions):
+            raise InputError(f"the tiles of {run.path} are for other observations or actions.")
+        yield from (sampler.by_weights(weights[None]) for weights in run.array("weights"))
+        return
+    if problem.live and problem.live.tilings:
+        raise InputError("tilings: this policy is for cells, and has no tiles. Leave it out.")
+    allowed = allowed_actions(problem)
+    for policy in source.policies(problem.names, allowed):
+        yield sampler.by_policy(policy.or_random(allowed) if source.may_be_silent else policy)
+
+
 def _by_sampling(
     source: PolicySource, problem: Problem, limit: int, episodes: int, resets: Sequence[int]
 ) -> _Scored:
@@ -206,11 +221,9 @@ def _by_sampling(
     assert problem.live is not None
     seeds = source.run.seeds.tolist() if source.run else range(limits.SEEDS)
     with closing(simulation_of(problem.live)) as simulation:
-        sampler, each = Sampler(simulation, limit, resets), []
-        allowed = allowed_actions(problem)
-        for seed, policy in zip(seeds, source.policies(problem.names, allowed), strict=False):
-            whole = policy.or_random(allowed) if source.may_be_silent else policy
-            each.append(sampler.score(sampler.by_policy(whole), [seed], episodes)[0])
+        sampler = Sampler(simulation, limit, resets)
+        actors = zip(seeds, _actors(source, problem, sampler), strict=False)
+        each = [sampler.score(actor, [seed], episodes)[0] for seed, actor in actors]
         at_random = sampler.rule(AT_RANDOM, seeds[:1], episodes)
     scores = {name: np.concatenate([one[name] for one in each]) for name in each[0]}
     baselines = sampled_baselines(at_random, problem.names.actions, simulation.marks_success, False)

@@ -101,7 +101,7 @@ def _write(
             f"{run.path} learned the values of a given policy, not a policy. Export it as csv, "
             "episodes or curves."
         )
-    if run.has("weights") and format in ("policy", "log"):
+    if run.has("weights") and format == "policy":
         raise InputError(
             f"{run.path} has tilings, so its policy is not one action for each cell. Export it as "
             "csv for the values at the cells' centres, or read weights.npy."

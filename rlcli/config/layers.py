@@ -136,7 +136,7 @@ def resolve(settings: Iterable[Setting], takes_average: bool = False) -> Resolve
             "say which environment, with `env: cliff` or --env. See `rlcli list envs`."
         )
     env = merged(setting for setting in settings if setting.head == "env")["env"]
-    preset = preset_for(env["name"])
+    preset = preset_for(env["name"], tiled="tilings" in given and bool(given["tilings"].value))
     suggested = preset.pop("options", {})
     if "horizon" in given and given["horizon"].value:
         preset.pop("max_steps", None)  # It must not cut the task short.

@@ -150,6 +150,9 @@ class Config(Strict):
     bounds: list[Annotated[tuple[Number, Number], AfterValidator(_ordered)] | None] | None = Field(
         None, description="[low, high] for each of those numbers, or null for the space's own."
     )
+    tilings: Annotated[Count, Field(le=limits.TILINGS)] | None = Field(
+        None, description="Tile coding: that many offset grids of `bins`, whose values add up."
+    )
     action_mask: Flag | None = Field(
         None, description="Take only the actions that info['action_mask'] allows."
     )

@@ -105,12 +105,16 @@ class Setup:
     @property
     def shape(self) -> tuple[int, int]:
         """For an array with a place for each state and action."""
+        self.refuse_tiles(
+            "keeps a record for each state, and under tile coding none comes up twice"
+        )
+        return self.q.shape
+
+    def refuse_tiles(self, why: str) -> None:
         if self.is_tiled:
             raise InputError(
-                "tilings: this algorithm keeps a record for each state, and under tile coding no "
-                "state comes up twice. Use a TD or trace method, or leave out tilings."
+                f"tilings: this algorithm {why}. Use a TD or trace method, or leave out tilings."
             )
-        return self.q.shape
 
     @property
     def is_tiled(self) -> bool:

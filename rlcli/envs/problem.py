@@ -49,6 +49,11 @@ class Problem:
         return self._either.names
 
     @property
+    def is_stepped(self) -> bool:
+        """Whether Python takes each step, which is slow."""
+        return self.live is not None and not self.live.is_compiled
+
+    @property
     def has_goal(self) -> bool:
         return self._either.has_goal
 

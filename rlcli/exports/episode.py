@@ -16,7 +16,7 @@ from rlcli.envs.gym.simulations import Stepped
 from rlcli.envs.gym.simulators import GymSimulator
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError
-from rlcli.exports.played_log import ABOVE_TRAINING_SEEDS, following, problem_of
+from rlcli.exports.played_log import ABOVE_TRAINING_SEEDS, playing, problem_of
 from rlcli.mdp.names import Names
 from rlcli.mdp.policy import Policy
 from rlcli.running import policies, problems, runner
@@ -57,7 +57,7 @@ def played(run: Run, position: int) -> Episode:
     problem, seed = problem_of(run, position), int(run.seeds[position])
     problem, names = problem.for_seed(seed), problem.names
     budget = Budget(_limit(run), 1, _limit(run))
-    setup = following(_policy(run, position, names), 0.0, allowed_actions(problem), budget)
+    setup = playing(run, position, problem, 0.0, budget)
     taken = record_steps(problem, FixedPolicy(1.0), setup, ABOVE_TRAINING_SEEDS + seed)
     rows = policies.Translation.between(names, run.names, run.path).rows
     moves = taken[["state", "action", "reward", "next_state"]].tolist()

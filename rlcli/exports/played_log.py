@@ -20,7 +20,7 @@ from rlcli.formats.spreadsheet import guarded
 from rlcli.mdp.model import Flags
 from rlcli.mdp.policy import Policy
 from rlcli.running import policies, problems, runner
-from rlcli.running.learners import allowed_actions, fixed_setup
+from rlcli.running.learners import allowed_actions, fixed_setup, tiled_setup
 from rlcli.running.transitions import record_steps
 from rlcli.store.run import Run
 
@@ -35,10 +35,8 @@ def played_rows(
     run: Run, position: int, epsilon: float, episodes: int
 ) -> Iterator[tuple[Any, ...]]:
     problem = problem_of(run, position)
-    names, allowed = problem.names, allowed_actions(problem)
+    names = problem.names
     states, actions = guarded(names.rows), guarded(names.actions)
-    translation = policies.Translation.between(run.names, names, run.path)
-    policy = translation.laid_on(run.policy_of(position))
     # A fitted model stops where its log did, but the task goes on there.
     is_unexplored = (
         run.array("unexplored") if _has_no_environment(run) else np.zeros(len(states), bool)
@@ -47,7 +45,7 @@ def played_rows(
     played = 0
     for stream in count(ABOVE_TRAINING_SEEDS + int(run.seeds[position]) * _STREAMS_A_SEED):
         budget = Budget(run.settings["max_steps"], episodes - played, _STEPS_AT_ONCE)
-        setup = following(policy, epsilon, allowed, budget)
+        setup = playing(run, position, problem, epsilon, budget)
         steps = record_steps(problem, FixedPolicy(1.0), setup, stream % 2**64)
         episode = played + 1 + np.cumsum(steps["last"]) - steps["last"]
         terminated = steps["terminated"] & ~is_unexplored[steps["next_state"]]
@@ -66,8 +64,16 @@ def played_rows(
             return
 
 
-def following(policy: Policy, epsilon: float, allowed: Flags, budget: Budget) -> Setup:
-    """Parts whose explorer plays the policy, and a random action ε of the time."""
+def playing(run: Run, position: int, problem: Problem, epsilon: float, budget: Budget) -> Setup:
+    """Parts whose explorer plays a seed's policy, and a random action ε of the time."""
+    if run.has("weights"):
+        return tiled_setup(problem, run.array("weights")[position], epsilon, budget)
+    translation = policies.Translation.between(run.names, problem.names, run.path)
+    policy = translation.laid_on(run.policy_of(position))
+    return _following(policy, epsilon, allowed_actions(problem), budget)
+
+
+def _following(policy: Policy, epsilon: float, allowed: Flags, budget: Budget) -> Setup:
     if policy.is_plain:  # Where it is silent, all actions tie, and ties are broken at random.
         return fixed_setup(policy.chances[0], allowed, 0, epsilon, 1.0, budget)
     chances = (1 - epsilon) * policy.table[0] + epsilon * Policy.uniform(allowed).table[0]

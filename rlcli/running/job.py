@@ -100,7 +100,9 @@ class Job(Plan):
                     records, finished = training.run(self.clock, self._true_values)
             finally:
                 monitor.running.discard(training.session)
-            return self._results(records, seeds[:finished], training) if finished else None
+            batch = self._results(records, seeds[:finished], training) if finished else None
+            # A stop also cuts sampling short, and leaves its scores incomplete.
+            return None if training.simulation and monitor.stop[0] else batch
 
     def _results(self, records: Records, seeds: Sequence[int], training: Training) -> Batch:
         mdp, count, legal = self.problem.mdp, len(seeds), training.session.legal
@@ -183,7 +185,11 @@ class Job(Plan):
         assert training.simulation is not None
         sampler = Sampler(training.simulation, self.scoring_steps)
         episodes = 1 if self.algorithm.predicts else self.config.eval_episodes or 1
-        actor = sampler.by_policy(policy)
+        actor = (
+            sampler.by_weights(batch["weights"])
+            if "weights" in batch
+            else sampler.by_policy(policy)
+        )
         scores, batch["paths"] = sampler.score(actor, seeds, episodes)
         if self.algorithm.predicts:
             return {}

@@ -1,5 +1,7 @@
 """From a run's settings to the parts that its agent is built from."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,9 +9,10 @@ from rlcli.budget import Budget
 from rlcli.config.schema import Config
 from rlcli.engine.agent import Setup
 from rlcli.engine.exploration import EpsilonGreedy, Explorer, Softmax, UpperConfidence
-from rlcli.engine.rates import Timed, rate_of
+from rlcli.engine.rates import Rate, Timed, rate_of
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
+from rlcli.engine.tiles import TileValues
 from rlcli.envs.problem import Problem
 from rlcli.mdp.model import Flags, Floats
 
@@ -24,7 +27,7 @@ def allowed_actions(problem: Problem) -> Flags:
 def setup_for(config: Config, problem: Problem, budget: Budget, first_values: Floats) -> Setup:
     allowed = allowed_actions(problem)
     alpha = rate_of(config.alpha, budget, (len(allowed), allowed.shape[1]))
-    q = QTable.new(first_values, allowed, alpha)
+    q = _action_values(problem, first_values, allowed, alpha)
     explorer, starts_anywhere = _explorer(config, q, budget), bool(config.exploring_starts)
     return Setup(q, explorer, config.gamma, budget, config.horizon, starts_anywhere)
 
@@ -35,6 +38,19 @@ def fixed_setup(
     """With no schedules."""
     q = QTable.new(values, allowed, Timed.new(alpha, alpha))
     return Setup(q, EpsilonGreedy(q, Timed.new(epsilon, epsilon), Stream.new()), gamma, budget)
+
+
+def tiled_setup(problem: Problem, weights: Floats, epsilon: float, budget: Budget) -> Setup:
+    """To play some tile weights, with a random action ε of the time."""
+    q = _action_values(problem, np.zeros(1), allowed_actions(problem), Timed.new(0, 0))
+    q.cells[:] = weights
+    return Setup(q, EpsilonGreedy(q, Timed.new(epsilon, epsilon), Stream.new()), 1.0, budget)
+
+
+def _action_values(problem: Problem, first_values: Floats, allowed: Flags, alpha: Rate) -> QTable:
+    if tilings := problem.live and problem.live.tilings:
+        return cast(QTable, TileValues.new(first_values.item(), tilings, allowed.shape[1], alpha))
+    return QTable.new(first_values, allowed, alpha)
 
 
 def _explorer(config: Config, q: QTable, budget: Budget) -> Explorer:

@@ -16,7 +16,8 @@ from rlcli.mdp.model import Floats
 from rlcli.running.learners import setup_for
 from rlcli.running.unused import unused_in_training
 
-_TYPICAL_EPISODE = 25  # steps, where only a guess is needed
+# Steps, where only a guess is needed. Equations move in small steps, so their episodes are long.
+_TYPICAL_EPISODE, _TYPICAL_IN_EQUATIONS = 25, 200
 _BYTES_AN_OUTCOME = 32
 
 
@@ -77,19 +78,26 @@ class Plan:
         curves = EPISODE.itemsize * episodes + POINT.itemsize * MOST_POINTS
         mdp = self.problem.mdp
         instance = _BYTES_AN_OUTCOME * len(mdp.reward) if mdp and self.problem.draw else 0
-        return len(names.rows) * bytes_a_row + curves + instance + 1000
+        return len(names.rows) * bytes_a_row + self._bytes_of_weights + curves + instance + 1000
 
     @property
     def memory_a_seed(self) -> int:
         """Its results, their snapshots, and about three working copies of its table."""
         names = self.problem.names
         bytes_a_row = 4 * CHECKPOINTS + 72 + 32 * len(names.actions)
-        return self.bytes_a_seed + len(names.rows) * bytes_a_row
+        return self.bytes_a_seed + len(names.rows) * bytes_a_row + 8 * self._bytes_of_weights
 
     def check_memory(self) -> None:
         limits.check_memory(self.memory_a_seed, "one seed")
 
     @property
+    def _bytes_of_weights(self) -> int:
+        tilings = self.problem.live and self.problem.live.tilings
+        return 8 * tilings.tiles * len(self.problem.names.actions) if tilings else 0
+
+    @property
     def _episode_length(self) -> int:
-        longest = self.budget.max_steps
+        longest, live = self.budget.max_steps, self.problem.live
+        if live and live.is_compiled and not self.budget.in_steps:
+            return min(longest, _TYPICAL_IN_EQUATIONS)
         return longest if self.is_continuing else min(longest, _TYPICAL_EPISODE)

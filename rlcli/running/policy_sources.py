@@ -61,6 +61,8 @@ def _of_run(run: Run) -> PolicySource:
             f"{run.path} predicted the values of a given policy, so it has none of its own to "
             "score."
         )
+    if run.has("weights"):
+        return PolicySource(str(run.path), run.label, _not_in_cells, run=run)
     policies = _translated(run.names, range(len(run.seeds)), run.policy_of, run.path)
     return PolicySource(str(run.path), run.label, policies, run.kind == "fit", run)
 
@@ -85,6 +87,10 @@ def _as_given(origin: str, read: Callable[[Names, Flags], Any]) -> PolicySource:
 
 def _silent(_: Names, allowed: Flags) -> Iterator[Policy]:
     yield Policy.of_choices(np.full(len(allowed), UNSAID), allowed.shape[1])
+
+
+def _not_in_cells(_names: Names, _allowed: Flags) -> Iterator[Policy]:
+    raise InputError("a run with tilings acts on numbers, so it needs an environment to play in.")
 
 
 def _not_yet_solved(_names: Names, _allowed: Flags) -> Iterator[Policy]:

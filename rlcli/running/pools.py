@@ -65,7 +65,7 @@ class LocalPool:
         self._starting = threading.Lock()
 
     def submit(self, job: Job, seeds: Sequence[int]) -> Any:
-        if job.problem.live and not compiling_is_off():
+        if job.problem.is_stepped and not compiling_is_off():
             return self._threads.submit(self._in_process, job, seeds)
         return self._threads.submit(job.train, seeds, self.monitor)
 

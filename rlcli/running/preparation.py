@@ -115,7 +115,7 @@ class JobBuilder:
             or self._once(
                 ("sampling", problem, config.max_steps), lambda: _sampling_limit(config, problem)
             ),
-            "seeds": config.seeds or (_LIVE_SEEDS if problem.live else _SEEDS),
+            "seeds": config.seeds or (_LIVE_SEEDS if problem.is_stepped else _SEEDS),
             "eval_episodes": (config.eval_episodes or EVAL_EPISODES) if problem.live else None,
             "policy": (config.policy or "random") if algorithm.predicts else None,
             "sweep": None,

@@ -13,6 +13,7 @@ from rlcli.envs.registry import gymnasium_twin, load_problem
 from rlcli.errors import InputError, located, logger
 from rlcli.running.caps import USUAL_MAX_STEPS as USUAL_MAX_STEPS
 from rlcli.running.caps import default_max_steps as default_max_steps
+from rlcli.running.tiling import with_tilings
 from rlcli.wording import env_title
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def bare_problem(
         if trained_on and trained_on.live:
             problem = _numbered_as(problem, trained_on.live)
         if problem.live and not config.live:
-            problem = _unfolded(problem, config, needs_model or config.live is False, progress)
+            problem = _made_quick(problem, config, needs_model or config.live is False, progress)
     with resolved.blame("live", named=True):
         if config.live:
             problem = in_gymnasium(problem, config)
@@ -52,6 +53,9 @@ def bare_problem(
     if problem.live and not needs_model:
         with resolved.blame("env"):
             problem = replace(problem, live=_tried(problem.live, config))
+    if config.tilings:
+        with resolved.blame("tilings", named=True):
+            problem = with_tilings(problem, config, config.tilings)
     if (
         problem.mdp
         and problem.mdp.earlier
@@ -71,6 +75,23 @@ def _numbered_as(problem: Problem, earlier: "LiveEnv") -> Problem:
     if problem.live and earlier.numbering.met and not problem.names.states:
         return replace(problem, live=problem.live.numbered_by(earlier.numbering))
     return problem
+
+
+def _made_quick(
+    problem: Problem,
+    config: Config,
+    thorough: bool,
+    progress: Callable[[float, float], None] | None,
+) -> Problem:
+    """Compiled if it has equations, and else unfolded if it can be."""
+    from rlcli.envs.gym.equations import compiled_if_possible
+
+    assert problem.live is not None
+    if live := compiled_if_possible(problem.live):
+        return replace(problem, live=live)
+    if config.tilings:
+        return replace(problem, live=problem.live.because("`tilings` is set"))
+    return _unfolded(problem, config, thorough, progress)
 
 
 def _unfolded(
@@ -98,7 +119,7 @@ def in_gymnasium(problem: Problem, config: Config) -> Problem:
     from rlcli.envs.gym.live import LiveEnv
 
     if problem.live:
-        return problem
+        return replace(problem, live=problem.live.stepped())
     if config.starts:
         raise InputError("Gymnasium chooses the start, so this cannot go with `starts`.")
     if problem.code and not problem.unfolded:
@@ -112,12 +133,16 @@ def in_gymnasium(problem: Problem, config: Config) -> Problem:
 
 
 def _tried(live: "LiveEnv", config: Config) -> "LiveEnv":
-    from rlcli.envs.gym import trial_play
+    from rlcli.envs.gym import compiled, trial_play
 
+    if live.has_equations and not live.is_world:
+        return live  # A twin needs no trial.
     name = config.env["name"]
     with located(name):
         live = trial_play.with_states_listed(live)
         repeats = trial_play.repeats(live)
+        if live.has_equations:
+            compiled.physics_of(live)  # Its mistakes show now, before anything is written.
     if not repeats:
         logger.warning(
             f"{name} did not play the same twice from one seed, so its results will not repeat. "

@@ -120,7 +120,7 @@ class Scheduler:
         """Stretches of consecutive seeds that are not done."""
         job, steps = open_run.job, self._pool.steps_a_batch
         largest = min(steps // job.steps_a_seed, int(steps * _BYTES_A_STEP) // job.bytes_a_seed)
-        is_alone = job.problem.live or len(job.first_values) > 1 or job.config.timed
+        is_alone = job.problem.is_stepped or len(job.first_values) > 1 or job.config.timed
         size = 1 if is_alone else max(1, min(largest, math.ceil(left / self._pool.size)))
         edges = np.flatnonzero(np.diff(open_run.writer.done(), prepend=True, append=True))
         for start, stop in edges.reshape(-1, 2).tolist():

@@ -40,9 +40,12 @@ class Training:
         if played.live and problem.live:
             from rlcli.envs.gym.simulations import simulation_of
 
-            self._played = simulation_of(played.live)
+            live = played.live.stepped() if behaviour else played.live
+            self._played = simulation_of(live, stop)
             self.simulation = simulation_of(problem.live) if behaviour else self._played
-            world, stop = self._played.world, self._played.stop  # A failed seed stops only itself.
+            world, stop = self._played.world, self._played.stop
+            if live.is_compiled:  # The simulation reads this, so it must not be moved.
+                setup.buffers.append(world.is_busy)
         else:
             assert played.mdp is not None
             world = model_world(played.mdp, regrets)
@@ -61,7 +64,7 @@ class Training:
         except EnvironmentFailed as failure:
             error = error or failure
         if isinstance(error, EnvironmentFailed):
-            if self._problem.live:
+            if self._problem.is_stepped:
                 raise SeedFailed(f"the environment failed in seed {self._seeds[0]}. {error.cause}")
             raise error
 
