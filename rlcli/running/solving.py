@@ -49,7 +49,7 @@ def discount(config: Config) -> float | None:
 def refuse_unsolvable(problem: Problem, name: str) -> None:
     if problem.live:
         raise InputError(
-            f"{name} cannot be solved exactly: {problem.live.reason}. A learner can run it live: "
+            f"{name} cannot be solved exactly: {problem.live.reason}. A learner can still run it: "
             "`rlcli train`."
         )
     if problem.draw:
