@@ -12,14 +12,15 @@ def large_logs():
     """Random walks over a random model with 100,000 states, 4 actions and 3 outcomes for each."""
     for rows, prefix in ((500_000, ""), (5_000_000, ""), (5_000_000, "state-")):
         write_log_and_policy(rows, prefix)
-        pandas = python("-c", "import pandas; pandas.read_csv('log.csv')").seconds
+        pandas = python("-c", "import pandas; pandas.read_csv('log.csv')")
         for line in ("fit log.csv", "evaluate policy.csv --log log.csv"):
             timing = rlcli(line)
             show(
                 f"{line.split()[0]} {rows:,} rows, {'text' if prefix else 'number'} labels",
                 f"{timing.seconds:6.2f} s",
                 f"{timing.megabytes:5.0f} MB",
-                f"{timing.seconds / pandas:.2f}× pandas.read_csv",
+                f"{timing.seconds / pandas.seconds:.2f}× pandas.read_csv",
+                f"CPU {timing.cpu_seconds:.2f} s, {timing.cpu_seconds / pandas.cpu_seconds:.2f}×",
             )
 
 
