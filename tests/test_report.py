@@ -245,6 +245,7 @@ def test_a_wide_grid_is_cut_through_its_winner():
             "settings": {"alpha": alpha, "initial_q": start},
             "metrics": {"final_return": {"mean": alpha + start, "ci95": None}},
             "rank": 1 if (alpha, start) == (1, 7) else 2,
+            "environment": 0,
         }
         for alpha in grid["alpha"]
         for start in grid["initial_q"]
