@@ -7,6 +7,8 @@ import tempfile
 
 import learning
 import logs
+import own_problems
+import reports
 import scale
 import sepsis
 import solving
@@ -19,11 +21,14 @@ BENCHMARKS = {
     "algorithms": variety.algorithms,
     "environments": variety.environments,
     "live": variety.live,
+    "unfolding": own_problems.unfolding,
+    "functions": own_problems.functions,
     "solver": solving.against_quantecon,
     "memory": scale.seeds_and_episodes,
     "maps": scale.maps,
     "logs": logs.large_logs,
     "sepsis": sepsis.against_the_truth,
+    "reports": reports.against_one_figure,
     "cores": scale.cores_and_cluster,
     "batches": scale.batches,
 }

@@ -81,7 +81,7 @@ def live():
     ):
         env = config["env"] if isinstance(config["env"], dict) else {"name": config["env"]}
         bare = max(_bare_rate(**env) for _ in range(3))
-        steps = rate(**config, seeds=1)
+        steps = rate(**config, seeds=1, live=True)
         show(env["name"], f"{steps / 1e3:6.0f} k/s", f"{steps / bare:.2f} of its bare step")
 
 

@@ -384,6 +384,14 @@ class Unbounded(Hall):
         return -self.t
 
 
+class Dealer(Hall):
+    def pay(self, action):
+        total = 5
+        while 0 < total < 17:
+            total += random.randint(-4, 9)
+        return total
+
+
 class SwallowsErrors(Hall):
     def pay(self, action):
         try:
@@ -419,6 +427,21 @@ class Tutorial(gymnasium.Env):
         self.agent = np.clip(self.agent + self.moves[action], 0, self.size - 1)
         ended = np.array_equal(self.agent, self.target)
         return {"agent": self.agent, "target": self.target}, -1, ended, False, {}
+
+
+class OldGrid:
+    observation_space, action_space = Discrete(9), Discrete(2)
+
+    def reset(self):
+        self.row = self.column = self.cell = 0
+        return self.cell
+
+    def step(self, action):
+        if random.random() < 0.8:
+            self.row, self.column = min(self.row + action, 2), min(self.column + 1 - action, 2)
+            print("moved")
+        self.cell += 3 * self.row + self.column - self.cell
+        return self.cell, -1, self.cell == 8, {}
 
 
 def made(id="FrozenLake-v1", **options):

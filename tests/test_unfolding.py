@@ -90,6 +90,7 @@ def test_a_rare_event_deep_in_the_problem_is_in_the_table():
         ("ReadsClock", "time of day"),
         ("CutAtAPlace", "truncates"),
         ("Unbounded", "count in self.t"),
+        ("Dealer", "the draws at simulators.py, line"),
         ("SwallowsErrors", "normal()"),
         ("InAFile", "could not be found"),
     ],
@@ -150,6 +151,13 @@ def test_a_count_that_only_truncates_is_the_limit_and_no_state():
     run = rlcli.train(env=env("Generated", number=3, keeps_books=True), seeds=1, episodes=5)
     assert run.settings["max_steps"] == 30
     assert run.model().n_states == len(random_model(3)[1])
+
+
+def test_a_plain_class_in_old_gyms_form_unfolds_quietly(capsys):
+    solution = rlcli.solve(env=env("OldGrid"), gamma=1)
+    assert solution.start_value == pytest.approx(-4 / 0.8)
+    assert [each.name for each in solution.mdp.names.states.variables] == ["row", "column"]
+    assert capsys.readouterr().out.count("moved") < 10
 
 
 def test_one_line_says_why_a_run_is_live(cli):

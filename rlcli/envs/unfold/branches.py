@@ -8,7 +8,7 @@ from itertools import cycle, islice, product
 from types import FrameType
 from typing import Any, NamedTuple
 
-from rlcli.envs.unfold.effort import Effort, Meter
+from rlcli.envs.unfold.effort import Effort, Meter, Spent
 from rlcli.envs.unfold.stops import NoTable, Stop, at_line
 
 NEGLIGIBLE = 1e-13  # A run of choices with less chance than this is not followed.
@@ -35,6 +35,10 @@ class _Cut(Stop):
     """This path is followed no further. It came back to the draw at that depth, if one is given."""
 
 
+class TooManyWays(Spent):
+    """One call alone costs too much. The argument is the line of the draw that is to blame."""
+
+
 class Branches:
     """Counts through the paths like an odometer, replaying the call from its beginning for each.
 
@@ -47,12 +51,14 @@ class Branches:
         self._effort = effort
         self._not_loops: set[Site] = set()
         self._places: dict[tuple[int, int], Hashable] = {}
+        self.most_ways = 1  # in which the draws of one call can fall, roughly
+        self._deepest, self._deepest_draw = -1, ""
         self.first_only = False  # For a quick look, `chances` can stop at one way through.
         self._begin((), cuts=True)
 
-    def chances(self, play: Play, meter: Meter) -> dict[Any, float]:
-        """The chance of each thing that `play` can return."""
-        self._meter = meter
+    def chances(self, play: Play, meter: Meter, share: float = 1) -> dict[Any, float]:
+        """The chance of each thing that `play` can return, for that share of the allowance."""
+        self._meter, self._stop_at = meter, self._effort.spent + share * self._effort.allowance
         if self.first_only:
             results = (result for _, result in self._paths(play))
             return dict.fromkeys(islice((r for r in results if not isinstance(r, _Cut)), 1), 1.0)
@@ -99,6 +105,8 @@ class Branches:
             if again != result and not isinstance(result, _Cut):
                 raise NoTable(_NOT_REPEATED)
         self._effort.spend(max(self._meter.lines, _LINES_A_CHOICE * len(self._path)))
+        if self._effort.spent > self._stop_at:
+            raise TooManyWays(self._deepest_draw)
         return result
 
     def _run_once(self, play: Play, script: Path, cuts: bool) -> Hashable:
@@ -123,6 +131,8 @@ class Branches:
                 raise NoTable(_NOT_REPEATED)
         elif not is_scripted or self._script[depth].options != options:
             raise _Cut
+        if depth > self._deepest:
+            self._deepest, self._deepest_draw = depth, at_line()
         taken = self._script[depth].taken if is_scripted else 0
         self._path.append(_Choice(taken, options, chance := chance_of(taken)))
         self._chance *= chance
@@ -153,8 +163,9 @@ class Branches:
             result, path = self._run(play, script, cuts=True), self._path
             if len(path) < len(script):
                 raise NoTable(_NOT_REPEATED)
+            ways = math.prod(choice.options for choice in path)
+            self.most_ways = max(self.most_ways, ways)
             if not script and not self._not_loops:  # With no loop, other paths are much like it.
-                ways = math.prod(choice.options for choice in path)
                 self._effort.expect(min(ways, 1e30) * self._meter.lines / _UNEVENNESS)
             yield tuple(path), result
             while path and path[-1].taken + 1 == path[-1].options:

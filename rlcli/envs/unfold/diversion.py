@@ -6,7 +6,7 @@ import pickle
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from threading import get_ident
 from types import BuiltinMethodType, MethodType
 from typing import Any, NoReturn
@@ -149,6 +149,22 @@ class _Diverted:
 
     def __mro_entries__(self, _: object) -> tuple[type]:
         return (self.real,)
+
+
+@contextmanager
+def printing_nothing() -> Iterator[None]:
+    """On the screen, from this thread. People print at each step, and these steps are only ours."""
+    real, thread = print, get_ident()
+
+    def muted(*things: Any, **named: Any) -> None:
+        if get_ident() != thread or "file" in named:
+            real(*things, **named)
+
+    vars(builtins)["print"] = muted
+    try:
+        yield
+    finally:
+        vars(builtins)["print"] = real
 
 
 def _refusing(reason: str) -> Callable[..., NoReturn]:

@@ -25,8 +25,7 @@ class Effort:
 
     def spend(self, lines: float) -> None:
         self.spent += lines
-        if self.spent > self.allowance:
-            raise Spent
+        self.expect(0)
 
     def expect(self, lines: float) -> None:
         if self.spent + lines > self.allowance:

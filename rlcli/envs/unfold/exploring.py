@@ -15,6 +15,7 @@ from rlcli.envs.unfold.stops import NoTable
 Progress = Callable[[float, float], None]
 
 _LINES_AN_OUTCOME = 30  # from the search to the finished model
+_FAIR_SAMPLE = 4  # states
 
 
 State = tuple[Node, int]  # with the time, which stays 0 where it does not matter
@@ -32,6 +33,8 @@ class Explorer:
     def __init__(self, replay: Replay, effort: Effort, progress: Progress | None) -> None:
         self._replay, self._effort, self._progress = replay, effort, progress
         self._spans: dict[tuple[int, int], list[_Span]] = defaultdict(list)
+        self._played: set[int] = set()
+        self._cheapest = math.inf
         self.counts_steps = False  # whether the work has moved on from the first step's outcomes
 
     def explore(self) -> tuple[Found, int | None]:
@@ -51,11 +54,21 @@ class Explorer:
 
     def _earliest_moves(self, state: State) -> Iterator[tuple[int, list[Outcome]]]:
         """As they are when the state is first reached, so that a step limit ends the search."""
-        time = self._earliest[state[0]]
+        time, spent = self._earliest[state[0]], self._effort.spent
+        is_new = state[0].snapshot >= 0 and state[0].snapshot not in self._played
         for action, chances in self._moves(state[0], time):
             for node, _, _ in chances:
                 self._earliest.setdefault(node, time + 1)
             yield action, _outcomes(chances, 0)
+        if is_new:
+            self._foresee(state[0].snapshot, self._effort.spent - spent)
+
+    def _foresee(self, snapshot: int, lines: float) -> None:
+        """Give up early if the states in waiting cost too much, even at the lowest price so far."""
+        self._played.add(snapshot)
+        self._cheapest = min(self._cheapest, lines)
+        if len(self._played) >= _FAIR_SAMPLE:
+            self._effort.expect((self._replay.n_snapshots - len(self._played)) * self._cheapest)
 
     def _timed_moves(self, state: State) -> Iterator[tuple[int, list[Outcome]]]:
         for action, chances in self._moves(*state):
@@ -86,10 +99,6 @@ class Explorer:
     def _watch(self, done: int, states: Sequence[Any], _: int) -> None:
         if self._progress:
             self._progress(done, len(states))
-        if not self.counts_steps:
-            waiting = {node.snapshot for node, _ in states[done:] if node.snapshot >= 0}
-            unplayed = sum((snapshot, 0) not in self._spans for snapshot in waiting)
-            self._effort.expect(unplayed * self._replay.step_meter.lines)
 
     def _effect_of_time(self) -> tuple[bool, int | None]:
         """Whether later steps differ from the first, other than by a limit; and that limit."""

@@ -29,6 +29,8 @@ ENDED, CUT_SHORT = -1, -2  # in place of a snapshot's number
 NO_ROW = -1  # An episode may end on an observation outside the space.
 
 _GLANCED_ACTIONS = 8
+_RESETS_SHARE = 1 / 4  # of the allowance. It is played at least twice, and the steps are to come.
+_COSTLY_STEPS = 20  # Where there are many states, the allowance must cover this many of any step.
 _LONGEST_VALUE = 24  # characters, in the name of a state
 
 
@@ -132,7 +134,8 @@ class Replay:
             if roles[each.path] is Role.TALLY
         }
         reset = partial(self._reset, self._restore_fresh, self._diversion.any_seed)
-        self._starts = self._branches.chances(partial(self._play, reset), self._reset_meter)
+        play = partial(self._play, reset)
+        self._starts = self._branches.chances(play, self._reset_meter, _RESETS_SHARE)
         self._resets_checked = 0
         return self._starts
 
@@ -156,12 +159,21 @@ class Replay:
         """Of the step after `time` others, and the first later time at which they may differ."""
         moment = Moment()
         play = partial(self._play, partial(self._step, snapshot, action, time, moment))
-        chances = self._branches.chances(play, self.step_meter)
+        share = 1 / min(self.n_snapshots + 1, _COSTLY_STEPS)
+        chances = self._branches.chances(play, self.step_meter, share)
         return chances, time + moment.holds_for if moment.holds_for < limits.MAX_STEPS else math.inf
 
     @property
     def clocks(self) -> list[str]:
         return [each.path for each in self._clocks]
+
+    @property
+    def n_snapshots(self) -> int:
+        return len(self._states.taken)
+
+    @property
+    def most_ways(self) -> int:
+        return self._branches.most_ways
 
     def variety(self) -> dict[str, int]:
         """How many values each attribute of the state has had."""

@@ -11,7 +11,9 @@ from rlcli.envs.gym.simulators import GymSimulator
 from rlcli.envs.gym.wrappers import innermost
 from rlcli.envs.problem import Problem
 from rlcli.envs.unfold.attributes import Findings
+from rlcli.envs.unfold.branches import TooManyWays
 from rlcli.envs.unfold.checking import check_against_play
+from rlcli.envs.unfold.diversion import printing_nothing
 from rlcli.envs.unfold.effort import BRIEF, THOROUGH, Effort, Spent
 from rlcli.envs.unfold.exploring import Explorer, Progress
 from rlcli.envs.unfold.merging import representatives
@@ -21,6 +23,7 @@ from rlcli.envs.unfold.stops import MakeAgain, NoTable, StartAgain, Stop
 
 _CHECKED_STEPS, _CHECKED_LINES = 3000, BRIEF // 8
 _FIRST_STEPS = 4
+_MANY_WAYS = 20
 
 _one_at_a_time = RLock()  # It changes classes and modules while it works.
 
@@ -30,12 +33,12 @@ def unfold(live: LiveEnv, thorough: bool = False, progress: Progress | None = No
     with _one_at_a_time, warnings.catch_warnings(action="ignore"), borrowed_globals():
         try:
             _play_a_little(live)
-            problem, lines_a_step = _unfolded(
-                live, Effort(THOROUGH if thorough else BRIEF), progress
-            )
+            effort = Effort(THOROUGH if thorough else BRIEF)
+            problem, lines_a_step = _unfolded(live, effort, progress)
             assert problem.mdp and problem.unfolded
             steps = min(_CHECKED_STEPS, int(_CHECKED_LINES / lines_a_step))
-            check_against_play(problem.mdp, problem.unfolded, problem.own_limit, steps)
+            with printing_nothing():
+                check_against_play(problem.mdp, problem.unfolded, problem.own_limit, steps)
             return problem
         except NoTable as why:
             reason = str(why)
@@ -71,14 +74,13 @@ def _unfolded(live: LiveEnv, effort: Effort, progress: Progress | None) -> tuple
             while True:
                 explorer = Explorer(replay, effort, progress)
                 try:
-                    return _problem(
-                        explorer, replay, simulator, live, effort
-                    ), replay.step_meter.lines
+                    problem = _problem(explorer, replay, simulator, live, effort)
+                    return problem, replay.step_meter.lines
                 except StartAgain:
                     continue
-                except Spent:
+                except Spent as stop:
                     replay.check_constants()
-                    raise NoTable(_too_large(explorer, replay, effort)) from None
+                    raise NoTable(_too_large(_cause(stop, explorer, replay), effort)) from None
 
 
 def _problem(
@@ -92,15 +94,21 @@ def _problem(
     return replace(problem, limit=limit, own_limit=own_limit)
 
 
-def _too_large(explorer: Explorer, replay: Replay, effort: Effort) -> str:
-    variety = replay.variety()
-    widest = max(variety, key=variety.__getitem__, default=None)
+def _cause(stop: Spent, explorer: Explorer, replay: Replay) -> str:
+    if isinstance(stop, TooManyWays):
+        return f"the draws at {stop.args[0].strip(' ()')} can fall in too many ways"
     if explorer.counts_steps:
-        cause = f"what it does depends on the count in {' and '.join(replay.clocks)}"
-    elif widest and variety[widest] > 1:
-        cause = f"{widest} takes {variety[widest]:,} values or more"
-    else:
-        cause = "its draws can fall in too many ways"
+        return f"what it does depends on the count in {' and '.join(replay.clocks)}"
+    variety, causes = replay.variety(), []
+    if max(variety.values(), default=0) > 1:
+        widest = max(variety, key=variety.__getitem__)
+        causes.append(f"{widest} takes {variety[widest]:,} values or more")
+    if replay.most_ways >= _MANY_WAYS or not causes:
+        causes.append("its draws can fall in many ways")
+    return ", and ".join(causes)
+
+
+def _too_large(cause: str, effort: Effort) -> str:
     if effort.allowance == BRIEF:
-        return f"it is too large to unfold quickly: {cause}. `live: false` tries for longer"
-    return f"it is too large to unfold: {cause}"
+        return f"it is too large to unfold quickly ({cause}; `live: false` tries for longer)"
+    return f"it is too large to unfold ({cause})"
