@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+import rlcli
 from rlcli.envs.files.maps import grid_map
 from rlcli.exact import forward
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.shortest_path import best_return
 from rlcli.mdp.model import Transition, from_transitions
 from rlcli.mdp.policy import Policy
+from rlcli.scoring import baselines
 
 
 def random_map(rng, **rules):
@@ -43,6 +45,15 @@ def test_the_shortest_path_is_the_best_within_the_limit_or_is_not_given():
         if found is not None:
             assert found == pytest.approx(backward_induction(mdp, steps), abs=1e-7)
     assert 10 < sum(given) < 35
+
+
+def test_a_map_too_large_to_sweep_still_has_its_optimal_baseline(monkeypatch):
+    monkeypatch.setattr(baselines, "_WORK", 0)
+    env = {"map": "S...\n.#..\n...G", "slip": 0.2}
+    scored = rlcli.evaluate("random", env=env, max_steps=1000).summary["baselines"]
+    best = backward_induction(grid_map(env["map"], slip=0.2), 1000)
+    assert scored["optimal"] == {"greedy_return": pytest.approx(best), "greedy_success": 1}
+    assert scored["random"]["greedy_return"] is None
 
 
 def test_where_stalling_until_the_limit_beats_ending_there_is_no_shortest_path():
