@@ -2,7 +2,7 @@
 
 from measuring import rival, rlcli, show
 
-COMPARE = "compare {epsilon:0} {epsilon:0.01} {epsilon:0.1} --env bandit"
+COMPARE = 'compare {"epsilon":0} {"epsilon":0.01} {"epsilon":0.1} --env bandit'
 
 
 def against_numpy():

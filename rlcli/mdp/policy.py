@@ -40,6 +40,13 @@ class Policy:
     def uniform(cls, allowed: Flags) -> Self:
         return cls.of_chances(allowed / allowed.sum(axis=1, keepdims=True))
 
+    @classmethod
+    def joined(cls, parts: "list[Policy]") -> Self:
+        """One after another. They are all plain, or none is."""
+        tables = np.concatenate([part.table for part in parts])
+        blocks = np.concatenate([part.blocks for part in parts])
+        return cls(tables, parts[0].n_actions, None if parts[0].instances is None else blocks)
+
     def __len__(self) -> int:
         return len(self.table)
 

@@ -4,8 +4,11 @@ import numpy as np
 
 from rlcli.budget import Budget, Clock
 from rlcli.mdp.model import Floats, Ints
+from rlcli.mdp.policy import Policy
 from rlcli.scoring.history import Curve, History
 from rlcli.scoring.metrics.metric import CurveKind, Trained, metric
+
+_OUTCOMES_A_CALL = 2**16
 
 
 def _length_curve(history: History) -> Curve | None:
@@ -74,10 +77,16 @@ def steps_to_optimal(seeds: Trained) -> Floats:
     waiting = np.flatnonzero(scorer.are_near_optimal(last, seeds.policy_scores))
     first = np.full(len(times), np.nan)
     first[waiting] = times[waiting, -1]
-    for checkpoint in range(times.shape[1] - 1):
+    # On a small model a call costs more than its work, so it takes several checkpoints at once.
+    outcomes = len(scorer.mdp.reward) // scorer.mdp.instances
+    at_once, earlier = max(_OUTCOMES_A_CALL // (outcomes * len(times)), 1), times.shape[1] - 1
+    for begin in range(0, earlier, at_once):
         if not len(waiting):
             break
-        near = scorer.is_near_optimal(history.policy_at(checkpoint, scorer.mdp.n_actions)[waiting])
-        first[waiting[near]] = times[waiting[near], checkpoint]
-        waiting = waiting[~near]
+        some = range(begin, min(begin + at_once, earlier))
+        policies = [history.policy_at(each, scorer.mdp.n_actions)[waiting] for each in some]
+        near = scorer.is_near_optimal(Policy.joined(policies)).reshape(len(some), -1)
+        found = near.any(axis=0)
+        first[waiting[found]] = times[waiting[found], begin + near.argmax(axis=0)[found]]
+        waiting = waiting[~found]
     return first
