@@ -124,6 +124,29 @@ def test_equal_algorithms_are_not_told_apart(cli):
     assert "bandit arms 5" in said
 
 
+def test_each_environment_keeps_its_own_gamma_and_limit(cli):
+    grid = "sweep={env: [bandit, riverswim], algorithm: [qlearning, sarsa]}"
+    budget = "--steps", 100, "--seeds", 3, "--set", "select=regret", "--out", "both"
+    heading = cli("sweep", "--set", grid, *budget).stdout.partition("\n\n")[0]
+    assert "100 steps" in heading
+    assert not any(word in heading for word in ("γ", "horizon", "max_steps"))
+    sweep = rlcli.load_run("both")
+    assert [run.scoring_steps for run in sweep.finalists] == [1, 1, 20, 20]
+    assert sweep.summary["overall_on"] == "train_return"
+
+
+def test_a_solver_and_a_prediction_can_be_in_a_contest(cli):
+    rivals = "algorithm: [qlearning, value-iteration], alpha: [0.1, 0.5]"
+    grid = f"sweep={{env: [cliff, gridworld], {rivals}}}"
+    found = cli("sweep", "--set", grid, "--episodes", 5, "--seeds", 6, "--json", "--out", "a").json
+    assert len(found["cells"]) == 6
+    assert found["overall"][1]["score"]["mean"] == pytest.approx(1)
+    grid = "sweep={env: [random-walk, random-walk-19], algorithm: [td, mc-prediction]}"
+    found = cli("sweep", "--set", grid, "--episodes", 5, "--seeds", 6, "--json", "--out", "b").json
+    assert (len(found["by_algorithm"]), "overall" in found) == (4, False)
+    assert cli("report", "a").status == cli("report", "b").status == 0
+
+
 def test_there_is_no_score_where_no_policy_beats_a_random_one():
     flat = {"name": "bandit", "means": [1, 1]}
     sweep = rlcli.sweep(

@@ -26,17 +26,25 @@ def settings_in_force(result: Run | Group) -> list[str]:
     if isinstance(result, Group) and result.kind == "sweep":
         swept = {key.partition(".")[0] for key in result.summary["grid"]}
         swept |= {"max_steps"} if "horizon" in swept else set()
-        each = [run.settings for run in result.finalists or runs]
-        fixed = {  # Environments have their own presets, and algorithms use different keys.
-            key: value
-            for settings in each
-            for key, value in settings.items()
-            if key not in swept and all(other.get(key, value) == value for other in each)
-        }
+        shared = _on_every_environment(result.finalists or runs)
+        fixed = {key: value for key, value in shared.items() if key not in swept}
         algorithm = [] if "algorithm" in result.summary["grid"] else [runs[0].algorithm]
         return [*algorithm, *settings_parts(fixed | {"seeds": result.manifest["seeds"]})]
     first, *others = (settings_parts(run.settings) for run in runs)
     return [part for part in first if all(part in parts for parts in others)]
+
+
+def _on_every_environment(runs: list[Run]) -> dict[str, Any]:
+    """Environments have their own presets. On each, one algorithm that uses a key is enough."""
+    environments = {run.fingerprint for run in runs}
+    settings = [(run.fingerprint, run.settings) for run in runs]
+    candidates = {key: value for _, each in settings for key, value in each.items()}
+    return {
+        key: value
+        for key, value in candidates.items()
+        if all(each.get(key, value) == value for _, each in settings)
+        and {env for env, each in settings if key in each} == environments
+    }
 
 
 def _fit_settings(fits: list[Any]) -> list[str]:
