@@ -18,8 +18,10 @@ from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located
 from rlcli.formats.headers import Columns
+from rlcli.mdp.instances import alone
 from rlcli.mdp.model import Floats
-from rlcli.running import policies, problems, runner
+from rlcli.mdp.policy import Policy
+from rlcli.running import policies, problems, runner, stacks
 from rlcli.running.learners import allowed_actions
 from rlcli.running.policy_sources import PolicySource, sources_in
 from rlcli.running.preparation import EVAL_EPISODES
@@ -110,10 +112,12 @@ def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, An
     resolved = _resolved(source.run, settings)
     typed = replace(resolved, given={setting.head: setting for setting in layer(settings)})
     point_out_others(typed, (*_RELEVANT, *_ALSO_READ), "nothing is trained here")
-    config, problem = (
-        resolved.config,
-        problems.bare_problem(resolved, _trained_on(source.run, settings)),
-    )
+    problem = problems.bare_problem(resolved, _trained_on(source.run, settings))
+    if source.origin in ("random", "optimal"):
+        resolved, problem = stacks.one_instance(resolved, problem)
+    elif not source.run or source.run.kind != "train":
+        problem.require_one_instance("this policy's score")
+    config = resolved.config
     if source.run and source.run.solves:
         problem = in_full_view(problem)
     source = source.settled(lambda: problems.as_seen(problem, resolved), config.gamma)
@@ -130,7 +134,9 @@ def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, An
     asked = config.max_steps if given_now else config.eval_max_steps or config.max_steps
     used["max_steps"] = limit = asked or problems.default_max_steps(problem)
 
-    if problem.mdp:
+    if problem.draw:
+        scored = _on_own_instances(source, problem, config.gamma, limit)
+    elif problem.mdp:
         scored = _exactly(source, problem, config.gamma, limit)
     else:
         scored = _by_sampling(source, problem, limit, config.eval_episodes or EVAL_EPISODES, resets)
@@ -210,6 +216,20 @@ def _actors(source: PolicySource, problem: Problem, sampler: "Sampler") -> Itera
     allowed = allowed_actions(problem)
     for policy in source.policies(problem.names, allowed):
         yield sampler.by_policy(policy.or_random(allowed) if source.may_be_silent else policy)
+
+
+def _on_own_instances(source: PolicySource, problem: Problem, gamma: float, limit: int) -> _Scored:
+    assert source.run is not None and problem.mdp is not None
+    seeds, each = source.run.seeds, source.policies(problem.names, problem.mdp.allowed)
+
+    def parts() -> Iterator[tuple[Solved, Policy]]:
+        for stack in stacks.stacks(problem, seeds):
+            solved = Solved.of(stack.mdp, gamma, limit, warn=stack.positions.start == 0)
+            for instance, policy in zip(stack.instances, each, strict=False):
+                whole = policies.completed(policy, alone(stack.mdp, instance), source.origin)
+                yield solved, whole.on(np.array([instance]))
+
+    return _Scored(*stacks.scored(parts()))
 
 
 def _by_sampling(
