@@ -9,10 +9,27 @@ from rlcli.agents.parts.counts import Counts
 from rlcli.engine.agent import Setup
 from rlcli.engine.table import QTable
 from rlcli.exact.bellman import Dynamics, backup
-from rlcli.jit import Record, compiled, index, record, record_type
+from rlcli.jit import Record, compiled, index, inline, record, record_type
 
 _MOST_SWEEPS = 1000
 _OUT_OF_ORDER = "a planner needs `begin` for every place and action, in order, before `solve`"
+
+
+@inline
+def _back_up(
+    model: Dynamics,
+    gamma: float,
+    values: NDArray[np.float64],
+    table: QTable,
+    first_row: int,
+    first_place: int,
+) -> None:
+    """Most of a planner's time goes here, so it stands apart from methods, which check indices."""
+    for state in range(len(values) - 1):
+        row, place = index(first_row + state), index(first_place + state)
+        for action in range(table.cells.shape[1]):
+            value = backup(model, place, action, gamma, values)
+            table.cells[row, action] = value if table.legal[row, action] else -np.inf
 
 
 @compiled
@@ -25,21 +42,22 @@ class Planner(NamedTuple):
     most_sweeps: int
     model: Dynamics
     values: NDArray[np.float64]  # [state], and last the end's 0
-    earlier: NDArray[np.float64]
     now: Record
 
     @classmethod
     def new(cls, setup: Setup, counts: Counts, table: QTable, more_outcomes: int = 0) -> Self:
         """A pair may be given its counted outcomes, and `more_outcomes` others."""
+        if table.cells.shape != setup.shape:
+            raise ValueError("a planner's table must have the shape of setup.q")
         pairs, room = counts.pairs.size, counts.seen.size + more_outcomes * counts.pairs.size
         outcomes = setup.buffer(room, np.uint32), setup.buffer(room, float)
         model = Dynamics(np.zeros(pairs + 1, np.uint32), *outcomes, np.zeros(counts.pairs.shape))
         sweeps = max(_MOST_SWEEPS, counts.states)
         if setup.gamma == 1:  # A model with a cycle that pays has no values, so look only so far.
             sweeps = min(sweeps, setup.max_steps)
-        values = np.zeros(counts.states + 1), np.zeros(counts.states + 1)
+        values = np.zeros(counts.states + 1)
         now = record(record_type(pairs=int))
-        return cls(table, counts, setup.gamma, sweeps, model, *values, now)
+        return cls(table, counts, setup.gamma, sweeps, model, values, now)
 
     def begin(self, place: int, action: int, reward: float) -> None:
         first, pair = self.model.first, place * self.counts.actions() + action
@@ -78,24 +96,18 @@ class Planner(NamedTuple):
             change = self.sweep(first_row, states if horizon and not sweep else 0)
             if not (horizon or change > accuracy * max(1 - self.gamma, 1e-4)):
                 break
-        for row in range(len(self.table.cells)):
-            self.table.rank(row, self.table.first_best(row))
 
     def sweep(self, first_row: int, first_place: int) -> float:
         """It gives the largest change, as a share of the largest value."""
-        table, values, earlier = self.table, self.values, self.earlier
-        for state in range(self.counts.states):
-            earlier[state] = values[state]
+        table, values = self.table, self.values
+        _back_up(self.model, self.gamma, values, table, first_row, first_place)
         change, largest = 0.0, 0.0
         for state in range(self.counts.states):
-            row, place, best = index(first_row + state), index(first_place + state), -np.inf
-            for action in range(table.actions()):
-                if table.legal[row, action]:
-                    value = backup(self.model, place, action, self.gamma, earlier)
-                    table.cells[row, action] = value
-                    best = value if value > best else best
+            row = index(first_row + state)
+            table.rank(row, table.first_best(row))
+            best = table.best(row)
+            change, largest = max(change, abs(best - values[state])), max(largest, abs(best))
             values[state] = best
-            change, largest = max(change, abs(best - earlier[state])), max(largest, abs(best))
         return change / largest if largest else change
 
     def solve_as_counted(self) -> None:
