@@ -123,7 +123,7 @@ def test_a_gain_that_depends_on_the_state_is_listed_by_state(cli, write):
     [
         ("solve --horizon 5", "no horizon"),
         ("solve --method modified", "auto, value or policy"),
-        ("train", "average objective"),
+        ("train --set horizon=5", "a horizon ends the task"),
     ],
 )
 def test_what_cannot_take_the_average_objective_refuses_it(refused, arguments, words):

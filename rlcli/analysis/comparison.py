@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from rlcli.analysis.statistics import difference, holm
-from rlcli.analysis.verdicts import HEADLINES, stages, taking_part, telling_metrics, verdict
+from rlcli.analysis.verdicts import headline, stages, taking_part, telling_metrics, verdict
 from rlcli.mdp.model import Floats, Ints
 from rlcli.scoring.metrics import METRICS
 from rlcli.store.run import Run
@@ -29,7 +29,7 @@ def summarise(runs: list[Run], limit: int) -> GroupSummary:
     )
     for stage in stages(runs[0]):
         among = taking_part(stage, runs)
-        if gaps.get(metric := HEADLINES[stage]):
+        if gaps.get(metric := headline(stage, runs[0])):
             if all(run.metrics[metric] and not run.summary["diverged"] for run in among):
                 metric = next(filter(gaps.get, telling_metrics(stage, among)), metric)
             found["verdict"][stage] = verdict(metric, among, gaps[metric])
@@ -93,7 +93,7 @@ def _caveats(runs: list[Run], limit: int) -> tuple[list[Note], set[str]]:
             "The sampled greedy scores have different step limits, so they are not compared. "
             "Train with one eval_max_steps."
         )
-    if len({run.settings["gamma"] for run in runs}) > 1:
+    if len({run.discount for run in runs}) > 1:
         left_out |= {name for name, metric in METRICS.items() if metric.needs_one_gamma}
         notes["unequal_gamma"] = (
             "γ differs, so values are on different scales and are not compared."
@@ -109,6 +109,6 @@ def _caveats(runs: list[Run], limit: int) -> tuple[list[Note], set[str]]:
     return [{"kind": kind, "message": message} for kind, message in notes.items()], left_out
 
 
-def _training_starts(run: Run) -> tuple[object, object]:
+def _training_starts(run: Run) -> tuple[object, ...]:
     starts = run.settings.get("starts", {})
-    return starts.get("train"), starts.get("holdout")
+    return starts.get("train"), starts.get("holdout"), run.settings.get("exploring_starts", False)

@@ -21,6 +21,8 @@ NAMING = ("algorithm", "algorithm.name")
 _SCALES = {
     "greedy_return": "greedy_return",
     "greedy_success": "greedy_success",
+    "greedy_gain": "greedy_gain",
+    "train_gain": "greedy_gain",
     "train_return": "greedy_return",
     "final_return": "greedy_return",
 }
@@ -156,6 +158,8 @@ def _scaled_metric(selected: str, runs: list[Run]) -> str:
     """The metric of the sweep, or the nearest to it that the two policies have a score for."""
     if selected == "greedy_success":
         return selected
+    if all(run.metrics.get("greedy_gain") for run in runs):
+        return "train_gain" if runs[0].declared[selected].stage == "learning" else "greedy_gain"
     if runs[0].declared[selected].stage != "learning" or not all(map(_trains_as_scored, runs)):
         return "greedy_return"
     return selected if selected in _SCALES else "train_return"
@@ -167,7 +171,7 @@ def _trains_as_scored(run: Run) -> bool:
         bool(run.metrics.get("train_return"))
         and run.scores["episodes"].min() > 0
         and run.scoring_steps == run.budget.max_steps
-        and "starts" not in run.settings
+        and run.trains_from_its_start
         and run.history(1).best_return is not None
     )
 

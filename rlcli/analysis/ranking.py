@@ -4,7 +4,7 @@ import math
 
 from rlcli.analysis.comparison import tested
 from rlcli.analysis.statistics import is_clear
-from rlcli.analysis.verdicts import HEADLINES, rank_key, stages, telling_metrics
+from rlcli.analysis.verdicts import headline, rank_key, stages, telling_metrics
 from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run
 from rlcli.store.summaries import Cell, GroupSummary, Winner, mean_of
@@ -24,8 +24,9 @@ def telling_metric(cells: list[Run]) -> str:
     """What to rank by when the user did not say: the usual metric, unless it cannot differ."""
     stage = stages(cells[0])[-1]
     telling = [telling_metrics(stage, [cells[n] for n in each]) for each in by_environment(cells)]
-    if any(HEADLINES[stage] in each for each in telling) or not all(telling):
-        return HEADLINES[stage]
+    usual = headline(stage, cells[0])
+    if any(usual in each for each in telling) or not all(telling):
+        return usual
     return telling[0][0]
 
 

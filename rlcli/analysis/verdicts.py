@@ -10,12 +10,15 @@ from rlcli.store.run import Run
 from rlcli.store.summaries import PairDifference, mean_of
 from rlcli.wording import number
 
-HEADLINES: dict[Stage, str] = {
+_HEADLINES: dict[Stage, str] = {
     "learning": "final_return",
     "greedy": "greedy_return",
     "prediction": "rms_error",
 }
+_UNDER_AVERAGE: dict[Stage, str] = {"learning": "train_gain", "greedy": "greedy_gain"}
 _OPENINGS = {
+    "train_gain": "While learning, on reward a step",
+    "greedy_gain": "Acting greedily afterwards, on reward a step",
     "final_return": "While learning",
     "train_return": "While learning, over all episodes",
     "total_reward": "While learning, on total reward",
@@ -37,13 +40,19 @@ def taking_part(stage: Stage, runs: list[Run]) -> list[Run]:
     return [run for run in runs if not (run.solves and stage == "learning")]
 
 
+def headline(stage: Stage, run: Run) -> str:
+    """The metric that a stage is judged by, unless that cannot tell the runs apart."""
+    gain = _UNDER_AVERAGE.get(stage, "")
+    return gain if gain in run.metrics else _HEADLINES[stage]
+
+
 def telling_metrics(stage: Stage, runs: list[Run]) -> list[str]:
     """The metrics of a stage on which these runs differ, the one to go by first.
 
     In a maze that pays 1 at its goal, every return is 1, and only the time taken can differ.
     """
-    candidates, budgets = [HEADLINES[stage]], {run.budget for run in runs}
-    if stage == "greedy" and len({run.settings["gamma"] for run in runs}) == 1:
+    candidates, budgets = [headline(stage, runs[0])], {run.budget for run in runs}
+    if stage == "greedy" and len({run.discount for run in runs}) == 1:
         candidates.append("value_gap")
     elif stage == "learning" and len({budget.total for budget in budgets}) == 1:
         if all(budget.in_steps for budget in budgets):

@@ -23,6 +23,7 @@ from rlcli.mdp.model import Floats
 from rlcli.mdp.policy import Policy
 from rlcli.running import policies, problems, runner, stacks
 from rlcli.running.learners import allowed_actions
+from rlcli.running.long_run import without_horizon
 from rlcli.running.policy_sources import PolicySource, sources_in
 from rlcli.running.preparation import EVAL_EPISODES
 from rlcli.running.solving import in_full_view
@@ -41,7 +42,17 @@ from rlcli.wording import env_title
 if TYPE_CHECKING:
     from rlcli.scoring.sampled import Actor, Sampler
 
-_RELEVANT = ("env", "gamma", "horizon", "history", "starts", "bins", "tilings", "shaping")
+_RELEVANT = (
+    "env",
+    "gamma",
+    "objective",
+    "horizon",
+    "history",
+    "starts",
+    "bins",
+    "tilings",
+    "shaping",
+)
 _ALSO_READ = (
     "live",
     "max_steps",
@@ -110,6 +121,8 @@ def evaluate(
 
 def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, Any]) -> Evaluation:
     resolved = _resolved(source.run, settings)
+    if resolved.config.objective == "average":
+        resolved = without_horizon(resolved)
     typed = replace(resolved, given={setting.head: setting for setting in layer(settings)})
     point_out_others(typed, (*_RELEVANT, *_ALSO_READ), "nothing is trained here")
     problem = problems.bare_problem(resolved, _trained_on(source.run, settings))
@@ -120,7 +133,7 @@ def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, An
     config = resolved.config
     if source.run and source.run.solves:
         problem = in_full_view(problem)
-    source = source.settled(lambda: problems.as_seen(problem, resolved), config.gamma)
+    source = source.settled(lambda: problems.as_seen(problem, resolved), config.discount)
     used = {key: value for key, value in config.plain().items() if key in _RELEVANT}
     resets: Sequence[int] = ()
     if reset_seeds is not None:
@@ -135,9 +148,9 @@ def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, An
     used["max_steps"] = limit = asked or problems.default_max_steps(problem)
 
     if problem.draw:
-        scored = _on_own_instances(source, problem, config.gamma, limit)
+        scored = _on_own_instances(source, problem, config.discount, limit)
     elif problem.mdp:
-        scored = _exactly(source, problem, config.gamma, limit)
+        scored = _exactly(source, problem, config.discount, limit)
     else:
         scored = _by_sampling(source, problem, limit, config.eval_episodes or EVAL_EPISODES, resets)
     if source.run and not _trained_from_its_starts(source.run, used):
@@ -187,7 +200,7 @@ def _trained_on(run: Run | None, settings: dict[str, Any]) -> Problem | None:
     return problems.bare_problem(_resolved(run, {}))
 
 
-def _exactly(source: PolicySource, problem: Problem, gamma: float, limit: int) -> _Scored:
+def _exactly(source: PolicySource, problem: Problem, gamma: float | None, limit: int) -> _Scored:
     mdp = problem.mdp
     assert mdp is not None
     solved, each, left_to_chance = Solved.of(mdp, gamma, limit), [], 0
@@ -218,7 +231,9 @@ def _actors(source: PolicySource, problem: Problem, sampler: "Sampler") -> Itera
         yield sampler.by_policy(policy.or_random(allowed) if source.may_be_silent else policy)
 
 
-def _on_own_instances(source: PolicySource, problem: Problem, gamma: float, limit: int) -> _Scored:
+def _on_own_instances(
+    source: PolicySource, problem: Problem, gamma: float | None, limit: int
+) -> _Scored:
     assert source.run is not None and problem.mdp is not None
     seeds, each = source.run.seeds, source.policies(problem.names, problem.mdp.allowed)
 

@@ -216,7 +216,7 @@ def solve(
         with located(name):
             checked(kind, value)
     target = folders.unused(out)
-    resolved = resolve([*read_config(source), *layer(settings)], takes_average=True)
+    resolved = resolve([*read_config(source), *layer(settings)])
     solver, used = Solver(method, tolerance, sweeps), OF_MODELS | ({"shaping"} if shaped else set())
     if solver == Solver() and resolved.config.algorithm["name"] in SOLVERS:
         with resolved.blame("algorithm"):
@@ -252,7 +252,7 @@ def _solution(resolved: Resolved, solver: Solver, progress: Progress) -> Solutio
     assert problem.mdp and followed.mdp
     # Backward induction is as many synchronous sweeps as there are steps.
     steps = config.horizon or solver.sweeps
-    found = replace(solver, sweeps=steps).solve(followed.mdp, solving.discount(config))
+    found = replace(solver, sweeps=steps).solve(followed.mdp, config.discount)
     if config.horizon:
         found = found._replace(optimum=replace(found.optimum, error_bound=0.0))
 

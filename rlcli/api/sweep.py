@@ -101,7 +101,7 @@ def _check_metric(metric: str, jobs: list[Job]) -> None:
     declared = with_own({name: up for job in jobs for name, up in job.own_metrics.items()})
     if metric not in declared:
         raise unknown("metric", metric, declared)
-    scales = {(job.fingerprint, job.config.gamma) for job in jobs}
+    scales = {(job.fingerprint, job.config.discount) for job in jobs}
     if declared[metric].needs_one_gamma and len(scales) > len({env for env, _ in scales}):
         raise InputError(f"{metric} is on another scale at each gamma. Select by greedy_return.")
     for job in jobs:

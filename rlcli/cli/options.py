@@ -46,7 +46,18 @@ _SETTINGS = {
     "horizon": ("N", "A time limit that is part of the task."),
     "policy": ("POLICY", "Find the values of 'random' or a policy CSV."),
 }
-TRAINING = ("env", "alpha", "gamma", "epsilon", "episodes", "steps", "max_steps", "seeds", "seed")
+TRAINING = (
+    "env",
+    "alpha",
+    "gamma",
+    "objective",
+    "epsilon",
+    "episodes",
+    "steps",
+    "max_steps",
+    "seeds",
+    "seed",
+)
 _NAMES = ("env", "algorithm", "policy", "behaviour")
 _PANEL = "Settings (these win over the config)"
 _Set = Annotated[

@@ -127,8 +127,8 @@ def read_config(source: ConfigSource) -> list[Setting]:
     raise InputError(f"{path}: a config is lines of `key: value`, such as `env: cliff`.")
 
 
-def resolve(settings: Iterable[Setting], takes_average: bool = False) -> Resolved:
-    """Later settings win. Only a caller that `takes_average` may get that objective."""
+def resolve(settings: Iterable[Setting]) -> Resolved:
+    """Later settings win."""
     settings = list(settings)
     given = {setting.head: setting for setting in settings}
     if "env" not in given:
@@ -140,15 +140,13 @@ def resolve(settings: Iterable[Setting], takes_average: bool = False) -> Resolve
     suggested = preset.pop("options", {})
     if "horizon" in given and given["horizon"].value:
         preset.pop("max_steps", None)  # It must not cut the task short.
+    if "objective" in given and given["objective"].value == "average":
+        preset.pop("horizon", None)  # It belongs to the other objective.
     values = as_meant(merged(settings, layer({"epsilon": DEFAULT_EPSILON} | preset)))
     try:
-        resolved = Resolved(Config(**values), given, suggested)
+        return Resolved(Config(**values), given, suggested)
     except ValidationError as error:
         raise _in_plain_words(error.errors()[0], given) from None
-    if resolved.config.objective == "average" and not takes_average:
-        with resolved.blame("objective", named=True):
-            raise InputError("only `rlcli solve` takes the average objective. Leave it out here.")
-    return resolved
 
 
 def _in_plain_words(problem: ErrorDetails, given: dict[str, Setting]) -> InputError:

@@ -184,6 +184,11 @@ class Config(Strict):
     select: str | None = Field(None, description="The metric by which a sweep picks its winner.")
 
     @property
+    def discount(self) -> float | None:
+        """The γ that policies are scored at. None under the average objective."""
+        return None if self.objective == "average" else self.gamma
+
+    @property
     def seed_list(self) -> Sequence[int]:
         return parse_seeds(self.seeds)
 

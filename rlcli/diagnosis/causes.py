@@ -117,8 +117,8 @@ def _never_found(evidence: Evidence) -> Note | None:
 
 def _low_gamma(evidence: Evidence) -> Note | None:
     optimum, best = evidence.facts.optimum, evidence.baselines["optimal"]
-    gamma = evidence.run.settings["gamma"]
-    if gamma == 1 or not optimum:
+    gamma = evidence.run.discount
+    if gamma is None or gamma == 1 or not optimum:
         return None
     earns, possible = optimum["greedy_return"], best["greedy_return"]
     success = optimum.get("greedy_success", 1)

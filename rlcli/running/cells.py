@@ -10,6 +10,7 @@ from rlcli.config.layers import Resolved, resolve
 from rlcli.config.merging import Setting
 from rlcli.errors import InputError
 from rlcli.options import option_spelling
+from rlcli.running.long_run import TWO_OBJECTIVES
 from rlcli.running.plan import Plan
 from rlcli.running.preparation import JobBuilder
 from rlcli.running.unused import point_out
@@ -26,9 +27,13 @@ def cells_of(
 ) -> Iterator[Cell]:
     """Each once, however many values there are of keys that play no part in it."""
     grid, seen, unused = _Grid(axes, from_file, overrides), set(), []
+    objectives: set[bool] = set()
     for swept in grid:
         resolved = grid.resolved(swept)
         plan = builder.draft(resolved)
+        objectives.add(plan.config.discount is None)
+        if len(objectives) > 1:
+            raise InputError(f"sweep: its cells cannot be ranked: {TWO_OBJECTIVES}")
         unused.append((resolved, plan.unused))
         settings = {each.key: each.value for each in swept if each.head not in plan.unused}
         if not settings:

@@ -52,6 +52,6 @@ def _parts(run: Run, limit: int) -> Iterator[tuple[Solved, Policy]]:
         if run.is_drawn or solved is None:
             mdp = run.model(some)
             assert mdp is not None
-            solved = Solved.of(mdp, run.settings["gamma"], limit)
+            solved = Solved.of(mdp, run.discount, limit)
         policy = run.policy_of(some)
         yield solved, policy.on(np.arange(len(policy)) if run.is_drawn else None)

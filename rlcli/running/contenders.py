@@ -17,6 +17,7 @@ from rlcli.formats.yaml_files import parse_yaml
 from rlcli.options import checked, key_spelling, option_spelling
 from rlcli.plugins.code import run_files_afresh
 from rlcli.running import runner
+from rlcli.running.long_run import TWO_OBJECTIVES
 from rlcli.running.plan import Plan
 from rlcli.running.preparation import JobBuilder
 from rlcli.running.unused import OF_SWEEPS, point_out
@@ -168,6 +169,7 @@ def _holds_results(folder: Path) -> bool:
 def refuse_unlike(field: list[Contender], labels: list[str]) -> None:
     """A fingerprint is the task's, then for prediction a slash and the policy's."""
     task, _, policy = field[0].fingerprint.partition("/")
+    is_average = field[0].settings.get("objective") == "average"
     for other, label in zip(field, labels, strict=True):
         other_task, _, other_policy = other.fingerprint.partition("/")
         both = f"{labels[0]} and {label} cannot be compared"
@@ -176,6 +178,8 @@ def refuse_unlike(field: list[Contender], labels: list[str]) -> None:
             if other_env == env:
                 other_env += " with another map, option, start or horizon"
             raise InputError(f"{both}: they are on different environments, {env} and {other_env}.")
+        if (other.settings.get("objective") == "average") != is_average:
+            raise InputError(f"{both}: {TWO_OBJECTIVES}")
         if bool(other_policy) != bool(policy):
             raise InputError(
                 f"{both}: one predicts a given policy's values, and one learns a policy."

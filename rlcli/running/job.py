@@ -56,6 +56,8 @@ class Job(Plan):
             has_optimum=solved is not None and solved.scorer.optimal_values is not None,
             has_regret=solved is not None and solved.regrets is not None,
             has_true_values=self._true_values is not None,
+            is_average=self.config.discount is None,
+            has_gain=self.config.discount is None and solved is not None,
             solves=self.algorithm.solves,
             is_timed=self.algorithm.solves or bool(self.config.timed),
         )
@@ -131,7 +133,9 @@ class Job(Plan):
             batch |= stacks.kept_of(mdp, self.solved, instances, self.budget.max_steps)
 
         scorer = self.solved.scorer if self.solved else None
-        trained = Trained(history, q, batch["visits"], scores, scorer, training.session.seconds)
+        true_values = None if self.predicted is None else self.predicted[policy.blocks]
+        seconds = training.session.seconds
+        trained = Trained(history, q, batch["visits"], scores, scorer, seconds, true_values)
         columns: Batch = {"seed": np.array(seeds, np.int64), "diverged": diverged}
         columns |= {name: each.score(trained) for name, each in self.metrics.items()}
         # These are no metrics, but evidence for the notes.
@@ -152,7 +156,7 @@ class Job(Plan):
             None if self.predicted is None else checkpoints["rms_error"],
             records.snapshots[:count],
             lambda: self.problem.mdp,
-            self.config.gamma,
+            self.config.discount,
             instances=instances,
         )
 

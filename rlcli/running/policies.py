@@ -31,11 +31,15 @@ def target_policy(problem: Problem, name: str, gamma: float) -> Floats:
     return np.asarray(policy.chances[0])
 
 
-def optimal_policy(problem: Problem, gamma: float) -> Policy:
+def optimal_policy(problem: Problem, gamma: float | None) -> Policy:
+    """A `gamma` of None is the average objective."""
     if (mdp := problem.mdp) is None:
         raise InputError("the optimal policy needs a model, and this environment runs live.")
     problem.require_one_instance("the optimal policy")
-    best, actions = optimum(mdp, gamma), mdp.allowed.argmax(axis=1)
+    if gamma is None:
+        from rlcli.exact.average import average_optimum  # SciPy is slow to import.
+    best = average_optimum(mdp) if gamma is None else optimum(mdp, gamma)
+    actions = mdp.allowed.argmax(axis=1)
     actions[mdp.row_of[mdp.acting]] = best.policy[mdp.acting]
     if not best.best[np.arange(mdp.n_states), actions[mdp.row_of]][mdp.acting].all():
         raise InputError(

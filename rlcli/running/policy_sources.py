@@ -31,7 +31,7 @@ class PolicySource:
     may_be_silent: bool = False  # Where it names no action, any legal one is taken.
     run: Run | None = None
 
-    def settled(self, problem: Callable[[], Problem], gamma: float) -> Self:
+    def settled(self, problem: Callable[[], Problem], gamma: float | None) -> Self:
         """`optimal` means nothing until the problem is known."""
         if self.policies is not _not_yet_solved:
             return self

@@ -20,6 +20,7 @@ from rlcli.running.behaviour import behaviour_of, with_behaviour
 from rlcli.running.exploring_starts import from_anywhere, refuse_misuse
 from rlcli.running.first_values import first_values
 from rlcli.running.job import SEED_COLUMNS, Job
+from rlcli.running.long_run import refuse_endings, under_objective
 from rlcli.running.plan import Plan
 from rlcli.running.policies import target_policy
 from rlcli.running.solving import SolverJob
@@ -52,8 +53,13 @@ class JobBuilder:
             options = algorithm.options(options_of(config.algorithm), resolved.suggested)
         if algorithm.solves:
             resolved = solving.without_learning(resolved)
-            config, options = resolved.config, {k: v for k, v in options.items() if v is not None}
+            options = {k: v for k, v in options.items() if v is not None}
+        resolved = under_objective(resolved, algorithm, _EPISODES)
+        config = resolved.config
         bare, problem = (self._solvable if algorithm.solves else self.problems)(resolved)
+        if config.objective == "average" and not algorithm.solves:
+            with resolved.blame("algorithm" if algorithm.is_differential else "objective"):
+                self._once(("endless", bare), lambda: refuse_endings(bare, algorithm))
         task = problem
         decided = self._decided(config, algorithm, options, problem)
         identity = self._once(
@@ -150,20 +156,20 @@ class JobBuilder:
     def _answers(self, plan: Plan) -> tuple[Solved | None, Floats | None]:
         """For control, or for prediction."""
         gamma, mdp = plan.config.gamma, plan.problem.mdp
-        if mdp is None:
+        if mdp is None or (plan.algorithm.predicts and plan.config.discount is None):
             return None, None
         if plan.algorithm.predicts:
             task = mdp, gamma, plan.budget.max_steps
             with located("policy"):
                 return None, self._once(("values", *task), lambda: predicted_values(*task))
-        task = mdp, gamma, plan.scoring_steps
-        return self._once(("solved", *task), lambda: Solved.of(*task)), None
+        asked = mdp, plan.config.discount, plan.scoring_steps
+        return self._once(("solved", *asked), lambda: Solved.of(*asked)), None
 
     def _solver_job(self, plan: Plan, found: Timed | None) -> SolverJob:
         config, (bare, problem) = plan.config, self._tasks[plan.problem]
         assert plan.problem.mdp and problem.mdp and bare.mdp
         solver = solving.solver_of(config)
-        found = found or solver.solve(plan.problem.mdp, solving.discount(config))
+        found = found or solver.solve(plan.problem.mdp, config.discount)
         solved, predicted = self._answers(plan)
         return SolverJob(
             **{each.name: getattr(plan, each.name) for each in fields(Plan)},

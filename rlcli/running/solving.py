@@ -42,10 +42,6 @@ def solver_of(config: Config) -> Solver:
     return solver
 
 
-def discount(config: Config) -> float | None:
-    return None if config.objective == "average" else config.gamma
-
-
 def refuse_unsolvable(problem: Problem, name: str) -> None:
     if problem.live:
         raise InputError(

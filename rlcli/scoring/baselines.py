@@ -21,12 +21,12 @@ def references(scorer: Scorer) -> References:
     mdp, patience = scorer.mdp, _affordable_sweeps(scorer)
     if not patience:
         unknown = dict.fromkeys(scorer.payments, np.full(mdp.instances, np.nan))
-        return {"optimal": unknown | _by_shortest_path(scorer), "random": unknown}
+        optimal = unknown | _by_shortest_path(scorer) | scorer.best_long_run()
+        return {"optimal": optimal, "random": unknown}
     uniform = Policy.uniform(mdp.allowed).on(np.arange(mdp.instances))
+    optimal = {name: most(scorer, name, mdp.start, scorer.max_steps) for name in scorer.payments}
     return {
-        "optimal": {
-            name: most(scorer, name, mdp.start, scorer.max_steps) for name in scorer.payments
-        },
+        "optimal": optimal | scorer.best_long_run(),
         "random": _scores(scorer, uniform, patience),
     }
 
@@ -47,7 +47,7 @@ def best_fixed_rule(scorer: Scorer) -> Baseline | None:
     rules = _scores(scorer, Policy(always, mdp.n_actions), patience)
     if np.isnan(rules["greedy_return"]).all():
         return None
-    best = int(np.nanargmax(rules["greedy_return"]))
+    best = int(np.nanargmax(rules.get("greedy_gain", rules["greedy_return"])))
     scores = _means({name: each[best] for name, each in rules.items()})
     return scores | {"action": mdp.names.actions[int(actions[best])]}
 
@@ -96,4 +96,4 @@ def _affordable_sweeps(scorer: Scorer) -> int:
 
 def _scores(scorer: Scorer, policy: Policy, patience: int) -> Scores:
     found = scorer.returns(policy, patience=patience)
-    return {name: found[name] for name in scorer.payments}
+    return {name: found[name] for name in scorer.payments} | scorer.long_run(policy)

@@ -48,20 +48,25 @@ class Scorer:
         error = max(best.error_bound or 0.0, _ACCURACY * mdp.reward_scale)
         return cls(mdp, dynamics, gamma, max_steps, best.values, best.policy, error), best
 
+    @property
+    def discount(self) -> float | None:
+        """None under the average objective."""
+        return self.gamma
+
     def scores(self, policy: Policy) -> Scores:
         size = max(1, _POLICIES_AT_ONCE // policy.table[0].size)
         chunks = [self._scores(policy[at : at + size]) for at in range(0, len(policy), size)]
         return {name: np.concatenate([each[name] for each in chunks]) for name in chunks[0]}
 
     def _scores(self, policy: Policy) -> Scores:
-        scores = self.returns(policy)
+        scores = self.returns(policy) | self.long_run(policy)
         if self.mdp.train_start is not None:
             familiar = self.returns(policy, self.mdp.train_start)
             for kind in ("return", "success"):
                 if f"greedy_{kind}" in familiar:
                     scores[f"train_start_{kind}"] = familiar[f"greedy_{kind}"]
         if self.optimal_values is not None:
-            scores["value_gap"] = self.gaps(policy)
+            scores["value_gap"] = self.gaps(policy, scores)
         return scores
 
     def returns(
@@ -83,7 +88,14 @@ class Scorer:
             for name, values in scores.items()
         }
 
-    def gaps(self, policy: Policy) -> Floats:
+    def long_run(self, policy: Policy) -> Scores:
+        """The scores that only the average objective has."""
+        return {}
+
+    def best_long_run(self) -> Scores:
+        return {}
+
+    def gaps(self, policy: Policy, scores: Scores | None = None) -> Floats:
         """The optimal value less each policy's. NaN if at γ 1 it may never end."""
         mdp = self.mdp
         gaps, settled, circles = self._regret_sums(policy, _ACCURACY * mdp.reward_scale, np.inf)

@@ -38,9 +38,10 @@ class History:
     rms_errors: Floats | None  # [seed, checkpoint]
     snapshots: NDArray[Any] | None  # [seed, checkpoint]: policies
     model: Callable[[], MDP | None]
-    gamma: float
+    gamma: float | None  # None under the average objective
     best_return: float | None = None  # the most that a training episode can earn on average
     instances: Ints | None = None  # [seed]: each one's place in the model, if that is a stack
+    best_gain: float | None = None
     rounds: NDArray[Any] | None = None  # [seed, round], of a solver
 
     @classmethod

@@ -14,6 +14,7 @@ from rlcli.exact.reach import steps_from
 from rlcli.exact.solver import Optimum, optimum
 from rlcli.mdp.model import MDP, Flags, Floats
 from rlcli.mdp.policy import Policy
+from rlcli.scoring.average import scorer_for
 from rlcli.scoring.baselines import best_fixed_rule, most, on_average, references
 from rlcli.scoring.exact import Scorer, Scores
 from rlcli.scoring.facts import Baselines, Facts, Range, References
@@ -32,8 +33,9 @@ class Solved:
     true_q: TrueValues | None = None
 
     @classmethod
-    def of(cls, mdp: MDP, gamma: float, max_steps: int, warn: bool = True) -> "Solved":
-        scorer, best = Scorer.of(mdp, gamma, max_steps)
+    def of(cls, mdp: MDP, gamma: float | None, max_steps: int, warn: bool = True) -> "Solved":
+        """A `gamma` of None is the average objective."""
+        scorer, best = scorer_for(mdp, gamma, max_steps)
         found = references(scorer)
         facts = Facts(changes_after=mdp.earlier[0] if mdp.earlier else None)
         if mdp.has_goal and not on_average(found)["optimal"]["greedy_success"]:
@@ -52,7 +54,7 @@ class Solved:
 
     def for_stack(self, stack: MDP) -> "Solved":
         """The same questions, asked of other instances of the problem."""
-        return Solved.of(stack, self.scorer.gamma, self.scorer.max_steps, warn=False)
+        return Solved.of(stack, self.scorer.discount, self.scorer.max_steps, warn=False)
 
     @cached_property
     def baselines(self) -> Baselines:
@@ -83,7 +85,8 @@ class Solved:
         rewards = [each.reward for each in (mdp, mdp.earlier and mdp.earlier[1]) if each]
         low = 0 if mdp.noise is None and min(map(np.min, rewards)) >= 0 else -inf
         high = 0 if mdp.noise is None and max(map(np.max, rewards)) <= 0 else inf
-        sums = ("train_return", "final_return", "total_reward", "greedy_return")
+        sums: tuple[str, ...] = ("train_return", "final_return", "total_reward", "greedy_return")
+        sums += ("train_gain", "greedy_gain")
         ranges: dict[str, Range] = dict.fromkeys(sums, (low, high))
         for name, best in self.baselines["optimal"].items():
             if best is not None:
@@ -92,12 +95,14 @@ class Solved:
 
 
 def _regrets(scorer: Scorer, best: Optimum, in_reach: Flags) -> Regrets | None:
-    """None where at γ 1 a step can lead into a trap, which would cost without bound."""
-    if np.isinf(best.values[in_reach]).any():
+    """None where, with no discount, a step can lead into a trap, which would cost without bound."""
+    if np.isinf(best.values[in_reach]).any() or (
+        best.gain is not None and np.isinf(scorer.regrets[in_reach]).any()
+    ):
         return None
     earlier = None
     if scorer.mdp.earlier:
-        before, best_before = Scorer.of(scorer.mdp.earlier[1], scorer.gamma, scorer.max_steps)
+        before, best_before = scorer_for(scorer.mdp.earlier[1], scorer.discount, scorer.max_steps)
         if not isinstance(best_before, Optimum):
             return None
         earlier = _regrets(before, best_before, in_reach)
@@ -106,6 +111,8 @@ def _regrets(scorer: Scorer, best: Optimum, in_reach: Flags) -> Regrets | None:
 
 def _true_q(mdp: MDP, best: Optimum, in_reach: Flags) -> TrueValues | None:
     """None where the table is not meant to hold Q*: under shaping, or if states look alike."""
+    if best.gain is not None:  # Differential values are only right up to a constant.
+        return None
     states = np.flatnonzero(in_reach)
     q = np.where(mdp.legal[states] & np.isfinite(best.q[states]), best.q[states], np.nan)
     table = np.full((mdp.instances, *mdp.allowed.shape), np.nan)

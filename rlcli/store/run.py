@@ -110,6 +110,16 @@ class Run(Shown):
         return dict(self.manifest["settings"])
 
     @property
+    def trains_from_its_start(self) -> bool:
+        """Whether training episodes are known to begin where its policies are scored from."""
+        return not (self.settings.get("starts") or self.settings.get("exploring_starts"))
+
+    @property
+    def discount(self) -> float | None:
+        """The γ that it was scored at. None under the average objective."""
+        return None if self.settings.get("objective") == "average" else self.settings["gamma"]
+
+    @property
     def scoring_steps(self) -> int:
         """The limit within which its greedy policies were scored."""
         return int(self.settings.get("eval_max_steps") or self.settings["max_steps"])
@@ -225,9 +235,10 @@ class Run(Shown):
             recorded("rms_errors"),
             recorded("snapshots"),
             cache(lambda: self.model(slice(seeds))),
-            self.settings["gamma"],
+            self.discount,
             self._best_return(seeds),
             np.arange(len(totals)) if self.is_drawn else None,
+            self.optimal("greedy_gain") if "baselines" in self.summary else None,
         )
 
     def _best_return(self, seeds: int | None) -> float | None:
@@ -343,7 +354,7 @@ class UnfinishedRun(Run):
 
 def headline(metrics: Metrics) -> str:
     """For the end of a `repr`: the mean of the metric that says most."""
-    for name in ("rms_error", "greedy_return"):
+    for name in ("rms_error", "greedy_gain", "greedy_return"):
         if stats := metrics.get(name):
             return f", {name} {number(stats['mean'])}"
     return ""

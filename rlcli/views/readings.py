@@ -9,22 +9,31 @@ from rlcli.wording import number
 _HEADLINES = {
     "final_return": "return while learning",
     "greedy_return": "greedy return",
+    "train_gain": "reward a step while learning",
+    "greedy_gain": "greedy reward a step",
     "rms_error": "RMS error",
 }
 
 
+def _earned(summary: Scored) -> str:
+    return "greedy_gain" if summary["metrics"].get("greedy_gain") else "greedy_return"
+
+
 def fixed_rule_is_as_good(summary: Scored) -> bool:
-    fixed, earns = summary["baselines"].get("fixed"), mean_of(summary["metrics"], "greedy_return")
-    if summary.get("policy") == "random" or not fixed or None in (earns, fixed["greedy_return"]):
+    name = _earned(summary)
+    fixed, earns = summary["baselines"].get("fixed"), mean_of(summary["metrics"], name)
+    if summary.get("policy") == "random" or not fixed or None in (earns, fixed[name]):
         return False
-    return bool(earns <= fixed["greedy_return"] + 1e-9 * abs(fixed["greedy_return"]))
+    return bool(earns <= fixed[name] + 1e-9 * abs(fixed[name]))
 
 
 def readings(summary: Scored, explores: bool = True) -> list[str]:
     """What a newcomer would otherwise misread. If it `explores`, it trained with another policy
     than the one scored, from the same starts and within the same limit."""
     metrics, best = summary["metrics"], summary["baselines"].get("optimal") or {}
-    learning, earns = metrics.get("final_return"), mean_of(metrics, "greedy_return")
+    name = _earned(summary)
+    learning = None if name == "greedy_gain" else metrics.get("final_return")
+    earns = mean_of(metrics, name)
     lines = []
     if metrics.get("greedy_success") and 0 < (ceiling := best.get("greedy_success") or 0) < 0.995:
         lines.append(
@@ -32,7 +41,7 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
         )
     if solution := summary.get("solution"):
         ceiling = best.get("greedy_return")
-        if earns and ceiling and ceiling - earns > 1e-3 * abs(ceiling):
+        if name == "greedy_return" and earns and ceiling and ceiling - earns > 1e-3 * abs(ceiling):
             lines.append(
                 "The optimal return is that of a policy that does not discount, and knows how "
                 "many steps are left."
@@ -40,9 +49,8 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
         return [*lines, solution["checked"]]
     if fixed_rule_is_as_good(summary):
         fixed = summary["baselines"]["fixed"] or {}
-        is_optimal = best.get("greedy_return") is not None and (
-            fixed["greedy_return"] >= best["greedy_return"] - 1e-9 * abs(best["greedy_return"])
-        )
+        most = best.get(name)
+        is_optimal = most is not None and fixed[name] >= most - 1e-9 * abs(most)
         lines.append(
             f"Always choosing '{fixed['action']}' earns {_earnings(fixed)}: "
             + ("no policy does better." if is_optimal else "learning did no better.")
@@ -68,6 +76,8 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
 
 
 def _earnings(baseline: Baseline) -> str:
+    if "greedy_gain" in baseline:
+        return f"{number(baseline['greedy_gain'])} a step"
     spread = f" (95% interval {interval(baseline['ci95'])})" if baseline.get("ci95") else ""
     return number(baseline["greedy_return"]) + spread
 
@@ -90,6 +100,7 @@ def cautions(summary: Scored) -> list[str]:
         f" Median {name}: {number(stats['median'])}."
         for key, name in _HEADLINES.items()
         if (stats := summary["metrics"].get(key))
+        and not (key.endswith("return") and summary["metrics"].get("greedy_gain"))
         and not stats["all_agree"]
         and stats["median"] is not None
     )

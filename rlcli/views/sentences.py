@@ -75,7 +75,7 @@ def remarks_on(run: Run) -> list[str]:
         return readings(run.summary)
     why = run.live_because
     live = [f"It ran live, since {why}, so greedy scores are sampled."] if why else []
-    is_same_task = run.scoring_steps == run.budget.max_steps and "starts" not in run.settings
+    is_same_task = run.scoring_steps == run.budget.max_steps and run.trains_from_its_start
     episodes = run.scores["episodes"].min()
     # Otherwise the last episodes include the first, and the difference is the learning itself.
     explores = is_same_task and not run.has("policies") and episodes >= 2 * FINAL_EPISODES

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from rlcli.analysis.statistics import is_clear
-from rlcli.analysis.verdicts import HEADLINES, best_of, stages, taking_part
+from rlcli.analysis.verdicts import best_of, headline, stages, taking_part
 from rlcli.scoring.metrics import METRICS, with_own
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.scoring.metrics.returns import FINAL_EPISODES
@@ -22,6 +22,8 @@ _BASELINES = ("optimal", "random")
 _TITLES = {
     "final_return": "Return while learning (last {last} episodes, exploring)",
     "train_return": "Return while learning (all episodes, exploring)",
+    "train_gain": "Reward a step while learning (exploring)",
+    "greedy_gain": "Reward a step of the greedy policy afterwards ({how})",
     "total_reward": "Total reward while learning",
     "steps": "Steps taken while learning (every episode earns about the same)",
     "greedy_return": "Return of the greedy policy afterwards ({how})",
@@ -30,12 +32,16 @@ _TITLES = {
 }
 _BESIDE = {"failures": "failures in all", "greedy_success": "success"}
 _IN_WORDS = ("state", "action", "best action", "next state")
+# Under the average objective, a return says little but how long an episode was let run.
+_AS_GAIN = dict.fromkeys(("train_return", "final_return", "episodes"), "train_gain")
+_AS_GAIN["greedy_return"] = "greedy_gain"
 MOST_SEED_ROWS = 10
 _MOST_STATE_ROWS = 21
 _MOST_FOR_ALL_PAIRS = 3
 _SEED_COLUMNS = {
     "final_return": "while learning",
     "greedy_return": "greedy return",
+    "greedy_gain": "reward a step",
     "greedy_success": "success",
     "value_gap": "value gap",
     "rms_error": "RMS error",
@@ -135,6 +141,8 @@ def _worth_showing(metric: Metric, summary: Scored, everything: bool = False) ->
         return False
     if metric.otherwise:  # A mean over some of the seeds would flatter. The readings count them.
         return stats["n"] == summary["seeds"]
+    if summary["metrics"].get(_AS_GAIN.get(metric.name, "")):
+        return everything
     if metric.name == "failures":
         return stats["max"] != 0
     if metric.shown == "under a step budget":
@@ -145,7 +153,11 @@ def _worth_showing(metric: Metric, summary: Scored, everything: bool = False) ->
 
 
 def seeds_sheet(scores: NDArray[Any], metrics: Metrics) -> Sheet:
-    shown = [name for name in _SEED_COLUMNS if metrics.get(name)]
+    shown = [
+        name
+        for name in _SEED_COLUMNS
+        if metrics.get(name) and not metrics.get(_AS_GAIN.get(name, ""))
+    ]
     rows = [
         [str(seed["seed"]), *(figure(METRICS[name], seed[name]) for name in shown)]
         for seed in scores
@@ -158,7 +170,7 @@ def comparison_sheets(group: Group) -> list[tuple[str, Sheet]]:
     summary, titled = group.summary, []
     for stage in stages(group.runs[0]):
         runs = [run.summary for run in taking_part(stage, group.runs)]
-        name = summary["verdict_on"].get(stage, HEADLINES[stage])
+        name = summary["verdict_on"].get(stage, headline(stage, group.runs[0]))
         if runs and all(run["metrics"].get(name) for run in runs):
             title = _TITLES[name].format(how=how_scored(runs[0]), last=last_episodes(*runs))
             titled.append((title, _side_by_side(runs, METRICS[name])))

@@ -11,9 +11,9 @@ def _gap_curve(history: History) -> Curve | None:
     """Scoring every checkpoint can cost more than the training, so it waits until it is wanted."""
     if history.snapshots is None or (mdp := history.model()) is None:
         return None
-    from rlcli.scoring.exact import Scorer
+    from rlcli.scoring.average import scorer_for
 
-    scorer, _ = Scorer.of(mdp, history.gamma, max_steps=1)
+    scorer, _ = scorer_for(mdp, history.gamma, max_steps=1)
     checkpoints = range(history.snapshots.shape[1])
     gaps = [scorer.gaps(history.policy_at(each, mdp.n_actions)) for each in checkpoints]
     return history.at_checkpoints(np.column_stack(gaps), "Value gap of the policy")
@@ -42,6 +42,12 @@ def greedy_return(seeds: Trained) -> Floats:
     return seeds.policy_scores["greedy_return"]
 
 
+@metric("reward a step", "greedy", applies=lambda run: run.has_gain)
+def greedy_gain(seeds: Trained) -> Floats:
+    """Under `objective: average`, the policy's exact reward a step in the long run."""
+    return seeds.policy_scores["greedy_gain"]
+
+
 @metric("success", "greedy", is_share=True, applies=lambda run: run.may_succeed)
 def greedy_success(seeds: Trained) -> Floats:
     """Its chance of reaching the goal within `max_steps`."""
@@ -59,7 +65,7 @@ def greedy_success(seeds: Trained) -> Floats:
     shown="for one run",
 )
 def value_gap(seeds: Trained) -> Floats:
-    """The optimal value less the policy's, from the start, at γ."""
+    """The optimal value less the policy's, from the start: at γ, or in reward a step."""
     return seeds.policy_scores["value_gap"]
 
 

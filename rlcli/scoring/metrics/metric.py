@@ -28,6 +28,8 @@ class Traits(NamedTuple):
     has_optimum: bool
     has_regret: bool
     has_true_values: bool  # the values that its table should come to hold are known
+    is_average: bool  # its objective
+    has_gain: bool  # that, and a model
     solves: bool
     is_timed: bool
 
@@ -41,6 +43,7 @@ class Trained(NamedTuple):
     policy_scores: dict[str, Floats]  # of the final policies, exact or sampled
     scorer: "Scorer | None"
     seconds: float
+    true_values: Floats | None = None  # for prediction: [seed, row]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ def _return_curve(history: History) -> Curve | None:
     so_far = history.recorded("total_reward")
     if history.continuing and history.by_step and so_far is not None:
         rates = np.diff(so_far, prepend=0) / history.stretches
-        return history.over_stretches(rates, "Reward per step")
+        curve = history.over_stretches(rates, "Reward per step")
+        return curve and curve._replace(optimum=history.best_gain)
     means = history.episode_means("reward", history.left_over("total_reward", "reward"))
     curve = history.over_stretches(means, "Return per episode")
     return curve and curve._replace(optimum=history.best_return)
@@ -53,6 +54,12 @@ def final_return(seeds: Trained) -> Floats:
 def total_reward(seeds: Trained) -> Floats:
     """The task's reward over all of training, unfinished episodes included."""
     return seeds.history.totals["total_reward"]
+
+
+@metric("reward a step", "learning", applies=lambda run: run.is_average)
+def train_gain(seeds: Trained) -> Floats:
+    """Under `objective: average`, the reward a step over all of training."""
+    return np.asarray(seeds.history.totals["total_reward"] / seeds.history.totals["steps"])
 
 
 def _mean_of_latest(history: History, counts: Ints) -> Floats:

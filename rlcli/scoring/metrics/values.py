@@ -75,6 +75,27 @@ def rms_error(seeds: Trained) -> Floats:
 
 
 @metric(
+    "squared error at the start",
+    "prediction",
+    higher_is_better=False,
+    low=0,
+    applies=lambda run: run.has_true_values and not (run.learns_policy or run.solves),
+    needs_one_gamma=True,
+    shown="for one run",
+)
+def start_error(seeds: Trained) -> Floats:
+    """For prediction: the squared error of the value of the state that training starts in."""
+    mdp = seeds.history.model()
+    assert mdp is not None
+    assert seeds.true_values is not None
+    starts = np.flatnonzero(mdp.training_start[: mdp.block])
+    rows = mdp.row_of[starts]
+    with np.errstate(all="ignore"):
+        squares = (seeds.q_tables[:, rows, 0] - seeds.true_values[:, rows]) ** 2
+        return np.asarray((squares * mdp.training_start[starts]).sum(axis=1))
+
+
+@metric(
     "largest Q error",
     "learning",
     higher_is_better=False,

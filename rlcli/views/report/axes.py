@@ -76,6 +76,32 @@ def surface_plate(table: StateTable, layout: Layout) -> Plate:
     return _plate(table, layout, "Value surface", caption, figure, {"value": values})
 
 
+def has_lines(layout: Layout) -> bool:
+    """Whether one variable is a long run of numbers, and the other has only a few values."""
+    if not layout.up or layout.panels[1:]:
+        return False
+    few, many = sorted((layout.up, layout.across), key=lambda axis: len(axis.values))
+    return many.is_numeric and len(few.values) < _FEWEST_FOR_A_SURFACE <= len(many.values)
+
+
+def lines_plate(table: StateTable, layout: Layout) -> Plate:
+    assert layout.up is not None
+    few, many, rows = layout.up, layout.across, layout.panels[0].rows
+    if len(few.values) > len(many.values):
+        few, many, rows = many, few, rows.T
+    values = np.append(np.where(table.known, plottable(table.values), np.nan), np.nan)
+    figure, axes, x = along(table, layout._replace(across=many))
+    entries = []
+    for place, (label, own) in enumerate(zip(few.labels, rows, strict=True)):
+        mark = style.marker(place) if len(x) <= 40 else ""
+        [line] = axes.plot(x, values[own], color=style.colour(place), marker=mark, markersize=3.5)
+        entries.append((line, style.short(f"{few.name} {label}")))
+    axes.set_ylabel(words.value_name(table))
+    style.legend(figure, entries)
+    caption = "The same values, as lines."
+    return _plate(table, layout, "Value lines", caption, figure, {"value": values})
+
+
 def visits_plate(table: StateTable, layout: Layout) -> Plate:
     visits, name = table.visits, "Visits (log scale)"
     assert visits is not None

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from rlcli.analysis.curves import MOST_SEEDS
-from rlcli.analysis.verdicts import HEADLINES, stages
+from rlcli.analysis.verdicts import headline, stages
 from rlcli.formats.spreadsheet import guard
 from rlcli.store.run import Run
 from rlcli.views.report import style
@@ -18,6 +18,8 @@ from rlcli.views.sheets import how_scored, last_episodes
 _PANELS = {
     "final_return": ("While learning (exploring)", "Mean return of the last {} episodes"),
     "greedy_return": ("{policy} afterwards ({scored})", "Expected return"),
+    "train_gain": ("While learning (exploring)", "Reward a step"),
+    "greedy_gain": ("{policy} afterwards ({scored})", "Reward a step in the long run"),
     "rms_error": ("After learning", "RMS error against exact values"),
 }
 _MEAN: dict[str, Any] = {"color": style.INK, "marker": "D", "markersize": 4, "linewidth": 1.3}
@@ -25,7 +27,7 @@ _MEAN: dict[str, Any] = {"color": style.INK, "marker": "D", "markersize": 4, "li
 
 def spread_plate(runs: list[Run]) -> Plate:
     predicts = runs[0].predicts
-    metrics = [HEADLINES[stage] for stage in stages(runs[0])]
+    metrics = [headline(stage, runs[0]) for stage in stages(runs[0])]
     figure, panels = style.panels(len(metrics), 0.9 + 0.55 * len(runs), abreast=2)
     scored = " or ".join(sorted({how_scored(run.summary) for run in runs}))
     policy = "Policy" if any(run.has("policies") for run in runs) else "Greedy policy"
@@ -46,7 +48,7 @@ def spread_plate(runs: list[Run]) -> Plate:
         (dot, f"a seed (the first {MOST_SEEDS:,})" if is_cut else "a seed"),
         (Line2D([], [], **_MEAN), "mean, 95% interval"),
     ]
-    if any(run.optimal("greedy_return") is not None for run in runs):
+    if any(run.optimal(metrics[-1]) is not None for run in runs):
         entries.append((Line2D([], [], **style.REFERENCE_LINE), "optimum"))
     style.legend(figure, entries)
 
@@ -77,7 +79,7 @@ def _draw_run(axes: Axes, place: int, run: Run, metric: str) -> None:
     )
     mean, low, high = style.mean_and_interval(run.metrics[metric])
     axes.plot([low, mean, high], [place + 0.28] * 3, markevery=[1], **_MEAN)
-    if metric == "greedy_return" and (optimum := run.optimal(metric)) is not None:
+    if (optimum := run.optimal(metric)) is not None:
         axes.plot([float(f"{optimum:.9g}")] * 2, [place - 0.5, place + 0.5], **style.REFERENCE_LINE)
     if missing := int(np.isnan(values).sum()):
         words = f"{missing:,} not drawn: diverged, or no value"

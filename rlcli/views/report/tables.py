@@ -35,6 +35,8 @@ def _offers(table: StateTable, place: int, slicing: Slicing, is_mapped: bool) ->
         if table.policy is not None:
             yield Offer("policy", partial(axes.policy_plate, table, laid))
         yield Offer("values", partial(axes.values_plate, table, laid))
+        if axes.has_lines(laid):
+            yield Offer("value-lines", partial(axes.lines_plate, table, laid))
         if axes.has_surface(laid):
             yield Offer("surface", partial(axes.surface_plate, table, laid))
         if table.visits is not None:

@@ -1,0 +1,83 @@
+"""What `objective: average` changes in a run's settings, and the tasks that it cannot serve."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rlcli import limits
+from rlcli.agents.registry import Algorithm
+from rlcli.config.layers import Resolved
+from rlcli.envs.problem import Problem
+from rlcli.errors import InputError, logger
+from rlcli.running.caps import USUAL_MAX_STEPS
+from rlcli.running.policies import reached
+
+TWO_OBJECTIVES = (
+    "one is scored by its reward a step, and another by its return. To score all by the reward a "
+    "step, train them with --objective average."
+)
+
+
+def under_objective(resolved: Resolved, algorithm: Algorithm, usual_episodes: int) -> Resolved:
+    """A differential method implies the average objective. Under that, training is one unbroken
+    run unless the user cuts it, since every restart would bend the reward a step."""
+    config, given = resolved.config, resolved.given
+    if config.objective != "average" and not algorithm.is_differential:
+        return resolved
+    with resolved.blame("objective", named=True):
+        if config.objective == "discounted":
+            raise InputError(f"{algorithm.name} does not discount. Leave it out, or use qlearning.")
+        if algorithm.predicts and not algorithm.solves:
+            raise InputError(
+                f"{algorithm.name} learns discounted values. For a policy's reward a step, use "
+                "`rlcli evaluate` or `rlcli solve --policy`."
+            )
+    changed: dict[str, Any] = {"objective": "average"}
+    if algorithm.is_differential or algorithm.solves:
+        if "gamma" in given and config.gamma != 1:
+            logger.warning(f"gamma has no effect, since {algorithm.name} does not discount here.")
+        changed["gamma"] = 1.0
+    if not (algorithm.solves or ("max_steps" in given and config.max_steps)):
+        cap = config.max_steps or USUAL_MAX_STEPS
+        changed["max_steps"] = cap
+        if "episodes" not in given or config.steps:
+            steps = config.steps or cap * (config.episodes or usual_episodes)
+            changed |= {"episodes": None, "steps": steps, "max_steps": min(steps, limits.MAX_STEPS)}
+            changed["eval_max_steps"] = config.eval_max_steps or cap
+    return without_horizon(replace(resolved, config=config.model_copy(update=changed)))
+
+
+def without_horizon(resolved: Resolved) -> Resolved:
+    """A preset's horizon belongs to the other objective."""
+    if resolved.config.horizon and "horizon" in resolved.given:
+        with resolved.blame("horizon", named=True):
+            raise InputError(
+                "the average objective is about the long run, and a horizon ends the task. Leave "
+                "it out, or use qlearning with the discounted objective."
+            )
+    return replace(resolved, config=resolved.config.model_copy(update={"horizon": None}))
+
+
+def refuse_endings(problem: Problem, algorithm: Algorithm) -> None:
+    if mdp := problem.mdp:
+        ends = mdp.terminated & reached(mdp, np.ones(mdp.allowed.shape))[mdp.sources()]
+        if not ends.any():
+            return
+        how = f"from state '{mdp.describe(int(mdp.sources()[ends.argmax()]))}'"
+    else:
+        from rlcli.envs.gym.trial_play import terminates
+
+        assert problem.live is not None
+        if not terminates(problem.live):
+            return
+        how = "in random play"
+    if algorithm.is_differential:
+        raise InputError(
+            f"{algorithm.name} learns the reward a step of a task that never ends, and this one "
+            f"can end {how}. Use qlearning or sarsa."
+        )
+    raise InputError(
+        f"the average objective is for a task that never ends, and this one can end {how}. Leave "
+        "out `objective`."
+    )
