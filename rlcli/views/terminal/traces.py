@@ -10,6 +10,7 @@ _NEXT = {
     "sarsa": "Q(s′, a′)",
     "expected-sarsa": "the mean of Q(s′, ·) under the exploration rule",
     "double-q": "the other table's value of this table's best action in s′",
+    "maxmin-q": "the best action's value in s′, by the lowest of the tables",
     "td": "V(s′)",
 }
 
@@ -25,6 +26,8 @@ def show_trace(title: str, summary: dict[str, Any]) -> None:
     say(f"new {symbol}  = old {symbol} + α × (target − old {symbol})", "dim")
     if summary["algorithm"] == "double-q":
         say("Q is whichever of the two tables the coin picked for that step.", "dim")
+    if summary["algorithm"] == "maxmin-q":
+        say("The Q that is updated is the table drawn for that step.", "dim")
     for count, update in enumerate(summary["updates"], 1):
         say(f"\n{count}. {_transition(update, with_action=symbol == 'Q')}", "bold", "   ")
         working = _working(update, settings["gamma"]) if future else ""
