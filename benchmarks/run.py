@@ -12,12 +12,14 @@ import reports
 import scale
 import sepsis
 import solving
+import testbed
 import variety
 
 BENCHMARKS = {
     "rivals": learning.against_rivals,
     "commands": learning.whole_commands,
     "sweep": learning.sweep_and_checkpoints,
+    "testbed": testbed.against_numpy,
     "algorithms": variety.algorithms,
     "environments": variety.environments,
     "live": variety.live,

@@ -15,5 +15,6 @@ def against_numpy():
             f"{seeds:,} seeds",
             f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s",
             f"{ours.seconds / theirs.seconds:.2f}×",
+            f"{ours.cpu_seconds / theirs.cpu_seconds:.2f}× the CPU time",
             "at ε 0.1 they earn {:.3f} and {:.3f}".format(*earned),
         )

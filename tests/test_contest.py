@@ -105,6 +105,17 @@ def test_the_interval_is_as_wide_as_resampling_the_seeds_gives(contest):
     )
 
 
+def test_a_contest_stopped_among_its_fresh_runs_resumes(contest):
+    def stop(done, total):
+        if total == 4 * 40:
+            raise KeyboardInterrupt
+
+    settings = {"select": "regret", "episodes": 60, "seeds": 40}
+    with pytest.raises(KeyboardInterrupt):
+        rlcli.sweep(sweep=contest.summary["grid"], out="stopped", progress=stop, **settings)
+    assert rlcli.resume("stopped").summary["overall"] == contest.summary["overall"]
+
+
 def test_the_terminal_and_the_report_give_the_overall_score(contest, cli):
     scores = {each["algorithm"]: each["score"]["mean"] for each in contest.summary["overall"]}
     said = cli("report", contest.path).said

@@ -90,11 +90,13 @@ def _sensitivity(
         axes.set_title(style.short(title), color=style.GREY)
         axes.grid(axis="y")
     ringed = "best on its environment" if summary["winners"][1:] else "best"
-    style.legend(figure, [*((line, label) for label, line in entries.items()), (ring, ringed)])
+    drawn = [cell for lines in panels.values() for cells in lines.values() for cell in cells]
+    if any(cell["rank"] == 1 for cell in drawn):
+        entries[ringed] = ring
+    style.legend(figure, [(line, label) for label, line in entries.items()])
 
     caption = "Scores on the sweep's own seeds, which flatter the best cell."
     caption += f" The other keys are held at {held} values." if held else ""
-    drawn = [cell for lines in panels.values() for cells in lines.values() for cell in cells]
     return Plate(f"Sensitivity to {key}", caption, figure, *_numbers(summary, drawn))
 
 
