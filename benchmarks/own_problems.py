@@ -60,18 +60,18 @@ class Stocks(NamedTuple):
 
 
 def transitions(stocks, order):
+    """An odd order brings goods from the back of the shop, and an even one buys more."""
     for demand in range(DEMANDS):
         sold = min(stocks.front, demand)
-        moved = min(stocks.back, 5, DEPTH - 1 - stocks.front + sold)
-        after = Stocks(stocks.front - sold + moved, min(stocks.back - moved + order, DEPTH - 1))
-        yield 1 / DEMANDS, after, 3.0 * sold - order
+        moved, bought = (min(stocks.back, order), 0) if order % 2 else (0, order)
+        front, back = stocks.front - sold + moved, stocks.back - moved + bought
+        yield 1 / DEMANDS, Stocks(min(front, DEPTH - 1), min(back, DEPTH - 1)), 3.0 * sold - bought
 
 
 def build():
     from rlcli import model
 
-    starts = {Stocks(front, 0): 1 / DEPTH for front in range(DEPTH)}
-    return model(start=starts, actions=range(ORDERS), transitions=transitions)
+    return model(start=Stocks(0, 0), actions=range(ORDERS), transitions=transitions)
 
 
 def only_call():
