@@ -178,7 +178,8 @@ def test_solve_and_live_false_go_on_for_longer(monkeypatch):
     tutorial, calls = env("Tutorial"), []
     assert not rlcli.evaluate("random", env=tutorial, eval_episodes=1).summary["exact"]
     assert rlcli.evaluate("random", env=tutorial, live=False).summary["exact"]
-    rlcli.solve(env=tutorial, progress=lambda *counts: calls.append(counts))
+    rlcli.solve(env=tutorial, progress=lambda *counts: calls.append(counts), out="solved")
+    assert rlcli.evaluate("solved").summary["exact"]
     assert calls[-1] == (72, 72)
 
 

@@ -183,7 +183,7 @@ def _resolved(run: Run | None, settings: dict[str, Any]) -> Resolved:
         return resolve(overrides)
     saved = runner.saved_settings(run.path, run.manifest)
     if any(setting.key == "env" for setting in overrides):
-        saved = [setting for setting in saved if setting.key not in ("starts", "shaping")]
+        saved = [setting for setting in saved if setting.key not in ("starts", "shaping", "live")]
     return resolve([*saved, *overrides])
 
 

@@ -243,12 +243,15 @@ def _as_solved(resolved: Resolved, shaped: bool) -> Resolved:
 def _solution(resolved: Resolved, solver: Solver, progress: Progress) -> Solution:
     problem = problems.bare_problem(resolved, needs_model=True, progress=progress)
     resolved, problem = stacks.one_instance(resolved, problem)
+    if problem.unfolded:  # Whatever opens this again must unfold for as long.
+        resolved = replace(resolved, config=resolved.config.model_copy(update={"live": False}))
     config = resolved.config
     solving.refuse_unsolvable(problem, config.env["name"])
     problem = followed = problems.shaped(problem, resolved)
     if config.policy:
         with resolved.blame("policy", named=True):
             followed = following(problem, target_policy(problem, config.policy, config.gamma))
+    problem, followed = problem.with_hidden_states_named(), followed.with_hidden_states_named()
     assert problem.mdp and followed.mdp
     # Backward induction is as many synchronous sweeps as there are steps.
     steps = config.horizon or solver.sweeps

@@ -62,7 +62,8 @@ def in_full_view(problem: Problem) -> Problem:
     rows = observed = None
     if mdp.origin is not None:  # Several states have one name.
         observed = np.arange(mdp.n_states, dtype=np.int32)
-        rows = Labels.of([f"{mdp.describe(state)} #{state}" for state in range(mdp.n_states)])
+        numbered = (f"{mdp.describe(state)} #{state}" for state in range(mdp.n_states))
+        rows = problem.hidden or Labels.of(list(numbered))
     names = replace(mdp.names, observations=rows)
     return replace(problem, mdp=replace(mdp, names=names, observed=observed))
 
