@@ -3,13 +3,15 @@
 import contextlib
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from learning import COMPARE, SEEDS, training
-from measuring import HERE, rlcli, show
+from measuring import HERE, python, show
 from scale import write_map
 
 
@@ -22,41 +24,32 @@ def checkout(release, scratch):
     return Path(scratch, "release")
 
 
-def in_turn(line, trees, rounds, cold=False, **options):
-    """The timings of each tree. They take turns, so that a busy spell slows both."""
-    timings = {tree: [] for tree in trees}
-    for _ in range(rounds):
-        for number, tree in enumerate(trees):
-            if cold:
-                shutil.rmtree(f"cache-{number}", ignore_errors=True)
-            places = {"PYTHONPATH": str(tree), "RLCLI_CACHE_DIR": f"cache-{number}"}
-            timings[tree].append(rlcli(line, repeats=1, **options, **places))
-    return timings.values()
+def ratio(line, trees, figure, rounds, cold=False):
+    """The median of this tree's figure over the other's. They run at once and share one core, so
+    whatever else the machine does slows both alike."""
+
+    def measure(number):
+        if cold:
+            shutil.rmtree(f"cache-{number}", ignore_errors=True)
+        shutil.rmtree(f"run-{number}", ignore_errors=True)
+        places = {"PYTHONPATH": str(trees[number]), "RLCLI_CACHE_DIR": f"cache-{number}"}
+        command = "-m", "rlcli", *line.split(), "--out", f"run-{number}"
+        return getattr(python(*command, one_core=True, repeats=1, **places), figure)
+
+    with ThreadPoolExecutor(2) as threads:
+        pairs = [list(threads.map(measure, (0, 1))) for _ in range(rounds)]
+    return statistics.median(this / other for other, this in pairs)
 
 
 def side_by_side(*trees):
-    show("", "   other", "    this", "this / other")
     for what, rounds, cold in (("first time ever", 3, True), ("warm", 15, False)):
-        timings = in_turn(COMPARE, trees, rounds, cold)
-        for clock in ("seconds", "cpu_seconds"):
-            other, this = (min(getattr(each, clock) for each in some) for some in timings)
-            label = f"compare, {what}, {clock.replace('cpu_', 'CPU ')}"
-            show(label, f"{other:8.2f}", f"{this:8.2f}", f"{this / other:.2f}")
+        share = ratio(COMPARE, trees, "cpu_seconds", rounds, cold)
+        show(f"compare, {what}", f"{share:.2f}× the CPU time")
     for name in SEEDS:
-        timings = in_turn(training(name), trees, rounds=5, one_core=True)
-        other, this = (max(each.steps_a_second for each in some) / 1e6 for some in timings)
-        label = f"{name}, million steps a second"
-        show(label, f"{other:8.1f}", f"{this:8.1f}", f"{this / other:.2f}")
-    large_map(*trees)
-
-
-def large_map(*trees):
-    in_turn(f"train --seeds 1 {write_map(10)}", trees, rounds=1)  # This compiles.
-    timings = in_turn(f"train --seeds 1 {write_map(1000)}", trees, rounds=2)
-    other, this = (min(each.cpu_seconds for each in some) for some in timings)
-    show(
-        "train, 1000×1000 map, CPU seconds", f"{other:8.1f}", f"{this:8.1f}", f"{this / other:.2f}"
-    )
+        show(name, f"{ratio(training(name), trees, 'steps_a_second', 3):.2f}× the steps a second")
+    ratio(f"train --seeds 1 {write_map(10)}", trees, "cpu_seconds", 1)  # This compiles.
+    share = ratio(f"train --seeds 1 {write_map(1000)}", trees, "cpu_seconds", 1)
+    show("train, 1000×1000 map", f"{share:.2f}× the CPU time")
 
 
 if __name__ == "__main__":

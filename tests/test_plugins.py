@@ -225,6 +225,15 @@ def test_an_index_out_of_range_is_an_error_and_has_a_line_when_uncompiled(write,
     assert "mine.py, line 5: IndexError" in process(*COMMAND, NUMBA_DISABLE_JIT="1").said
 
 
+@pytest.mark.parametrize("call", ["self.q.update(99, 0, 1.0)", "self.explorer.act(99)"])
+def test_rlclis_own_methods_check_the_indices_that_a_plug_in_gives(write, call):
+    source = AGENT.replace("gamma: float", "gamma: float\n    explorer: tuple")
+    source = source.replace("setup.gamma)", "setup.gamma, setup.explorer)")
+    write("mine.py", source.replace("# line 18", call))
+    with pytest.raises(rlcli.RunFailed, match="out of bounds"):
+        tables()
+
+
 def test_dividing_by_zero_is_an_error_as_in_python(write):
     write("mine.py", AGENT.replace("# line 18", "self.q.set(0, 0, 1 / self.gamma)"))
     with pytest.raises(rlcli.RunFailed, match="ZeroDivisionError"):

@@ -11,7 +11,7 @@ from rlcli.budget import Budget
 from rlcli.jit import Record, compiled, frozen, record, record_type
 from rlcli.schedules import Exponential, Geometric, Linear, Schedule, Visits
 
-_TIMED = record_type(value=float, factor=float, shift=float, low=float, high=float, per_step=bool)
+_TIMED = record_type(value=float, factor=float, shift=float, low=float, high=float)
 # Arithmetic on numbers closer to zero than this is many times slower on some processors.
 _NEARLY_ZERO = 1e-200
 
@@ -25,16 +25,17 @@ class Timed(NamedTuple):
     """
 
     now: Record
+    per_step: bool
+    per_episode: bool  # A constant is neither.
 
     @classmethod
     def new(
         cls, start: float, end: float, factor: float = 1, shift: float = 0, per_step: bool = False
     ) -> "Timed":
         low = max(min(start, end), _NEARLY_ZERO if factor < 1 else 0)
-        bounds = {"low": low, "high": max(start, end)}
-        return cls(
-            record(_TIMED, value=start, factor=factor, shift=shift, per_step=per_step, **bounds)
-        )
+        now = record(_TIMED, value=start, factor=factor, shift=shift, low=low, high=max(start, end))
+        changes = bool(start != end)
+        return cls(now, changes and per_step, changes and not per_step)
 
     def use(self, state: int, action: int) -> float:
         return float(self.now.value)
@@ -44,7 +45,7 @@ class Timed(NamedTuple):
 
     def tick(self, step: bool) -> None:
         now = self.now
-        if now.per_step == step:
+        if self.per_step if step else self.per_episode:
             value = now.value * now.factor + now.shift
             now.value = now.low if value < now.low else now.high if value > now.high else value
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rlcli.budget import CHECKPOINTS, UNLIMITED, Budget, Clock
 from rlcli.engine.agent import Setup
 from rlcli.engine.table import QTable
-from rlcli.jit import Record, compiled, frozen, record, record_type
+from rlcli.jit import Record, frozen, record, record_type, unchecked
 
 EPISODE = record_type(reward=float, length=np.uint32, td_error=np.float32)
 # The sums are from the start of training, and the means are over the stretch since the last point.
@@ -59,7 +59,7 @@ class TrueValues(NamedTuple):
         return cls(*cells, frozen(tables[known]), frozen(first, np.int64))
 
 
-@compiled
+@unchecked
 class Records(NamedTuple):
     totals: NDArray[np.void]  # [seed]
     q_tables: NDArray[np.float64]  # [seed, state, action]

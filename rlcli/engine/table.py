@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rlcli.engine.rates import Counted, Rate
 from rlcli.engine.streams import Stream
-from rlcli.jit import Record, compiled, index, plain, record, record_type
+from rlcli.jit import Record, index, plain, record, record_type, unchecked
 
 # A row's first best action, its value, and a ceiling on the values of the other actions.
 TOP = record_type(value=float, rival=float, action=np.uint32)
@@ -15,7 +15,7 @@ TOP = record_type(value=float, rival=float, action=np.uint32)
 TALLY = record_type(error=float, updates=int, old=float, target=float, alpha=float, new=float)
 
 
-@compiled
+@unchecked
 class QTable(NamedTuple):
     """Q(state, action). Illegal actions hold -inf, so no maximum picks them.
 

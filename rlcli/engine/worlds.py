@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.engine.streams import Stream
-from rlcli.jit import Record, compiled, frozen, index, kernel, record, record_type
+from rlcli.jit import Record, compiled, frozen, index, kernel, record, record_type, unchecked
 from rlcli.mdp.model import MDP
 
 OUTCOME = record_type(
@@ -28,7 +28,7 @@ OUTCOME = record_type(
 _CLOCK = record_type(steps=int)
 
 
-@compiled
+@unchecked
 class TableWorld(NamedTuple):
     """Each pair has at least one slot in `outcomes`, and the starts follow as one more pair.
 

@@ -15,6 +15,7 @@ import numpy as np
 from numba import config, njit, types
 from numba.core.errors import NumbaError
 from numba.core.registry import CPUDispatcher
+from numba.core.targetconfig import ConfigStack
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import infer_getattr, lower_builtin
 
@@ -56,25 +57,33 @@ def compiled(cls: Class, *, users: bool = False) -> Class:
 
 
 def unchecked(cls: Class) -> Class:
-    """As `compiled`, for a class that takes no index from an agent, or only checked ones."""
+    """As `compiled`, but its indices are checked only in calls that come from users' code."""
     setattr(cls, "_is_unchecked", True)  # noqa: B010
     return compiled(cls)
 
 
+def _is_inside_users_code() -> bool:
+    """Numba compiles a callee in the middle of its caller, and keeps a stack of their options."""
+    callers = ConfigStack()._stk._stack
+    return any(flags.error_model == FOR_USERS["error_model"] for flags in callers)
+
+
 @cache
-def _dispatcher(method: Callable[..., Any], **options: Any) -> Any:
+def _dispatcher(method: Callable[..., Any], _for_users: bool, **options: Any) -> Any:
+    """Users' code gets copies of its own, since what they call in turn must be checked too."""
     if not options.get("_nrt"):  # Only Numba's own pipeline prunes the counting of references.
         options["pipeline_class"] = ForInlining
     return njit(**_INLINED | options)(method)
 
 
 @cache
-def _compile(cls: Any, name: str, args: tuple[Any, ...]) -> Any:
+def _compile(cls: Any, name: str, args: tuple[Any, ...], for_users: bool) -> Any:
     method = getattr(cls, name)
     if not cls._is_users:
-        return _dispatcher(method, boundscheck=not hasattr(cls, "_is_unchecked"))
+        is_checked = for_users or not hasattr(cls, "_is_unchecked")
+        return _dispatcher(method, for_users, boundscheck=is_checked)
     # Being able to allocate halves the speed, so give it up if the machine code never does.
-    able, lean = (_dispatcher(method, **FOR_USERS | {"_nrt": nrt}) for nrt in (True, False))
+    able, lean = (_dispatcher(method, True, **FOR_USERS | {"_nrt": nrt}) for nrt in (True, False))
     able.compile(args)
     if not re.search(r"call .*@NRT_\w*(alloc|new)", able.inspect_llvm(args), re.IGNORECASE):
         with suppress(NumbaError):
@@ -86,7 +95,8 @@ def _compile(cls: Any, name: str, args: tuple[Any, ...]) -> Any:
 @cache
 def _teach_numba_to_call(name: str) -> None:
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        method = _compile(signature.args[0].instance_class, name, tuple(signature.args))
+        cls = signature.args[0].instance_class
+        method = _compile(cls, name, tuple(signature.args), _is_inside_users_code())
         function = context.get_function(types.Dispatcher(method), signature)
         context.add_linking_libs(getattr(function, "libs", ()))
         if len(arguments) < len(signature.args):  # Numba leaves out a `self` that has no fields.
@@ -114,7 +124,7 @@ class _Methods(AttributeTemplate):  # type: ignore[misc]
             def generic(self, args: Any, keywords: Any) -> Any:
                 # A literal argument would compile the method once more for each value.
                 args = (owner, *map(types.unliteral, args))
-                method = types.Dispatcher(_compile(cls, name, args))
+                method = types.Dispatcher(_compile(cls, name, args, _is_inside_users_code()))
                 return method.get_call_type(self.context, args, keywords).as_method()
 
         return types.BoundFunction(Call, owner)
