@@ -55,7 +55,7 @@ class LocalPool:
     """Compiled code lets go of the GIL, so threads serve a model. For a live environment each
     thread drives a process of its own, so that a crash takes one seed with it and no more."""
 
-    steps_a_batch = 5_000_000
+    steps_a_batch = 10_000_000
 
     def __init__(self, workers: int) -> None:
         self.size = 1 if compiling_is_off() else workers
