@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 
+import continuous
 import learning
 import logs
 import own_problems
@@ -23,6 +24,7 @@ BENCHMARKS = {
     "algorithms": variety.algorithms,
     "environments": variety.environments,
     "live": variety.live,
+    "continuous": continuous.against_rivals,
     "unfolding": own_problems.unfolding,
     "functions": own_problems.functions,
     "solver": solving.against_quantecon,

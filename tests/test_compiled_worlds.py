@@ -12,9 +12,10 @@ from scipy.stats import ttest_ind
 import rlcli
 from rlcli.agents.registry import ALGORITHMS
 from rlcli.config.layers import layer, resolve
-from rlcli.running.job import Monitor
+from rlcli.running.job import Job, Monitor
 from rlcli.running.preparation import JobBuilder
 from rlcli.running.training import Training
+from rlcli.views.sentences import remarks_on
 
 BOOK = {"env": "MountainCar-v0", "algorithm": "sarsa", "bins": 8, "tilings": 8, "alpha": 0.5}
 BOOK |= {"gamma": 1, "epsilon": 0, "episodes": 500, "max_steps": 100_000, "eval_max_steps": 300}
@@ -97,6 +98,29 @@ def test_a_tiled_run_exports_what_it_can(tiled, refused):
     assert "has tilings" in refused("export", tiled.path, "--as", "policy")
 
 
+def test_a_tiled_run_says_how_it_ran_and_what_its_maps_show(tiled, cli):
+    said = cli("show-path", tiled.path, "--values").said
+    assert "position" in said and "centres of the cells" in said
+    assert "It ran compiled" in " ".join(remarks_on(tiled))
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(tiled, monkeypatch):
+    train = Job.train
+
+    def stops_at_the_last(job, seeds, monitor):
+        if 59 in seeds:
+            raise KeyboardInterrupt
+        return train(job, seeds, monitor)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Job, "train", stops_at_the_last)
+        rlcli.train(**BOOK, seeds=60, eval_episodes=20, out="stopped", workers=1)
+    assert 0 < len(rlcli.load_run("stopped", unfinished=True).scores) < 60
+    resumed = rlcli.resume("stopped")
+    assert np.array_equal(resumed.array("weights"), tiled.array("weights"))
+    assert resumed.metrics == tiled.metrics
+
+
 def test_a_stop_during_scoring_keeps_no_half_scored_seed(monkeypatch):
     job, monitor = JobBuilder().complete(plan_of(**BOOK | {"episodes": 2})), Monitor()
     train = Training.run
@@ -108,6 +132,13 @@ def test_a_stop_during_scoring_keeps_no_half_scored_seed(monkeypatch):
 
     monkeypatch.setattr(Training, "run", stopped_after)
     assert job.train([0], monitor) is None
+
+
+def test_the_presets_learn():
+    """Gymnasium counts 475 as solved for the pole, and -110 for the car."""
+    assert rlcli.train(env="CartPole-v1", seeds=10).scores["greedy_return"].mean() > 475
+    car = rlcli.train(env="MountainCar-v0", algorithm="sarsa", tilings=8, seeds=10)
+    assert car.scores["greedy_return"].mean() > -110
 
 
 def test_a_twin_learns_as_its_environment_does():

@@ -53,6 +53,7 @@ def test_a_twin_starts_as_gymnasium_does(name):
 
 
 @given(st.floats(-9, 9), st.floats(0.01, 9), st.integers(1, 40), st.data())
+@np.errstate(invalid="ignore")
 def test_a_value_falls_in_numpys_bin_even_on_an_edge(low, width, bins, data):
     edges = np.linspace(low, low + width, bins + 1)
     near = np.concatenate([edges, np.nextafter(edges, -np.inf), [-np.inf, np.inf]])

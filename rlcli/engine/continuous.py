@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rlcli.engine.cells import Cells, Cut
 from rlcli.engine.streams import Stream
 from rlcli.engine.worlds import OUTCOME
-from rlcli.jit import Record, compiled, kernel, pack, plain, record
+from rlcli.jit import Record, compiled, kernel, pack, plain, record, unchecked
 from rlcli.jit.tuples import load, store
 
 State = tuple[float, ...]
@@ -38,7 +38,7 @@ class _Unsaid(NamedTuple):
         return False
 
 
-@compiled
+@unchecked
 class ContinuousWorld(NamedTuple):
     physics: Physics
     observer: Any

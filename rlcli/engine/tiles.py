@@ -18,7 +18,7 @@ from rlcli.engine.streams import Stream
 from rlcli.engine.table import TALLY, QTable
 from rlcli.engine.worlds import OUTCOME
 from rlcli.errors import RunFailed
-from rlcli.jit import Record, compiled, frozen, index, inline, record, record_type
+from rlcli.jit import Record, compiled, frozen, index, inline, record, record_type, unchecked
 
 REMEMBERED = 2**14  # observations, which is enough for the longest n-step return
 _NUMBERS = 2**22  # They count up to here, and begin again.
@@ -57,9 +57,10 @@ def _is_shifted(cut: Cut) -> bool:
     return cut.bins > 1 and not cut.is_whole
 
 
-@compiled
+@unchecked
 class TileCoder(NamedTuple):
     slices: Axes
+    places: NDArray[np.uint32]  # [axis]: which of the observed numbers it is
     offsets: NDArray[np.uint32]  # [axis, slice, tiling]
     first_tiles: NDArray[np.uint32]  # of each tiling
     centres: int
@@ -71,6 +72,7 @@ class TileCoder(NamedTuple):
     def new(cls, tilings: Tilings) -> "TileCoder":
         number, each_axis = tilings.number, tilings.offsets()
         first_tiles = np.arange(number, dtype=np.uint32) * (tilings.tiles // number)
+        observed = [place for place, cut in enumerate(tilings.cuts) if cut.bins > 1]
         offsets = np.zeros((len(each_axis), max(map(len, each_axis), default=0), number), np.uint32)
         centres = first_tiles[None]
         for padded, axis in zip(offsets, each_axis, strict=True):
@@ -79,6 +81,7 @@ class TileCoder(NamedTuple):
         sliced = [cut._replace(bins=cut.bins * number ** (cut.bins > 1)) for cut in tilings.cuts]
         return cls(
             Axes.of(sliced),
+            frozen(observed, np.uint32),
             frozen(offsets),
             frozen(first_tiles),
             len(centres),
@@ -96,8 +99,10 @@ class TileCoder(NamedTuple):
         for tiling in range(len(tiles)):
             tiles[tiling] = self.first_tiles[tiling]
         for axis in range(len(self.offsets)):
-            value = observed[self.slices.axes[axis].number]
-            _shift(tiles, self.offsets[axis, self.slices.bin(axis, value)])
+            number = self.places[axis]
+            offsets = self.offsets[axis, self.slices.bin(number, observed[number])]
+            for tiling in range(len(tiles)):
+                tiles[tiling] += offsets[tiling]
         self.cells[place] = cell
         return state
 
@@ -210,13 +215,7 @@ class TileValues(NamedTuple):
         return self.ranking.greedy(0, rng)
 
 
-# Tiles are always in range, so these three loops go without the checks that methods have.
-@inline
-def _shift(tiles: NDArray[np.uint32], offsets: NDArray[np.uint32]) -> None:
-    for tiling in range(len(tiles)):
-        tiles[tiling] += offsets[tiling]
-
-
+# Tiles are always in range, so these two loops go without the checks that methods have.
 @inline
 def _total(weights: NDArray[np.float64], tiles: NDArray[np.uint32], stride: int) -> float:
     total = 0.0

@@ -4,16 +4,14 @@ from typing import Any
 
 from rlcli.envs.problem import fading
 
-_ACROBOT_BOUNDS = [None, None, None, None, [-4, 4], [-8, 8]]
-
 PRESETS: dict[str, dict[str, Any]] = {
     "CartPole-v1": {
         "bins": [1, 5, 12, 7],
         "bounds": [None, [-1.5, 1.5], [-0.21, 0.21], [-0.9, 0.9]],
-        "alpha": fading(0.2, 0.01, 0.8),
+        "alpha": fading(0.2, 0.01, 0.6),
         # An agent that stops exploring stops seeing the pole fall, and forgets how to catch it.
-        "epsilon": fading(1, 0.4),
-        "episodes": 1000,
+        "epsilon": fading(1, 0.4, 0.25),
+        "episodes": 2000,
     },
     "MountainCar-v0": {
         "bins": [20, 20],
@@ -22,8 +20,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "episodes": 4000,
     },
     "Acrobot-v1": {
-        "bins": [1, 1, 1, 1, 4, 2],  # The spins are enough to pump it up.
-        "bounds": _ACROBOT_BOUNDS,
+        "bins": [1, 1, 1, 1, 12, 2],  # The spins are enough to pump it up.
         "alpha": fading(0.1, 0.0005, 0.8),
         "epsilon": fading(0.1, 0, 0.8),
         "episodes": 1500,
@@ -53,8 +50,7 @@ TILED: dict[str, dict[str, Any]] = {
         "episodes": 2000,
     },
     "Acrobot-v1": {
-        "bins": [2, 2, 2, 2, 3, 3],
-        "bounds": _ACROBOT_BOUNDS,
+        "bins": [2, 2, 2, 2, 6, 6],
         "alpha": fading(0.5, 0.01, 1),
         "epsilon": 0,
         "episodes": 1500,

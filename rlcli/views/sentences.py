@@ -14,6 +14,7 @@ from rlcli.views.readings import cautions, readings
 from rlcli.views.words import counted, settings_parts
 from rlcli.wording import name_of
 
+TILED = "Its tables and maps are taken at the centres of the cells. Its scores use the tiles."
 DRAWN = "Each seed drew its own instance of the problem, and is scored on that."
 APART = "Cells on different environments are not ranked against each other."
 
@@ -73,14 +74,20 @@ def own_settings(group: Group) -> list[str]:
 def remarks_on(run: Run) -> list[str]:
     if run.solves:
         return readings(run.summary)
-    why = run.live_because
-    live = [f"It ran live, since {why}, so greedy scores are sampled."] if why else []
     is_same_task = run.scoring_steps == run.budget.max_steps and run.trains_from_its_start
     episodes = run.scores["episodes"].min()
     # Otherwise the last episodes include the first, and the difference is the learning itself.
     explores = is_same_task and not run.has("policies") and episodes >= 2 * FINAL_EPISODES
     drawn = [DRAWN] if run.is_drawn else []
-    return [*drawn, *readings(run.summary, explores), *live, *cautions(run.summary)]
+    return [*drawn, *readings(run.summary, explores), *_how_it_ran(run), *cautions(run.summary)]
+
+
+def _how_it_ran(run: Run) -> list[str]:
+    if run.has_model:
+        return []
+    live = f"It ran live, since {run.live_because}, so greedy scores are sampled."
+    compiled = "It ran compiled, from its equations. `live: true` steps it in Python."
+    return [live if run.live_because else compiled, *([TILED] if run.has("weights") else [])]
 
 
 def evaluation_settings(summary: EvaluationSummary) -> list[str]:

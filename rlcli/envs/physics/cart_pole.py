@@ -31,7 +31,8 @@ class CartPole(NamedTuple):
         sin, cos = math.sin(angle), math.cos(angle)
         lever = POLE_MASS * HALF_POLE / TOTAL_MASS
         thrust = (2 * action - 1) * (PUSH / TOTAL_MASS) + lever * spin * spin * sin
-        swing = (GRAVITY * sin - cos * thrust) / (4 / 3 * HALF_POLE - lever * cos * cos)
+        ease = 1 / (4 / 3 * HALF_POLE - lever * cos * cos)  # It need not wait for the action.
+        swing = (GRAVITY * sin - cos * thrust) * ease
         surge = thrust - lever * swing * cos
 
         position, speed = position + SECONDS * speed, speed + SECONDS * surge

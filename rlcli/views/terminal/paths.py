@@ -11,6 +11,7 @@ from rlcli.analysis.seed_view import SeedView
 from rlcli.analysis.state_table import StateTable
 from rlcli.mdp.model import Ints
 from rlcli.mdp.names import Grid
+from rlcli.views.sentences import TILED
 from rlcli.views.sheets import Sheet
 from rlcli.views.table_words import choice_in_words, path_name, q_columns, value_name
 from rlcli.views.terminal import cards, grids
@@ -63,6 +64,8 @@ def show_seed(view: SeedView, chosen: bool, parts: Parts) -> None:
     if table and (q or not (grid or (layout and layout.up))):
         rows = np.sort(layout.rows) if layout and slicing else np.arange(len(table.known))
         _list_table(table, rows[table.known[rows]], q)
+    if table and run.has("weights"):
+        say(f"\n{TILED}")
 
 
 def _show_path(view: SeedView, chosen: bool) -> None:
