@@ -25,13 +25,21 @@ class Slippery(gymnasium.Env):
         return 0, {}
 
     def step(self, action):
-        if self.np_random.random() < SLIP:
-            action = (action + random.choice((1, -1))) % 4
-        down, right = MOVES[action]
+        down, right = MOVES[(action + self.turn()) % 4]
         self.row = min(max(self.row + down, 0), SIDE - 1)
         self.column = min(max(self.column + right, 0), SIDE - 1)
         done = self.row == self.column == SIDE - 1
         return self.row * SIDE + self.column, done - 1, done, False, {"is_success": done}
+
+    def turn(self):
+        return self.np_random.choice([-1, 0, 1], p=[SLIP / 2, 1 - SLIP, SLIP / 2])
+
+
+class Lean(Slippery):
+    """The same problem with about the quickest `step` that Python allows."""
+
+    def turn(self):
+        return random.choice((-1, 1)) if self.np_random.random() < SLIP else 0
 
 
 def unfolding():
@@ -39,12 +47,13 @@ def unfolding():
     Path("slippery.txt").write_text(
         "\n".join(["S" + "." * (SIDE - 1), *["." * SIDE] * (SIDE - 2), "." * (SIDE - 1) + "G"])
     )
-    train = f"train --env {__file__}:Slippery --max-steps 200 --json"
-    unfolded = rlcli(f"{train} --seeds 1000", one_core=True)
-    # Start-up is paid once, so it is kept out of the time for a seed.
-    few, more = (rlcli(f"{train} --seeds {n} --set live=true", one_core=True) for n in (2, 22))
-    live = few.seconds + (more.seconds - few.seconds) / 20 * 998
-    show("1,000 seeds", f"{unfolded.seconds:.2f} s", f"{live / unfolded.seconds:.0f}× live")
+    for name in ("Lean", "Slippery"):
+        train = f"train --env {__file__}:{name} --max-steps 200 --json"
+        unfolded = rlcli(f"{train} --seeds 1000", one_core=True).seconds
+        # Start-up is paid once, so it is kept out of the time for a seed.
+        few, more = (rlcli(f"{train} --seeds {n} --set live=true", one_core=True) for n in (2, 12))
+        live = few.seconds + (more.seconds - few.seconds) / 10 * 998
+        show(f"1,000 seeds of {name}", f"{unfolded:.2f} s", f"{live / unfolded:.0f}× live")
     as_class = rlcli(train, one_core=True)
     as_map = rlcli(
         f"train --env slippery.txt --set env.slip={SLIP} --max-steps 200 --json", one_core=True
