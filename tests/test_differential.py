@@ -104,10 +104,16 @@ def test_each_garnet_has_its_own_gain():
         assert best == pytest.approx(solved.gain, abs=1e-6)
 
 
-def test_a_presets_horizon_is_dropped_for_good():
-    run = rlcli.train(env="riverswim", algorithm="differential-q", steps=500, seeds=2)
+@pytest.mark.parametrize("why", [{"algorithm": "differential-q"}, {"horizon": None}], ids=str)
+def test_a_presets_horizon_is_dropped_for_good(why):
+    run = rlcli.train(env="riverswim", **why, steps=500, seeds=2)
     assert run.q_tables.shape == (2, 6, 2)
     assert np.array_equal(rlcli.train(run.path / "config.yaml").q_tables, run.q_tables)
+
+
+def test_a_learner_that_discounts_does_not_keep_the_gamma_of_a_dropped_horizon():
+    run = rlcli.train(env="riverswim", objective="average", steps=50, seeds=1)
+    assert run.settings["gamma"] == 0.99
 
 
 def test_a_comparison_goes_by_the_reward_a_step(cli, refused):

@@ -8,6 +8,7 @@ import numpy as np
 from rlcli import limits
 from rlcli.agents.registry import Algorithm
 from rlcli.config.layers import Resolved
+from rlcli.config.schema import Config
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, logger
 from rlcli.running.caps import USUAL_MAX_STEPS
@@ -38,6 +39,8 @@ def under_objective(resolved: Resolved, algorithm: Algorithm, usual_episodes: in
         if "gamma" in given and config.gamma != 1:
             logger.warning(f"gamma has no effect, since {algorithm.name} does not discount here.")
         changed["gamma"] = 1.0
+    elif config.gamma == 1 and "gamma" not in given:  # A preset's γ 1 counts on its horizon.
+        changed["gamma"] = Config.model_fields["gamma"].default
     if not (algorithm.solves or ("max_steps" in given and config.max_steps)):
         cap = config.max_steps or USUAL_MAX_STEPS
         changed["max_steps"] = cap

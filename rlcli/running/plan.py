@@ -12,6 +12,7 @@ from rlcli.config.schema import Config, options_of
 from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.records import EPISODE, POINT
 from rlcli.envs.problem import Problem
+from rlcli.envs.registry import preset_for
 from rlcli.mdp.model import Floats
 from rlcli.running.learners import setup_for
 from rlcli.running.unused import unused_in_training
@@ -41,7 +42,11 @@ class Plan:
     @property
     def settings(self) -> dict[str, Any]:
         """Those that are shown and saved."""
-        return {key: value for key, value in self.config.plain().items() if key not in self.unused}
+        config = self.config
+        settings = {key: value for key, value in config.plain().items() if key not in self.unused}
+        if "horizon" in preset_for(config.env["name"]) and config.discount is not None:
+            settings.setdefault("horizon", None)  # Left unsaid, the preset's would come back.
+        return settings
 
     @cached_property
     def seeds(self) -> Sequence[int]:
