@@ -8,6 +8,7 @@ import tempfile
 import continuous
 import learning
 import logs
+import methods
 import own_problems
 import reports
 import scale
@@ -22,6 +23,8 @@ BENCHMARKS = {
     "sweep": learning.sweep_and_checkpoints,
     "testbed": testbed.against_numpy,
     "algorithms": variety.algorithms,
+    "one-step": methods.one_step,
+    "planners": methods.against_rlberry,
     "environments": variety.environments,
     "live": variety.live,
     "continuous": continuous.against_rivals,
