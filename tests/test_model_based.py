@@ -6,6 +6,9 @@ from scipy import stats
 
 import rlcli
 from rlcli.agents import Stream, ucbvi
+from rlcli.agents.psrl import PSRL
+from rlcli.budget import Budget
+from rlcli.running.learners import fixed_setup
 
 BOTH = pytest.mark.parametrize("algorithm", ["ucbvi", "psrl"])
 # Under a horizon, to go on from b pays more only while there are at least two steps left.
@@ -57,6 +60,23 @@ def test_psrl_on_one_state_is_thompson_sampling(write):
     # After one pull of the first arm it is N(1, 1/2), and the other is still N(0, 1).
     assert (first == 2).mean() == pytest.approx(0.5, abs=0.03)
     assert (second[first == 2] == 2).mean() == pytest.approx(stats.norm.cdf(1.5**-0.5), abs=0.035)
+
+
+def test_psrl_draws_its_chances_from_the_dirichlet_posterior():
+    agent = PSRL.build(fixed_setup(0, np.ones((3, 1), bool), 0, 0, 0.9, Budget(10, 10)))
+    for next_state in (0, 0, 0, 1):
+        agent.counts.add_outcome(0, 0, 0.0, next_state)
+    model, draws = agent.drawn.model, []
+    with np.errstate(over="ignore"):
+        agent.rng.seed(0, 0)
+        for _ in range(3000):
+            agent.drawn.begin(0, 0, 0.0)
+            agent.draw_outcomes(0, 0)
+            outcomes = slice(model.first[1])
+            draws.append(np.bincount(model.next_state[outcomes], model.weight[outcomes], 4))
+    posterior = stats.dirichlet(np.array([3, 1, 0, 0]) + 1 / 4)  # The last is the end.
+    assert np.mean(draws, axis=0) == pytest.approx(posterior.mean(), abs=0.012)
+    assert np.var(draws, axis=0) == pytest.approx(posterior.var(), rel=0.2)
 
 
 @pytest.mark.parametrize("shape", [1, 2, 30])
