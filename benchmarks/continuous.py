@@ -18,9 +18,11 @@ def against_rivals():
     gymnax = rival("gymnax_cart_pole", seeds, steps, one_core=True)
     loop, whole = gymnax.json["rate"], seeds * steps / gymnax.cpu_seconds
     show("gymnax", _millions(whole), f"its loop alone {_millions(loop)}")
-    for size in (f"--seeds {seeds} --steps {steps}", "--seeds 100 --steps 1000000"):
-        rate = rlcli(f"{CART_POLE} {size} --json", one_core=True).steps_a_second
-        show(size, _millions(rate), f"{rate / whole:.1f}× gymnax", f"{rate / loop:.1f}× its loop")
+    same = rlcli(f"{CART_POLE} --seeds {seeds} --steps {steps} --json", one_core=True)
+    long = rlcli(f"{CART_POLE} --seeds 100 --steps 1000000 --json", one_core=True)
+    for name, rate in (("the same work", same.steps_a_second), ("a long run", long.steps_a_second)):
+        against_whole = f"{rate / whole:.1f}× its process" if name == "the same work" else ""
+        show(name, _millions(rate), f"{rate / loop:.1f}× its loop", against_whole)
 
     loop = rival("numpy_tiles", 1, one_core=True).json["rate"]
     show("mountain car in NumPy, its loop alone", _millions(loop))

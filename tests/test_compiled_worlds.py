@@ -244,3 +244,11 @@ def test_a_users_world_runs_compiled_or_live(write, cli):
 def test_a_mistake_in_a_world_is_named(write, refused, old, new, cause):
     write("line.py", WORLD.replace(old, new))
     assert cause in refused("train", "--env", "line.py:Line", "--set", "bins=4")
+
+
+def test_a_world_on_tiles_is_scored_with_compiling_off(write, process):
+    write("line.py", WORLD)
+    settings = ("--set", "bins=4", "--set", "tilings=2", "--set", "eval_episodes=1")
+    budget = ("--episodes", 40, "--max-steps", 30, "--seeds", 1, "--json")
+    done = process("train", "--env", "line.py:Line", *settings, *budget, NUMBA_DISABLE_JIT="1")
+    assert done.json["metrics"]["greedy_return"]["mean"] == 1

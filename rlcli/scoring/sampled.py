@@ -99,7 +99,8 @@ class Sampler:
         if isinstance(actor, ByTiles):
             world = TiledWorld.new(world, actor.q.coder)
         played = np.zeros((len(seeds), len(self._reset_seeds) or episodes), PLAYED)
-        arguments = world, actor, frozen(seeds, np.uint64), *limits, played, paths, simulation.stop
+        records = played.view((np.record, PLAYED))  # for `episode.reward` in uncompiled code
+        arguments = world, actor, frozen(seeds, np.uint64), *limits, records, paths, simulation.stop
         with simulation.scoring(seeds, self._legal.__setitem__, self._reset_seeds):
             # A world in Python must stay on this thread.
             code = play if self._live.is_compiled else play.prepared(*arguments)
