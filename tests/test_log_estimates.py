@@ -252,7 +252,7 @@ def test_a_run_meets_a_log_by_names_or_by_numbers(write):
     [
         ("state,action\nq,x", "--log log.csv", "shares no state with log.csv. It has q, and"),
         ("state,action\na,0", "--log log.csv", "shares no action"),
-        ("1,2\n3,4", "--log log.csv", "does not number them from 0"),
+        ("1,2\n3,4", "--log log.csv", "Write the policy with the columns state and action"),
         (MIXED, "--log log.csv --max-steps 5", "max_steps plays no part"),
         (MIXED, "--log log.csv --reset-seeds 1", "play no part"),
         (MIXED, "--column state=a", "Name it with --log"),
@@ -284,3 +284,14 @@ def test_any_log_gives_ordered_intervals_or_none(rows, gamma):
         assert 0 <= found.uncovered <= 1 + 1e-9
         for mean, low, high in found.leading:
             assert not (low > mean or mean > high)
+
+
+def test_a_policy_in_a_frame_is_not_taken_for_a_q_table():
+    pandas = pytest.importorskip("pandas")
+    log = {"state": [0, 0, 1, 1], "action": [0, 1, 0, 1], "reward": [0, 8, 2, 4], "done": [1] * 4}
+    policy = pandas.DataFrame({"state": [1, 0], "action": [1, 0]})
+    assert rlcli.evaluate(policy, log=log).summary["value"]["mean"] == pytest.approx(2)
+    policy = pandas.DataFrame({"action": [1, 1], "state": [0, 1]})
+    assert rlcli.evaluate(policy, log=log).summary["value"]["mean"] == pytest.approx(6)
+    with pytest.raises(rlcli.InputError, match="has no environment"):
+        rlcli.evaluate(rlcli.fit(log))

@@ -2,6 +2,7 @@
 
 import gzip
 import warnings
+from datetime import date, timedelta
 from itertools import pairwise
 from pathlib import Path
 from tempfile import mkdtemp
@@ -123,9 +124,10 @@ FAULTS = [
     ("step,s,a,r\n1,a,go,1\n0,a,go,1\n1,b,go,1", "--column episode=HEADING"),
     ("episode,step,s,a,r\n1,2024-01-02,a,go,1\n1,3/1/24,a,go,1", "line 3, column 'step': write"),
     ("t,s,a,r\n31.01.2024,a,go,1\n01.02.2024,a,go,1", "line 2, column 't': write times"),
+    ("t,s,a,r\n2024-01-30 CET,a,go,1\n2024-01-31 CET,a,go,1", "line 2, column 't': write"),
     ("t,s,a,r\n31 Jan 2024,a,go,1", "line 2, column 't': write times"),
     ("s,a,r\n" + "".join(f"37.{n},go,1\n" for n in range(30)), "column 's': 30 rows are in 30"),
-    ("who,did,got\na,go,1", "has who, did, got. Say which heading holds it with --column state="),
+    ("who,did,got\na,go,1", "has who, did, got. Say which heading holds each with --column state="),
     (HEADER, "has a header but no rows"),
     (HEADER + ",,,,\n", "has a header but no rows"),
     ("\n", "is empty"),
@@ -223,6 +225,25 @@ def test_where_the_order_of_the_rows_decides_the_starts_a_note_says_so(write):
     assert "starts_unknown" in notes(write("log.csv", HEADER + "".join(rows[::-1])))
     labelled = "episode," + HEADER + "".join("1," + row for row in rows[::-1])
     assert "starts_unknown" in notes(write("log.csv", labelled))
+
+
+def test_next_states_are_not_taken_from_rows_that_seem_out_of_order(write):
+    log = write("log.csv", "episode,day,s,a,r,done\n1,2,b,go,1,1\n1,1,a,go,-10,0\n")
+    with pytest.raises(rlcli.InputError, match=r"line 3.* out of order"):
+        fitted(log)
+    assert start_value(log, columns={"step": "day"}) == -9
+    assert "wrong" not in notes(log, columns={"step": ""})["next_from_rows"]
+    assert "--column episode=" in notes(log, columns={"episode": ""})["next_from_rows"]
+    unended = notes(write("log.csv", "episode,s,a,r\n1,b,go,1\n1,a,go,-10\n"))
+    assert "wrong unless the rows stand in order of time" in unended["next_from_rows"]
+
+
+@pytest.mark.parametrize("form", ["%Y%m%d", "%Y-%m-%d 08:00:00.000 UTC", None])
+def test_a_weekend_or_the_end_of_a_month_is_no_gap(form):
+    days = [date(2024, 1, 22) + timedelta(n) for n in range(19) if n % 7 < 6]
+    steps = [day.strftime(form) for day in days] if form else days
+    log = {"step": steps, "state": list(range(17)), "action": ["go"] * 17, "reward": [1] * 17}
+    assert start_value(log | {"done": [0] * 16 + [1]}) == 17
 
 
 WARD = """patient,day,severity,elderly,treatment,outcome

@@ -181,6 +181,11 @@ def _resolved(run: Run | None, settings: dict[str, Any]) -> Resolved:
     overrides = layer(settings)
     if run is None:
         return resolve(overrides)
+    if "env" not in run.settings and not any(setting.head == "env" for setting in overrides):
+        raise InputError(
+            f"{run.path} was fitted to a log, and has no environment. Score it on a log with "
+            "--log, or name an environment with --env."
+        )
     saved = runner.saved_settings(run.path, run.manifest)
     if any(setting.key == "env" for setting in overrides):
         saved = [setting for setting in saved if setting.key not in ("starts", "shaping", "live")]

@@ -37,4 +37,4 @@ def fit(
             out=out,
             **settings,
         )
-    present(result, as_json, then="show-path")
+    present(result, as_json, then="report")

@@ -23,8 +23,8 @@ _MESSAGES = {
 }
 _ROW_MESSAGES = {
     "gaps": (
-        "In {rows}, the state does not follow from the row before in its episode. Rows may be "
-        "missing or out of order."
+        "In {rows}, the step or the state does not follow from the row before in its episode. Rows "
+        "may be missing or out of order."
     ),
     "restarts": (
         "An episode's label is used again after its end, in {rows}. A new episode is taken to "
@@ -44,6 +44,7 @@ _STARTS_UNKNOWN = (
     "start depend on that. Add the columns 'episode' and 'step'."
 )
 _NEXT_FROM_ROWS = "There is no column 'next_state', so it is the state of the episode's next row."
+_ORDER_SHOWS = {"episode": "one episode after another", "step": "in order of time"}
 _ENDLESS = (
     "The log marks no endings and acts in every state that it reaches, so the task is taken to go "
     "on for ever. If it does end, add a column 'terminated'."
@@ -99,13 +100,21 @@ def coverage_notes(coverage: Any) -> list[Note]:
         if count := coverage[kind]:
             messages[kind] = message.format(rows=f"{count:,} {'row' if count == 1 else 'rows'}")
     if coverage["next_from_rows"]:
-        messages["next_from_rows"] = _NEXT_FROM_ROWS
+        messages["next_from_rows"] = _NEXT_FROM_ROWS + _what_order_must_show(coverage["assumed"])
     has_endings = coverage["marks_endings"] or coverage["last_rows_as_endings"]
     if not has_endings and coverage["states"] == coverage["states_acted_from"]:
         messages["no_endings"] = _ENDLESS
     if coverage["lookalikes"]:
         messages["lookalikes"] = _LOOKALIKES.format(*coverage["lookalikes"])
     return [{"kind": kind, "message": message} for kind, message in messages.items()]
+
+
+def _what_order_must_show(assumed: list[str]) -> str:
+    if not assumed:
+        return ""
+    order = " and ".join(_ORDER_SHOWS[column] for column in assumed)
+    options = " ".join(f"--column {column}=HEADING" for column in assumed)
+    return f" All these figures are wrong unless the rows stand {order}. If not, give {options}."
 
 
 def _some_states(listed: dict[str, Any]) -> str:

@@ -27,7 +27,7 @@ _NUMERIC = ("reward", "cost", "probability", "propensity")
 _NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _WHOLE_AS_FLOAT = re.compile(r"-?[0-9]+(\.0|(\.[0-9]+)?[eE]\+[0-9]{2})")
 _LIKE_A_TIME = re.compile(r"\d[-/]\d+[-/]\d|\d\.\d+\.\d{1,2}$|\.\d\d?\.\d{4}|\d:\d|[A-Za-z]{3}.*\d")
-_ISO_DATE = r"^\d{4}-\d\d-\d\d"
+_ISO_TIME = r"^\d{4}-\d\d-\d\d([ T][\d:.]+(Z|[-+][\d:]+)?)?$"
 _MISSING = {"nan", "NaN", "NA", "<NA>", "#N/A", "NULL", "\\N"}
 
 
@@ -176,18 +176,21 @@ class Table:
         cells = self.columns[column]
         if _is_text(cells) and _LIKE_A_TIME.search(cells[0].as_py() or ""):
             text = pc.utf8_trim_whitespace(cells.fill_null(""))
-            cause = "write times in one way, as 2024-01-31 or 2024-01-31 14:05:00."
-            self.refuse(pc.invert(pc.match_substring_regex(text, _ISO_DATE)), column, cause)
+            text = pc.replace_substring(text, " UTC", "Z")
+            cause = "write times in one way, as 2024-01-31 or 2024-01-31 14:05:00. This is '{}'."
+            self.refuse(pc.invert(pc.match_substring_regex(text, _ISO_TIME)), column, cause)
             has_zone = re.search(r":.*(Z|[-+][\d:]+)$", text[0].as_py())
             try:
                 cells = text.cast(pa.timestamp("ns", "UTC" if has_zone else None))
             except pa.ArrowInvalid as error:
                 culprit = re.search("'(.*)'", str(error))
                 row = max(0, pc.index(text, culprit[1]).as_py()) if culprit else 0
-                raise self.error(row, column, cause) from None
+                raise self.error(row, column, cause.format(cells[row])) from None
         if not (pa.types.is_temporal(cells.type) or pa.types.is_integer(cells.type)):
             return self.numbers(column)
         self.refuse(cells.is_null(), column, EMPTY)
+        if pa.types.is_date(cells.type):  # As a count of days, a weekend would look like a gap.
+            cells = cells.cast(pa.timestamp("ms"))
         if pa.types.is_temporal(cells.type) and cells.type.bit_width == 32:
             cells = cells.cast(pa.int32())
         return as_numpy(cells.cast(pa.int64()).combine_chunks())

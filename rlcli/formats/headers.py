@@ -62,18 +62,19 @@ class Wanted:
             if len(found) > 1 and name not in self.chosen:
                 both = f"'{header[found[0]]}' and '{header[found[1]]}'"
                 raise InputError(f"{place}: the columns {both} both mean {name}. Rename one.")
-            if not found and name in self.required:
-                raise InputError(
-                    f"{place}: there is no column '{name}'. The header needs "
-                    f"{', '.join(self.required)}, and has {_listed(header)}.{self.hint(name)}"
-                )
             positions[name] = found
+        if missing := [name for name in self.required if not positions[name]]:
+            raise InputError(
+                f"{place}: there is no column '{missing[0]}'. The header needs "
+                f"{', '.join(self.required)}, and has {_listed(header)}.{self._hint(missing)}"
+            )
         return {name: positions[name] for name in self.names if positions[name]}
 
-    def hint(self, name: str) -> str:
+    def _hint(self, missing: list[str]) -> str:
         if not self.option:
             return ""
-        return f" Say which heading holds it with {self.option.format(name)}HEADING."
+        options = " ".join(f"{self.option.format(name)}HEADING" for name in missing)
+        return f" Say which heading holds {'each' if missing[1:] else 'it'} with {options}."
 
     def _matches(self, name: str, header: Sequence[str]) -> list[int]:
         if name in self.chosen:

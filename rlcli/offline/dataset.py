@@ -19,6 +19,7 @@ class Reading(TypedDict):
 
     marks_endings: bool  # if not, `terminated` is inferred
     next_from_rows: bool  # there is no column next_state
+    assumed: list[str]  # of episode and step, those that only the order of the rows tells
     starts_known: bool  # if not, they depend on the order of the rows
     gaps: int  # rows that do not follow from the one before them in their episode
     restarts: int  # rows that come after an ending under the same episode label

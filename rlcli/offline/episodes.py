@@ -9,6 +9,7 @@ from rlcli.formats.cells import Table
 from rlcli.mdp.model import Flags, Ints
 
 _FEWEST_BLOCKS = 60
+_LEAST_DATE = 100_000  # Steps from here up are times, where 202501 comes right after 202412.
 
 
 class Timeline(NamedTuple):
@@ -39,6 +40,7 @@ def timeline(table: Table) -> Timeline:
         raise _repeated_step(table, *sorted(rows[repeated.argmax() - 1 :][:2].tolist()))
     # Times need not be evenly spaced, but a count that mostly rises by 1 should always.
     is_count = np.count_nonzero(~first & (strides == 1)) > 0.8 * np.count_nonzero(~first)
+    is_count &= step.min() < _LEAST_DATE
     return Timeline(order, first, ~first & (strides > 1) & is_count, is_labelled)
 
 

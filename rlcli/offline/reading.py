@@ -28,16 +28,22 @@ _LARGEST_REWARD = 1e100  # so that no sum of them overflows
 _NO_STATE = -1
 # With this many rows, nearly all in a state of their own, the states are measurements.
 _MEASURED_ROWS, _MEASURED_ROWS_IF_FRACTIONS = 500, 20
+_OUT_OF_ORDER = (
+    "this episode ended on an earlier row, so the rows may be out of order, and only their order "
+    "tells the next states. Say which heading holds the time, with --column step=HEADING. If the "
+    "file's order is right, give --column step= with no heading."
+)
 
 
 def read_dataset(log: Any, columns: Columns | None = None) -> Dataset:
     """`log` is a path or a DataFrame."""
-    dataset = _dataset(_table(Path(log) if isinstance(log, str | os.PathLike) else log, columns))
+    source = Path(log) if isinstance(log, str | os.PathLike) else log
+    dataset = _dataset(_table(source, columns), order_is_given="step" in (columns or {}))
     pyarrow.default_memory_pool().release_unused()  # Arrow would keep room for all that text.
     return dataset
 
 
-def _dataset(table: Table) -> Dataset:
+def _dataset(table: Table, order_is_given: bool) -> Dataset:
     # Numbering the states takes as long as all the other columns together.
     named = ("state", "next_state") if "next_state" in table else ("state",)
     numbering = in_background(lambda: table.tuples(*named, optional="next_state"))
@@ -54,9 +60,8 @@ def _dataset(table: Table) -> Dataset:
     last = np.append(times.first[1:], True)
     if given:
         next_state = given[0]
-        _refuse_missing(
-            table, times, (next_state == _NO_STATE) & ~(ended | cut | (last & times.is_labelled))
-        )
+        may_stop = ended | cut | (last & times.is_labelled)
+        _refuse(table, times, (next_state == _NO_STATE) & ~may_stop, "next_state", EMPTY)
     else:
         stops = last | ended | cut | np.append(times.skips[1:], False)
         next_state = np.where(stops, _NO_STATE, np.roll(state, -1))
@@ -70,6 +75,10 @@ def _dataset(table: Table) -> Dataset:
     follows = ~times.first & ~after_stop & (np.roll(next_state, 1) == state)
     begins = times.first | after_stop if times.is_labelled else ~follows
     gaps, restarts = ~begins & ~follows, begins & ~times.first & times.is_labelled
+    assumed = [] if times.is_labelled else ["episode"]
+    assumed += [] if order_is_given or "step" in table else ["step"]
+    if not given and "step" in assumed:
+        _refuse(table, times, restarts, "episode", _OUT_OF_ORDER)
     if times.is_labelled:
         starts_known = "step" in table or not (gaps.any() or restarts.any())
     else:  # However whole episodes are shuffled, they start in the same states.
@@ -77,6 +86,7 @@ def _dataset(table: Table) -> Dataset:
     reading = Reading(
         marks_endings=marks_endings,
         next_from_rows=not given,
+        assumed=assumed,
         starts_known=bool(starts_known),
         gaps=int(gaps.sum()),
         restarts=int(restarts.sum()),
@@ -142,10 +152,11 @@ def _flags(table: Table) -> tuple[Flags, Flags]:
     return done & ~truncated, truncated
 
 
-def _refuse_missing(table: Table, times: Timeline, missing: Flags) -> None:
-    if missing.any():
-        rows = np.flatnonzero(missing) if times.order is None else times.order[missing]
-        table.refuse(np.bincount(rows), "next_state", EMPTY)
+def _refuse(table: Table, times: Timeline, wrong: Flags, column: str, cause: str) -> None:
+    """`wrong` is for the rows in the timeline's order."""
+    if wrong.any():
+        rows = np.flatnonzero(wrong) if times.order is None else times.order[wrong]
+        table.refuse(np.bincount(rows), column, cause)
 
 
 def _refuse_measurements(table: Table, tuples: list[tuple[str, ...]], codes: list[Codes]) -> None:

@@ -1,7 +1,7 @@
 """Policies and Q-tables that a user gives as a file or an array, in a problem's numbering."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,9 +34,19 @@ def read_given(path: Path, names: Names, allowed: Flags, are_values: bool = Fals
     if matrix := _as_matrix(path, allowed):
         with located(path):
             return from_array(_in_order(matrix, names), allowed, are_values)
+    return from_rows(read_rows(path), names, allowed)
+
+
+def has_rows(given: Any) -> bool:
+    """Whether it is a DataFrame with a policy file's columns, which is not to be read as a grid."""
+    columns = given if isinstance(given, Mapping) else getattr(given, "columns", ())
+    return Wanted(_NEEDED).count_in(list(map(str, columns))) == len(_NEEDED)
+
+
+def read_rows(source: Any) -> "Table":
     from rlcli.formats.tables import read_table  # Arrow is slow to import.
 
-    return _from_rows(read_table(path, _NEEDED, ("probability", "q", "seed")), names, allowed)
+    return read_table(source, _NEEDED, ("probability", "q", "seed"))
 
 
 def as_policy(given: Given, allowed: Flags) -> Policy:
@@ -138,7 +148,7 @@ def _row(names: Names, label: str) -> int:
     return names.rows.find(label, "state") if names.observations else names.state(label)
 
 
-def _from_rows(table: "Table", names: Names, allowed: Flags) -> Given:
+def from_rows(table: "Table", names: Names, allowed: Flags) -> Given:
     rows = _numbered(table, "state", lambda label: _row(names, label))
     actions = _numbered(table, "action", names.action)
     if "q" in table and "probability" in table:

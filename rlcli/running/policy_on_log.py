@@ -10,13 +10,12 @@ import numpy as np
 
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, some_of
-from rlcli.formats.tables import read_table
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.names import Label, Labels, Names
 from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.offline.dataset import Dataset
 from rlcli.running.fit_values import refuse_aliases
-from rlcli.running.given import ANY
+from rlcli.running.given import ANY, read_rows
 from rlcli.running.learners import allowed_actions
 from rlcli.running.policy_sources import PolicySource
 
@@ -65,7 +64,7 @@ def _own_names(source: PolicySource, dataset: Dataset) -> Names:
     path, cause = Path(source.origin), ""
     if source.origin != "array" and path.suffix.lower() != ".npy":
         try:
-            table = read_table(path, ("state", "action"), ("probability", "q", "seed"))
+            table = source.rows or read_rows(path)
         except InputError as error:
             if not path.is_file():
                 raise
@@ -76,9 +75,9 @@ def _own_names(source: PolicySource, dataset: Dataset) -> Names:
     counts = _count(dataset.names.states), _count(dataset.names.actions)
     if not 0 < counts[0] * counts[1] <= _MOST_NUMBERED:
         raise InputError(
-            f"{cause}An array or a grid of values goes by the numbers of states and actions, and "
-            f"{dataset.path} does not number them from 0. Add --env, or write a file with the "
-            "columns state and action."
+            f"{cause}Write the policy with the columns state and action, and states as the log "
+            f"has them, such as '{dataset.names.states[0]}'. An array or a grid of values needs "
+            f"--env, since {dataset.path} does not number its states and actions from 0."
         )
     return Names(Labels.of(range(counts[0])), Labels.of(range(counts[1])))
 

@@ -1,10 +1,10 @@
 """What `evaluate` can be given: runs, files, arrays, and the words random and optimal."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,11 +13,14 @@ from rlcli.errors import InputError
 from rlcli.mdp.model import Flags
 from rlcli.mdp.names import Names
 from rlcli.mdp.policy import UNSAID, Policy
-from rlcli.running.given import as_policy, from_array, read_given
+from rlcli.running.given import as_policy, from_array, from_rows, has_rows, read_given, read_rows
 from rlcli.running.policies import Translation, optimal_policy
 from rlcli.store import groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
+
+if TYPE_CHECKING:
+    from rlcli.formats.cells import Table
 
 # Given a problem's names and legal actions: a policy for each seed, in that numbering.
 Policies = Callable[[Names, Flags], Iterator[Policy]]
@@ -30,6 +33,7 @@ class PolicySource:
     policies: Policies
     may_be_silent: bool = False  # Where it names no action, any legal one is taken.
     run: Run | None = None
+    rows: "Table | None" = None  # of a DataFrame
 
     def settled(self, problem: Callable[[], Problem], gamma: float | None) -> Self:
         """`optimal` means nothing until the problem is known."""
@@ -44,6 +48,12 @@ def sources_in(given: Any) -> list[PolicySource]:
     """One, or one for each run of a comparison."""
     if isinstance(given, Run | Group):
         return [_of_run(run) for run in groups.featured_runs(given)]
+    if has_rows(given):
+        rows = read_rows(given)
+        source = _as_given(str(rows.path), lambda names, allowed: from_rows(rows, names, allowed))
+        return [replace(source, rows=rows)]
+    if isinstance(given, Mapping):
+        raise InputError("give the policy as columns: {'state': [...], 'action': [...]}.")
     if not isinstance(given, str | os.PathLike):
         return [_as_given("array", lambda _, allowed: from_array(given, allowed))]
     if (word := str(given).lower()) == "random":

@@ -50,7 +50,7 @@ def settings_parts(settings: dict[str, Any]) -> list[str]:
             parts += [
                 f"{name} {brief(each)}"
                 for name, each in options
-                if name not in ("name", "map", "desc")
+                if name not in ("name", "map", "desc", "columns")
             ]
         elif key in ("episodes", "steps"):
             parts.append(counted(value, key[:-1]))

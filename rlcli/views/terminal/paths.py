@@ -107,7 +107,7 @@ def _whose(view: SeedView, chosen: bool) -> str:
     seed, seeds = view.summary["seed"], len(view.run.seeds)
     path = path_name(view.run)
     if view.run.kind == "fit":
-        return "In the model fitted to the log, the policy"
+        return "In the model fitted to the log, the policy's path"
     if view.run.solves:
         return "The policy"
     if seeds == 1:
