@@ -1,6 +1,7 @@
 """Q-learning against its rivals, and the time of whole commands."""
 
 import shutil
+import statistics
 
 from measuring import python, rival, rlcli, show
 from rivals.workload import EPSILON, MAX_STEPS, WORKLOADS
@@ -19,7 +20,7 @@ def training(name):
 
 
 def against_rivals():
-    """Steps a second on one core. rlcli's time is its whole process; the rivals' is their loop."""
+    """Steps a second of CPU time. rlcli's is its whole process; the rivals' is their loop."""
     for name in WORKLOADS:
         _, for_jax, for_loop = SEEDS[name]
         timing = rlcli(training(name), one_core=True)
@@ -33,21 +34,26 @@ def against_rivals():
 
 
 def whole_commands():
-    """Start to exit, with 100 seeds."""
-    numpy, jax = (
-        rival(name, "cliff", 100, repeats=7).seconds for name in ("numpy_lockstep", "jax_vmap")
-    )
-    show("NumPy rival, one algorithm", f"{numpy:.2f} s")
-    show("JAX rival, one algorithm", f"{jax:.2f} s")
-    warm = rlcli(COMPARE, repeats=7).seconds
-    show("compare, warm", f"{warm:.2f} s", f"{warm / numpy:.2f}× NumPy", f"{warm / jax:.2f}× JAX")
-    cold = rlcli(
-        COMPARE, before=lambda: shutil.rmtree("cold", True), RLCLI_CACHE_DIR="cold"
-    ).seconds
-    show("compare, first time ever", f"{cold:.2f} s", f"{cold / jax:.2f}× JAX")
-    imports = python("-c", "import numpy, typer, rich.table", repeats=9).seconds
+    """CPU time from start to exit, with 100 seeds on one core."""
+    cold = {"before": lambda: shutil.rmtree("cold", True), "RLCLI_CACHE_DIR": "cold"}
+    once = {"one_core": True, "repeats": 1}
+    rlcli(COMPARE, **once)
+    for what, name, rounds, options in (
+        ("warm", "numpy_lockstep", 9, {}),
+        ("first time ever", "jax_vmap", 3, cold),
+    ):
+        pairs = [
+            (
+                rlcli(COMPARE, **once, **options).cpu_seconds,
+                rival(name, "cliff", 100, **once).cpu_seconds,
+            )
+            for _ in range(rounds)
+        ]
+        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+        show(f"compare, {what}", f"{ours:.2f} s", f"{ours / theirs:.2f}× one run of {name}")
+    imports = python("-c", "import numpy, typer, rich.table", repeats=9).cpu_seconds
     for line in ("--help", "show-path", "list runs"):
-        seconds = rlcli(line, repeats=9).seconds
+        seconds = rlcli(line, repeats=9).cpu_seconds
         show(line, f"{seconds:.2f} s", f"{seconds / imports:.2f}× importing NumPy, Typer and Rich")
 
 

@@ -66,13 +66,13 @@ def rival(name, *arguments, **options):
     return python(HERE / "rivals" / f"{name}.py", *arguments, **options)
 
 
-def call(work, repeats=REPEATS):
+def call(work, repeats=REPEATS, clock=time.perf_counter):
     """The quickest time of a call after one to warm up, and its result."""
     result, times = work(), []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         work()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return min(times), result
 
 

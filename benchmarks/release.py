@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -24,32 +25,50 @@ def checkout(release, scratch):
     return Path(scratch, "release")
 
 
-def ratio(line, trees, figure, rounds, cold=False):
+def ratio(line, trees, figure, rounds, before=lambda: None):
     """The median of this tree's figure over the other's. They run at once and share one core, so
     whatever else the machine does slows both alike."""
 
     def measure(number):
-        if cold:
-            shutil.rmtree(f"cache-{number}", ignore_errors=True)
         shutil.rmtree(f"run-{number}", ignore_errors=True)
         places = {"PYTHONPATH": str(trees[number]), "RLCLI_CACHE_DIR": f"cache-{number}"}
         command = "-m", "rlcli", *line.split(), "--out", f"run-{number}"
         return getattr(python(*command, one_core=True, repeats=1, **places), figure)
 
+    ratios = []
     with ThreadPoolExecutor(2) as threads:
-        pairs = [list(threads.map(measure, (0, 1))) for _ in range(rounds)]
-    return statistics.median(this / other for other, this in pairs)
+        for _ in range(rounds):
+            before()
+            other, this = threads.map(measure, (0, 1))
+            ratios.append(this / other)
+    return statistics.median(ratios)
+
+
+def empty_caches():
+    for cache in Path().glob("cache-*"):
+        shutil.rmtree(cache)
+
+
+def edit_plug_in():
+    source = (HERE.parent / "rlcli/agents/qlearning.py").read_text()
+    Path("mine.py").write_text(source.replace("0.0 if", f"{random.random()} if"))
 
 
 def side_by_side(*trees):
-    for what, rounds, cold in (("first time ever", 3, True), ("warm", 15, False)):
-        share = ratio(COMPARE, trees, "cpu_seconds", rounds, cold)
-        show(f"compare, {what}", f"{share:.2f}× the CPU time")
+    def show_time(what, line, *repeating):
+        show(what, f"{ratio(line, trees, 'cpu_seconds', *repeating):.2f}× the CPU time")
+
+    show_time("compare, first time ever", COMPARE, 3, empty_caches)
+    show_time("compare, warm", COMPARE, 15)
+    for name in ("expected-sarsa", "dyna-q"):
+        show_time(f"first use of {name}", f"train --env cliff --algorithm {name}", 1)
+    show_time(
+        "an edited plug-in", "train --env cliff --algorithm mine.py:QLearning", 3, edit_plug_in
+    )
     for name in SEEDS:
         show(name, f"{ratio(training(name), trees, 'steps_a_second', 3):.2f}× the steps a second")
     ratio(f"train --seeds 1 {write_map(10)}", trees, "cpu_seconds", 1)  # This compiles.
-    share = ratio(f"train --seeds 1 {write_map(1000)}", trees, "cpu_seconds", 1)
-    show("train, 1000×1000 map", f"{share:.2f}× the CPU time")
+    show_time("train, 1000×1000 map", f"train --seeds 1 {write_map(1000)}", 1)
 
 
 if __name__ == "__main__":

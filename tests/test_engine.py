@@ -55,6 +55,20 @@ def test_normal_draws_are_normal_in_every_layer_and_in_the_tails():
     assert abs(np.corrcoef(draws[1:], draws[:-1])[0, 1]) < 4 / np.sqrt(len(draws))
 
 
+def test_a_stream_is_splitmix64_as_in_the_first_release():
+    def scramble(z):
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        return z ^ z >> 31
+
+    stride, draws, rng = 0x9E3779B97F4A7C15, np.empty(300), Stream.new()
+    for seed in (7, 8):  # What the first seed leaves unused must not reach the second.
+        draw(rng, seed, 1, draws)
+        start = scramble(scramble(seed + stride) + 1)
+        bits = [scramble((start + n * stride) % 2**64) >> 11 for n in range(1, 301)]
+        assert (draws * 2**53).tolist() == bits
+
+
 def test_streams_are_uniform_and_unrelated_to_their_neighbours():
     draws = np.empty((20, 3, 5000))
     for seed, purpose in np.ndindex(20, 3):

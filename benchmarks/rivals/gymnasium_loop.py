@@ -9,7 +9,7 @@ from workload import EPSILON, MAX_STEPS, from_arguments, report
 work, seeds = from_arguments()
 env = gymnasium.make(work.env, max_episode_steps=MAX_STEPS)
 returns = np.zeros((seeds, work.episodes))
-steps, began = 0, time.perf_counter()
+steps, began = 0, time.process_time()
 for seed in range(seeds):
     rng = np.random.default_rng(seed)
     q = np.zeros((env.observation_space.n, env.action_space.n))
@@ -25,4 +25,4 @@ for seed in range(seeds):
             earned += reward
             steps += 1
         returns[seed, episode] = earned
-report(steps, time.perf_counter() - began, returns)
+report(steps, time.process_time() - began, returns)

@@ -21,7 +21,7 @@ members = [[a for a in range(n_actions) if mask >> a & 1] or [0] for mask in ran
 fair_pick = np.concatenate([np.resize(each, sides) for each in members])
 bit_values = (sides * 2.0 ** np.arange(n_actions)).astype(np.float32)
 
-began = time.perf_counter()
+began = time.process_time()
 rng = np.random.default_rng(0)
 q = np.zeros((n_actions, seeds * n_states), np.float32)
 flat_q, alpha = q.ravel(), np.float32(work.alpha)
@@ -59,4 +59,4 @@ while len(active):
     active, state, episode, earned, deadline = (
         a[going] for a in (active, state, episode, earned, deadline)
     )
-report(steps, time.perf_counter() - began, returns)
+report(steps, time.process_time() - began, returns)

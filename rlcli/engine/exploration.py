@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rlcli.engine.rates import Rate
 from rlcli.engine.streams import Stream
 from rlcli.engine.table import QTable
-from rlcli.jit import compiled
+from rlcli.jit import compiled, rarely
 
 # Each rule has `act(state)`, `expected(state)` for the mean value of what it would choose there,
 # and a `rate` that says how much it explores. Those that draw at random also have
@@ -25,7 +25,7 @@ class EpsilonGreedy(NamedTuple):
     rng: Stream
 
     def act(self, state: int) -> int:
-        if self.rng.uniform() < self.rate.use(state, 0):
+        if rarely(self.rng.uniform() < self.rate.use(state, 0)):
             return self.q.random(state, self.rng)
         return self.q.greedy(state, self.rng)
 

@@ -20,7 +20,7 @@ from rlcli.engine.exploration import Explorer
 from rlcli.engine.records import Records
 from rlcli.engine.streams import EXPLORATION, PLANNING, WORLD, Stream
 from rlcli.engine.table import QTable
-from rlcli.jit import index, kernel, stop_requested
+from rlcli.jit import index, kernel, rarely, stop_requested
 
 
 class Trial(NamedTuple):
@@ -80,7 +80,7 @@ def rollout(
                     if action == NOT_CHOSEN:
                         action = index(chooser.actor.act(seen))
                     outcome = world.step(state, action)
-                    if stop_requested(stop):
+                    if rarely(stop_requested(stop)):
                         return slot
                     steps += 1
                     visits[slot, q.row(seen)] += 1
@@ -108,7 +108,7 @@ def rollout(
                     totals.cut += not ended
                     records.add_episode(totals, earned, steps - began, q.tally)
                 now = steps if records.by_step else totals.episodes
-                while now == totals.due:
+                while rarely(now == totals.due):
                     if now == records.point_times[totals.points]:
                         records.add_point(slot, q.tally, readings)
                     else:

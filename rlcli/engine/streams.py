@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rlcli.engine.ziggurat import HEIGHTS, LAYERS, TAIL, WIDTHS
-from rlcli.jit import Record, compiled, index, inline, record, record_type
+from rlcli.jit import Record, index, inline, record, record_type, unchecked
 
 WORLD, EXPLORATION, PLANNING, EVALUATION = range(4)
 INSTANCE = 64  # and up: one for each array that a drawn problem asks for
 
-_STATE = record_type(counter=np.uint64, ready=float, seed=int)
+_AT_ONCE = 128
+_STATE = record_type(counter=np.uint64, seed=int, left=np.uint32, ready=(float, (_AT_ONCE,)))
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -22,7 +23,7 @@ def _scramble(z: np.uint64) -> np.uint64:
     return z ^ (z >> np.uint64(31))
 
 
-@compiled
+@unchecked
 class Stream(NamedTuple):
     """SplitMix64. A NumPy Generator would make the whole loop ten times slower."""
 
@@ -35,15 +36,23 @@ class Stream(NamedTuple):
     def seed(self, seed: int, purpose: int) -> None:
         self.state.seed = seed
         self.state.counter = _scramble(_scramble(np.uint64(seed) + _STRIDE) + np.uint64(purpose))
-        self.uniform()
+        self.state.left = 0
 
     def uniform(self) -> float:
-        """A number in [0, 1). It was made in advance, so a branch on it need not wait."""
+        """A number in [0, 1)."""
+        if self.state.left == 0:
+            self.refill()
+        self.state.left -= 1
+        return float(self.state.ready[self.state.left])
+
+    def refill(self) -> None:
+        """Numbers are quicker to make many at a time. They are used from the back."""
         state = self.state
-        ready = float(state.ready)
-        state.counter += _STRIDE
-        state.ready = np.int64(_scramble(state.counter) >> np.uint64(11)) * 2.0**-53
-        return ready
+        counter = state.counter = state.counter + np.uint64(_AT_ONCE) * _STRIDE
+        for place in range(_AT_ONCE):
+            state.ready[index(place)] = np.int64(_scramble(counter) >> np.uint64(11)) * 2.0**-53
+            counter -= _STRIDE
+        state.left = _AT_ONCE
 
     def below(self, count: int) -> int:
         """One of 0, 1, ..., count - 1."""

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rlcli.engine.rates import Counted, Rate
 from rlcli.engine.streams import Stream
-from rlcli.jit import Record, index, plain, record, record_type, unchecked
+from rlcli.jit import Record, index, plain, rarely, record, record_type, unchecked
 
 # A row's first best action, its value, and a ceiling on the values of the other actions.
 TOP = record_type(value=float, rival=float, action=np.uint32)
@@ -86,7 +86,7 @@ class QTable(NamedTuple):
         """A best action, with ties broken at random."""
         top = self.top[state]
         choice = index(top.action)
-        if top.rival == top.value:
+        if rarely(top.rival == top.value):
             ties = 0
             for action in range(self.cells.shape[1]):
                 ties += self.cells[state, action] == top.value
