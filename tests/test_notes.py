@@ -55,6 +55,15 @@ def test_a_fault_gets_its_note_and_the_advice_helps(kind, config):
     assert mean(better, "greedy_success") > mean(run, "greedy_success") + 0.1
 
 
+@pytest.mark.parametrize(
+    "config", [{"episodes": 20}, {"algorithm": "sarsa", "alpha": 0.9}], ids=["too short", "noisy"]
+)
+def test_the_advice_on_loops_mends_either_cause(config):
+    config = {"env": "cliff", "seeds": 10, **config}
+    (note,) = (note for note in rlcli.train(config).summary["notes"] if note["kind"] == "loops")
+    assert mean(rlcli.train(config, **note["try"]), "greedy_success") >= 0.9
+
+
 def test_diverged_seeds_are_named_and_kept_and_the_advice_helps():
     algorithm = {"name": "td-lambda", "lambda": 0.9, "traces": "accumulating"}
     config = {"env": "random-walk-19", "algorithm": algorithm, "alpha": 1, "seeds": 10}

@@ -71,14 +71,17 @@ def _loops(evidence: Evidence) -> Note | None:
     excess = unfinished - 2 * (evidence.facts.optimum or {}).get("unfinished", 0)
     if np.maximum(excess, 0).mean() < 0.05:
         return None
-    circles = (
-        f"The greedy policy goes round in circles in {evidence.seeds(int((excess > 0.05).sum()))}"
-    )
+    policy = "Its own policy" if evidence.run.has("policies") else "The greedy policy"
+    circles = f"{policy} goes round in circles in {evidence.seeds(int((excess > 0.05).sum()))}"
     if not (alpha := evidence.first_alpha):
         return new_note("loops", f"{circles}.", **evidence.longer(4))
     settle = {"schedule": "linear", "start": alpha, "end": round(alpha / 10, 12), "fraction": 1}
-    message = f"{circles}: some values are still too noisy or too rarely updated. Let them settle."
-    return new_note("loops", message, alpha=settle, **evidence.longer(4))
+    message = (
+        f"{circles}: some values are still too noisy or too rarely updated. Make both changes to "
+        "let them settle."
+    )
+    # A falling α calms noise but slows learning, so the budget must more than make up for it.
+    return new_note("loops", message, alpha=settle, **evidence.longer(10))
 
 
 def _still_improving(evidence: Evidence) -> Note | None:
