@@ -83,6 +83,7 @@ def test_curves_that_were_never_recorded_are_absent():
 def test_an_unfinished_run_gives_its_seeds_and_the_way_to_train_it_anew(cli):
     run = rlcli.load_run("runs/unfinished", unfinished=True)
     assert 0 < len(run.seeds) == len(run.q_tables) == len(run.returns) < len(run.done)
+    assert "Finish it with rlcli 0.1.0," in cli("report", "runs/unfinished").said
     assert (
         "rlcli train runs/unfinished/config.yaml"
         in cli("train", "--resume", "runs/unfinished").said

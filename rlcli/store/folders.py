@@ -15,6 +15,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from rlcli import __version__
 from rlcli.errors import InputError, logger
 from rlcli.formats.files import sync, write_atomically
 from rlcli.store import migration
@@ -244,7 +245,9 @@ def open_finished(folder: Path, manifest: Manifest) -> Any:
 def _how_to_finish(folder: Path, manifest: Manifest) -> str:
     if manifest["kind"] == "fit":
         return "Fit the log again."
-    return f"Finish it with: {resume_command(folder, manifest['kind'])}"
+    began = manifest.get("versions", {}).get("rlcli", __version__)  # A group has none of its own.
+    version = "" if began == __version__ else f" rlcli {began}, as no other version can"
+    return f"Finish it with{version}: {resume_command(folder, manifest['kind'])}"
 
 
 def sizes_of(folder: Path, names: Iterable[str]) -> dict[str, int]:
