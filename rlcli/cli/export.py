@@ -11,7 +11,8 @@ def export(
     run: options.SavedRun = None,
     *,
     format: Annotated[
-        str, typer.Option("--as", metavar="FORMAT", help="csv, policy, episodes, log or hf.")
+        str,
+        typer.Option("--as", metavar="FORMAT", help="csv, policy, episodes, curves, log or hf."),
     ],
     out: options.OutFile = None,
     seed: options.Seed = None,
