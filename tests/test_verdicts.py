@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import rlcli
+from rlcli.analysis.curves import useful_range
+from rlcli.analysis.layout import Slicing
+from rlcli.views.report.figures import plate
 
 LONG_LINE = {"map": ["S" + "." * 320 + "G"]}
 
@@ -56,6 +59,47 @@ def test_headings_give_the_true_number_of_last_episodes(cli, budget, last):
     few = "--env", "cliff", "--episodes", budget, "--seeds", 2
     assert f"return, last {last} " in cli("train", *few).said
     assert f"(last {last} episodes," in cli("compare", "qlearning", "sarsa", *few).said
+
+
+def test_a_run_that_finished_no_episode_is_not_said_to_have_a_last_0(cli):
+    endless = "--env", "forest", "--steps", 5000, "--max-steps", 9000, "--seeds", 10
+    assert "return, unfinished " in cli("train", *endless).said
+    assert "Total reward while learning" in cli("compare", "qlearning", "sarsa", *endless).said
+
+
+def test_seeds_that_never_find_the_goal_do_not_hide_who_finds_it_more_often():
+    both = rlcli.compare(*planning(0, 20), env="dyna-maze", steps=1200, seeds=30)
+    assert all((run.scores["episodes"] == 0).any() for run in both.runs)
+    assert both.summary["verdict_on"]["learning"] == "total_reward"
+    assert "planning_steps=20 does better" in both.summary["verdict"]["learning"]
+
+
+def test_a_policy_of_chances_is_not_called_greedy(cli):
+    said = cli("compare", "qlearning", "reinforce", "--env", "gridworld", "--seeds", 2).said
+    assert "Return of the policy afterwards" in said
+    assert "greedily" not in said
+
+
+def test_a_curve_says_when_some_seeds_have_no_value(cli):
+    few = "--env", "windy", "--algorithm", "sarsa", "--seeds", 10
+    said = cli("train", *few, "--curve", "value_gap").said
+    run = rlcli.load_run()
+    ending = np.isfinite(run.curve("value_gap").values).sum(axis=0)
+    fewest = ending[ending > 0].min()
+    assert f"only {fewest} of 10 seeds" in said
+    assert f"rest on {fewest}" in plate(run, "value-gap", Slicing()).figure.axes[0].get_title(
+        "left"
+    )
+
+
+def test_compared_curves_share_a_scale(cli):
+    few = "--env", "cliff", "--seeds", 2, "--curve", "regret"
+    charts = cli("compare", "qlearning", "sarsa", *few).said.split(": Regret")[1:]
+    assert len({chart.split("┤")[0].strip() for chart in charts}) == 1
+
+
+def test_rounding_is_not_drawn_as_a_change():
+    assert useful_range([np.array([87.0, 87 + 1e-13, 87.0])], []) == pytest.approx((86, 88))
 
 
 def test_training_from_different_starts_is_pointed_out():

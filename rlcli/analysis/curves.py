@@ -1,5 +1,6 @@
 """Which of a run's curves to show, and over how many seeds."""
 
+import math
 from functools import cache, cached_property
 
 import numpy as np
@@ -80,9 +81,16 @@ class Curves:
             return len(a) == len(b) > 2 and bool(abs(np.corrcoef(a, b)[0, 1]) > 0.9999)
 
 
+def fewest_seeds(curve: Curve) -> int | None:
+    """The fewest that a point is the mean of. None if each point that is drawn has them all."""
+    counts = (~np.isnan(curve.values)).sum(axis=0)
+    short = counts[(counts > 0) & (counts < len(curve.values))]
+    return int(short.min()) if short.size else None
+
+
 def is_flat(curve: Curve) -> bool:
     known = curve.values[~np.isnan(curve.values)]
-    return not known.size or bool(known.min() == known.max())
+    return not known.size or _alike(known.min(), known.max())
 
 
 def useful_range(curves: list[Floats], also: list[float]) -> tuple[float, float]:
@@ -94,4 +102,9 @@ def useful_range(curves: list[Floats], also: list[float]) -> tuple[float, float]
     later = np.concatenate([*(curve[len(curve) // 8 :] for curve in known), also])
     reach = max(1.5 * np.ptp(later), abs(np.median(later))) or np.inf
     low, high = max(every.min(), later.min() - reach), min(every.max(), later.max() + reach)
-    return (float(low), float(high)) if low < high else (float(low) - 1, float(high) + 1)
+    return (float(low) - 1, float(high) + 1) if _alike(low, high) else (float(low), float(high))
+
+
+def _alike(low: float, high: float) -> bool:
+    """Exact scores of equally good policies can differ by rounding."""
+    return math.isclose(low, high, rel_tol=1e-9)

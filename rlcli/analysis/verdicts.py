@@ -18,13 +18,13 @@ _HEADLINES: dict[Stage, str] = {
 _UNDER_AVERAGE: dict[Stage, str] = {"learning": "train_gain", "greedy": "greedy_gain"}
 _OPENINGS = {
     "train_gain": "While learning, on reward a step",
-    "greedy_gain": "Acting greedily afterwards, on reward a step",
+    "greedy_gain": "{afterwards}, on reward a step",
     "final_return": "While learning",
     "train_return": "While learning, over all episodes",
     "total_reward": "While learning, on total reward",
     "steps": "While learning, on the steps that it took",
-    "greedy_return": "Acting greedily afterwards",
-    "value_gap": "Acting greedily afterwards, on the value gap",
+    "greedy_return": "{afterwards}",
+    "value_gap": "{afterwards}, on the value gap",
     "rms_error": "On RMS error",
 }
 
@@ -38,6 +38,11 @@ def stages(run: Run) -> tuple[Stage, ...]:
 def taking_part(stage: Stage, runs: list[Run]) -> list[Run]:
     """A solver earns nothing while learning."""
     return [run for run in runs if not (run.solves and stage == "learning")]
+
+
+def are_greedy(runs: list[Run]) -> bool:
+    """Whether each is scored on its best actions, and none on an agent's own policy."""
+    return all(run.solves or not run.has("policies") for run in runs)
 
 
 def headline(stage: Stage, run: Run) -> str:
@@ -74,11 +79,17 @@ def _mean(run: Run, metric: str) -> float:
 
 
 def _saturated(metric: str, runs: list[Run]) -> bool:
-    """Whether most seeds of every run have one best score, and the rest are next to it."""
+    """Whether the runs agree seed for seed, or nearly all their seeds have one best score."""
     sign = 1 if runs[0].declared[metric].higher_is_better else -1
     columns = [sign * run.scores[metric] for run in runs]
     if any(np.isnan(column).any() for column in columns):
         return False
+    if len(runs) > 1 and all(np.array_equal(column, columns[0]) for column in columns):
+        return True
+    if metric == "final_return":  # A seed that finished no episode shows nothing of what one pays.
+        columns = [sign * run.scores[metric][run.scores["episodes"] > 0] for run in runs]
+        if not all(map(len, columns)):
+            return True
     top = max(column.max() for column in columns)
     return all(
         np.isclose(np.median(column), top, 1e-9, 0) and np.isclose(column.mean(), top, 0.01, 0)
@@ -103,7 +114,8 @@ def verdict(metric: str, runs: list[Run], gaps: list[PairDifference]) -> str:
     finding = _finding(best_of(runs, metric).label, gaps)
     if all(run.solves for run in runs):
         finding = finding.removesuffix(" in every seed")
-    return f"{_OPENINGS[metric]}, {finding}."
+    afterwards = "Acting greedily afterwards" if are_greedy(runs) else "After learning"
+    return f"{_OPENINGS[metric].format(afterwards=afterwards)}, {finding}."
 
 
 def _finding(best: str, gaps: list[PairDifference]) -> str:

@@ -87,7 +87,7 @@ def _falls_short(stats: Description, of: float | None) -> bool:
     return at_most is not None and of is not None and bool(at_most < of - 0.1 * abs(of))
 
 
-def cautions(summary: Scored) -> list[str]:
+def cautions(summary: Scored, with_medians: bool = True) -> list[str]:
     """Where a mean and its interval should not be taken at face value."""
     seeds = summary["seeds"]
     if "solution" in summary:
@@ -104,4 +104,4 @@ def cautions(summary: Scored) -> list[str]:
         and not stats["all_agree"]
         and stats["median"] is not None
     )
-    return [f"With only {seeds} seeds, intervals are rough.{medians}"]
+    return [f"With only {seeds} seeds, intervals are rough.{medians * with_medians}"]

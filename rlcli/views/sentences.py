@@ -102,8 +102,8 @@ def remarks_on_evaluation(summary: EvaluationSummary) -> list[str]:
     return remarks + (cautions(summary) if summary["seeds"] > 1 else [])
 
 
-def cautions_on(runs: list[Run]) -> list[str]:
-    said = _with_owners({run.label: cautions(run.summary) for run in runs})
+def cautions_on(runs: list[Run], with_medians: bool = True) -> list[str]:
+    said = _with_owners({run.label: cautions(run.summary, with_medians) for run in runs})
     return [f"{owners}: {caution}" if owners else caution for owners, caution in said]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from rlcli.analysis.statistics import is_clear
-from rlcli.analysis.verdicts import best_of, headline, stages, taking_part
+from rlcli.analysis.verdicts import are_greedy, best_of, headline, stages, taking_part
 from rlcli.scoring.metrics import METRICS, with_own
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.scoring.metrics.returns import FINAL_EPISODES
@@ -20,14 +20,14 @@ from rlcli.wording import NONE, brief, number
 _STATISTICS = ["mean", "variance", "95% interval"]
 _BASELINES = ("optimal", "random")
 _TITLES = {
-    "final_return": "Return while learning (last {last} episodes, exploring)",
+    "final_return": "Return while learning ({last} episodes, exploring)",
     "train_return": "Return while learning (all episodes, exploring)",
     "train_gain": "Reward a step while learning (exploring)",
-    "greedy_gain": "Reward a step of the greedy policy afterwards ({how})",
+    "greedy_gain": "Reward a step of the {policy} afterwards ({how})",
     "total_reward": "Total reward while learning",
     "steps": "Steps taken while learning (every episode earns about the same)",
-    "greedy_return": "Return of the greedy policy afterwards ({how})",
-    "value_gap": "Value gap of the greedy policy afterwards (its return is about the same)",
+    "greedy_return": "Return of the {policy} afterwards ({how})",
+    "value_gap": "Value gap of the {policy} afterwards (its return is about the same)",
     "rms_error": "RMS error of the learned values",
 }
 _BESIDE = {"failures": "failures in all", "greedy_success": "success"}
@@ -80,7 +80,7 @@ def statistics(metric: Metric, stats: Description | None) -> list[str]:
 
 
 def last_episodes(*summaries: Scored) -> str:
-    """How many episodes `final_return` is the mean of."""
+    """Which episodes `final_return` is the mean of."""
     counts = set()
     for summary in summaries:
         if stats := summary["metrics"].get("episodes"):
@@ -88,7 +88,9 @@ def last_episodes(*summaries: Scored) -> str:
         else:
             counts |= {summary["settings"].get("episodes", n) for n in (0, FINAL_EPISODES)}
     fewest, most = (int(min(pick(counts), FINAL_EPISODES)) for pick in (min, max))
-    return str(most) if fewest == most else f"≤{most}"
+    if not most:
+        return "unfinished"
+    return f"last {most}" if fewest == most else f"last ≤{most}"
 
 
 def policy_name(run: Run) -> str:
@@ -168,11 +170,13 @@ def seeds_sheet(scores: NDArray[Any], metrics: Metrics) -> Sheet:
 def comparison_sheets(group: Group) -> list[tuple[str, Sheet]]:
     """Each stage's scores under a title, then its differences under none."""
     summary, titled = group.summary, []
+    policy = "greedy policy" if are_greedy(group.runs) else "policy"
     for stage in stages(group.runs[0]):
         runs = [run.summary for run in taking_part(stage, group.runs)]
         name = summary["verdict_on"].get(stage, headline(stage, group.runs[0]))
         if runs and all(run["metrics"].get(name) for run in runs):
-            title = _TITLES[name].format(how=how_scored(runs[0]), last=last_episodes(*runs))
+            how, last = how_scored(runs[0]), last_episodes(*runs)
+            title = _TITLES[name].format(policy=policy, how=how, last=last)
             titled.append((title, _side_by_side(runs, METRICS[name])))
         if stage in summary["verdict"]:
             titled.append(("", _differences_sheet(group, name)))

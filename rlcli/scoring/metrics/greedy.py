@@ -30,7 +30,8 @@ def _gap_cost(history: History) -> float:
 _GAP = CurveKind(
     "value_gap",
     "Value gap",
-    "The optimal value less that of the policy at each checkpoint, from the start, exactly.",
+    "The optimal value less that of the policy at each checkpoint, from the start, exactly. At "
+    "γ 1, a policy that may never end has none.",
     _gap_curve,
     _gap_cost,
 )

@@ -43,7 +43,7 @@ def train_return(seeds: Trained) -> Floats:
     return _mean_of_latest(seeds.history, seeds.history.totals["episodes"])
 
 
-@metric("return, last {last}", "learning")
+@metric("return, {last}", "learning")
 def final_return(seeds: Trained) -> Floats:
     """The mean return of the last 100 training episodes, or of all if there are fewer."""
     counts = np.minimum(seeds.history.totals["episodes"], FINAL_EPISODES)

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from rlcli.analysis.curves import Curves, useful_range
+from rlcli.analysis.curves import Curves, fewest_seeds, useful_range
 from rlcli.analysis.statistics import band
 from rlcli.errors import InputError
 from rlcli.formats.spreadsheet import guard
@@ -146,7 +146,10 @@ def _seeds_in_words(lines: list[_Line], has_bands: bool) -> str:
     if counts == [(1, 1)]:
         return "One seed, so no interval"
     seeds = " or ".join(style.seeds_drawn(*count) for count in counts)
-    return f"Mean of {seeds}" + ", with 95% interval" * has_bands
+    words = f"Mean of {seeds}" + ", with 95% interval" * has_bands
+    if short := [fewest for line in lines if (fewest := fewest_seeds(line.curve))]:
+        words += f". Seeds with no value are left out: some points rest on {min(short):,}"
+    return words
 
 
 def _rows(lines: list[_Line]) -> Iterator[Sequence[object]]:

@@ -131,7 +131,8 @@ def _add_run(found: Findings, run: Run) -> None:
 def _add_comparison(found: Findings, group: Group) -> None:
     found.verdicts += group.summary["verdict"].values()
     found.tables += sheets.comparison_sheets(group)
-    found.remarks += [*sentences.own_settings(group), *sentences.cautions_on(group.runs)]
+    found.remarks += sentences.own_settings(group)
+    found.remarks += sentences.cautions_on(group.runs, with_medians=False)
     _add_what_was_learned(found, group.runs)
     found.appendix += [(run.label, _metrics(run)) for run in group.runs]
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from rlcli.analysis.curves import MOST_SEEDS
-from rlcli.analysis.verdicts import headline, stages
+from rlcli.analysis.verdicts import are_greedy, headline, stages
 from rlcli.formats.spreadsheet import guard
 from rlcli.store.run import Run
 from rlcli.views.report import style
@@ -16,7 +16,7 @@ from rlcli.views.sheets import how_scored, last_episodes
 
 # For each metric: the title of its panel, and its axis.
 _PANELS = {
-    "final_return": ("While learning (exploring)", "Mean return of the last {} episodes"),
+    "final_return": ("While learning (exploring)", "Mean return of the {} episodes"),
     "greedy_return": ("{policy} afterwards ({scored})", "Expected return"),
     "train_gain": ("While learning (exploring)", "Reward a step"),
     "greedy_gain": ("{policy} afterwards ({scored})", "Reward a step in the long run"),
@@ -30,7 +30,7 @@ def spread_plate(runs: list[Run]) -> Plate:
     metrics = [headline(stage, runs[0]) for stage in stages(runs[0])]
     figure, panels = style.panels(len(metrics), 0.9 + 0.55 * len(runs), abreast=2)
     scored = " or ".join(sorted({how_scored(run.summary) for run in runs}))
-    policy = "Policy" if any(run.has("policies") for run in runs) else "Greedy policy"
+    policy = "Greedy policy" if are_greedy(runs) else "Policy"
     last = last_episodes(*(run.summary for run in runs))
     for axes, metric in zip(panels, metrics, strict=True):
         for place, run in enumerate(runs):

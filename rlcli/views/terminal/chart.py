@@ -15,9 +15,10 @@ _HEIGHT = 8
 _MARGIN = 10  # for the axis, and the word beside the optimum
 
 
-def chart(curve: Curve, end: int, width: int) -> list[Text]:
-    optimum = [] if curve.optimum is None else [curve.optimum]
-    spans = (end, *useful_range([curve.mean], optimum))
+def chart(curve: Curve, end: int, width: int, among: list[Curve]) -> list[Text]:
+    """On a scale that suits all the curves that it is `among`."""
+    optima = [each.optimum for each in among if each.optimum is not None]
+    spans = (end, *useful_range([each.mean for each in among], optima))
     return _chart(curve.time, curve.mean, spans, f"{curve.unit} {end:,}", width, curve.optimum)
 
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rlcli.analysis.curves import curve_to_show, main_curve
+from rlcli.analysis.curves import curve_to_show, fewest_seeds, main_curve
 from rlcli.analysis.seed_view import SeedView
+from rlcli.scoring.history import Curve
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
 from rlcli.store.summaries import EvaluationSummary, Scored
@@ -34,8 +35,7 @@ def show_result(result: Run | Group, then: str | None = None, curve: str | None 
     if isinstance(result, Group):
         _show_work(result)
     if curve and isinstance(result, Group):
-        for run in result.featured:
-            _show_curve(run, curve, f"{run.label}: ")
+        _show_curves(result.featured, curve, named=True)
     _show_notes(result)
     say()
     labelled("Saved", str(result.path))
@@ -62,22 +62,33 @@ def _show_run(run: Run, curve: str | None) -> None:
         say()
         table(values)
     if curve or not run.solves:
-        _show_curve(run, curve)
+        _show_curves([run], curve or main_curve(run)[0])
     _paragraph(sentences.remarks_on(run))
 
 
-def _show_curve(run: Run, name: str | None, whose: str = "") -> None:
-    name, curve = (name, curve_to_show(run, name)) if name else main_curve(run)
-    if curve is None:
-        others = [each for each, kind in run.curve_kinds.items() if kind.of(run.history(1))]
-        say(f"\n{whose}There is no {name} curve. There are: {', '.join(others)}.", "yellow")
-        return
-    end = run.clock.total if curve.unit == run.clock.unit else int(curve.time[-1])
-    if lines := chart(curve, end, width()):
-        some = f", first {len(curve.values):,} seeds" if len(curve.values) < len(run.scores) else ""
-        title = curve.axis if curve.axis == "Reward per step" else run.curve_kinds[name].title
-        say(f"\n{whose}{title}{some}", "bold")
-        show(*lines)
+def _show_curves(runs: list[Run], name: str, named: bool = False) -> None:
+    """Those on one environment share a scale, so that they can be compared by eye."""
+    curves = [(run, curve_to_show(run, name)) for run in runs]
+    for run, curve in curves:
+        whose = f"{run.label}: " if named else ""
+        if curve is None:
+            others = [each for each, kind in run.curve_kinds.items() if kind.of(run.history(1))]
+            say(f"\n{whose}There is no {name} curve. There are: {', '.join(others)}.", "yellow")
+            continue
+        among = [each for other, each in curves if each and other.fingerprint == run.fingerprint]
+        end = run.clock.total if curve.unit == run.clock.unit else int(curve.time[-1])
+        if lines := chart(curve, end, width(), among):
+            say(f"\n{whose}{_curve_title(run, name, curve)}", "bold")
+            show(*lines)
+
+
+def _curve_title(run: Run, name: str, curve: Curve) -> str:
+    title = curve.axis if curve.axis == "Reward per step" else run.curve_kinds[name].title
+    if len(curve.values) < len(run.scores):
+        title += f", first {len(curve.values):,} seeds"
+    if fewest := fewest_seeds(curve):
+        title += f" (at some points only {fewest:,} of {len(curve.values):,} seeds have one)"
+    return title
 
 
 def _show_scores(summary: Scored, scores: NDArray[Any], policy: str) -> None:
@@ -116,7 +127,7 @@ def _show_comparison(group: Group) -> None:
     say()
     for verdict in group.summary["verdict"].values():
         say(verdict, "bold")
-    for caution in sentences.cautions_on(runs):
+    for caution in sentences.cautions_on(runs, with_medians=False):  # The tables have them.
         say(caution)
 
 
