@@ -17,21 +17,9 @@ from pydantic import (
 from rlcli import limits
 from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.options import Count, Flag, Number, Positive, Probability, is_path
-from rlcli.schedules import Schedule, Strict, highest
+from rlcli.schedules import AboveZero, Chance, Schedule, StepSize, Strict
 
 DEFAULT_EPSILON = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.5}
-
-
-def _at_most_one(schedule: Schedule) -> Schedule:
-    if highest(schedule) > 1:
-        raise ValueError(f"should be from 0 to 1, not {highest(schedule):g}")
-    return schedule
-
-
-def _not_zero(schedule: Schedule) -> Schedule:
-    if highest(schedule) == 0:
-        raise ValueError("should be above 0")
-    return schedule
 
 
 def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -67,7 +55,7 @@ States = Annotated[Annotated[list[Any], Field(min_length=1)] | None, BeforeValid
 
 class Exploration(Strict):
     name: Literal["epsilon-greedy", "softmax", "ucb"] = "epsilon-greedy"
-    temperature: Annotated[Schedule, AfterValidator(_not_zero)] | None = None
+    temperature: AboveZero | None = None
     c: Schedule | None = None
 
     @model_validator(mode="before")
@@ -109,14 +97,12 @@ class Config(Strict):
         description="A built-in, a Gymnasium id, ./file.py:Class, a map or a model file."
     )
     algorithm: Choice = Field({"name": "qlearning"}, description="A built-in, or ./file.py:Class.")
-    alpha: Annotated[Schedule, AfterValidator(_at_most_one), AfterValidator(_not_zero)] = Field(
-        0.1, description="The step size: a number or a schedule."
-    )
+    alpha: StepSize = Field(0.1, description="The step size: a number or a schedule.")
     gamma: Probability = Field(0.99, description="The discount.")
     objective: Literal["discounted", "average"] | None = Field(
         None, description="What to maximise: the discounted return, or the average reward a step."
     )
-    epsilon: Annotated[Schedule, AfterValidator(_at_most_one)] = Field(
+    epsilon: Chance = Field(
         cast(Any, DEFAULT_EPSILON),
         validate_default=True,
         description="The chance of a random action: a number or a schedule.",
