@@ -126,7 +126,9 @@ def _undiscounted(mdp: MDP, dynamics: Dynamics, method: Method, tolerance: float
     def iterate(resting: Dynamics) -> tuple[Iteration, list[str]]:
         # A free cycle would keep any value that starts too high, unless nothing pays.
         lowest = min(0.0, float(resting.reward[resting.reward > -np.inf].min())) * 10 * mdp.n_states
-        lowest = 0.0 if method == "value" and resting.reward.max() <= 0 else lowest
+        if method == "value" and lowest:
+            from_zero = resting.reward.max() <= 0 or undiscounted.going_on_costs(resting)
+            lowest = 0.0 if from_zero else lowest
         values = np.where(resting.reward[:, -1] == 0, 0.0, lowest)
         run = Iteration(resting, 1.0, tolerance, values, resting.reward.argmax(axis=1))
         used = _sweep(run, method, in_place=method != "value")

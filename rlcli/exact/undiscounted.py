@@ -46,6 +46,17 @@ def free_forever(dynamics: Dynamics) -> Flags:
         free = staying
 
 
+def going_on_costs(dynamics: Dynamics) -> bool:
+    """Whether each step of an endless episode has a cost. Sweeps then converge from any values."""
+    endless = (dynamics.reward > -np.inf) & ~graph.may_end(dynamics)
+    while (dynamics.reward[endless] >= 0).any():
+        staying = endless & (graph.mean_next(dynamics, ~endless.any(axis=1)) == 0)
+        if (staying == endless).all():
+            return False
+        endless = staying
+    return True
+
+
 def without_traps(dynamics: Dynamics) -> tuple[Dynamics, Flags]:
     """Forbid actions that risk never ending. States where all do are returned, and rest."""
     safe, steps = graph.sure_to_end(dynamics, dynamics.reward > -np.inf)
