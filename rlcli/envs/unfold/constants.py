@@ -163,7 +163,8 @@ class Constants:
             return (each for each in value if type(each) not in ATOMS)
         if cls is np.ndarray:
             self._watch_contents(path, value.tobytes, 8 + value.nbytes // 200)
-            return [value.base, *(value.flat if value.dtype == object else ())]
+            base = None if type(value.base) is memoryview else value.base  # as after a pickle
+            return [base, *(value.flat if value.dtype == object else ())]
         if issubclass(cls, ModuleType | Enum | np.generic | bool):
             return ()
         if issubclass(cls, type):
