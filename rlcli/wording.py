@@ -56,7 +56,8 @@ def brief(value: Any) -> str:
         if value["schedule"] == "visits":
             n0 = value.get("n0", 1)
             divisor = "n" if n0 == 1 else f"(1+visits/{n0:g})"
-            return f"{start:g}/{divisor}^{value.get('power', 1):g}"
+            power = value.get("power", 1)
+            return f"{start:g}/{divisor}" + ("" if power == 1 else f"^{power:g}")
         pace = [words.format(value[key]) for key, words in _PACES.items() if key in value]
         return " ".join([f"{start:g}→{end:g}", *pace])
     if isinstance(value, dict):

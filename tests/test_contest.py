@@ -131,7 +131,7 @@ def test_equal_algorithms_are_not_told_apart(cli):
     """Without a next state to look at, SARSA is Q-learning."""
     grid = "sweep={algorithm: [qlearning, sarsa], env.arms: [2, 5]}"
     said = cli("sweep", "--env", "bandit", "--episodes", 30, "--set", grid).said
-    assert "Overall, there is no clear difference." in said
+    assert "Overall, they score the same." in said
     assert "bandit arms 5" in said
 
 

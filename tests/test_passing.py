@@ -82,6 +82,20 @@ def test_a_run_is_scored_and_trained_again_without_the_object(given, best, noteb
     assert cli("show-path", "moved").status == 0
 
 
+def test_a_class_that_reads_a_global_array_unfolds(notebook):
+    notebook["PRIZES"] = np.array([0.0, 0.0, 7.0])
+    exec(CELL.replace("PRIZE * (self.at == 2)", "PRIZES[self.at]"), notebook)
+    assert rlcli.solve(env=notebook["Walk"], gamma=1).start_value == pytest.approx(3)
+
+
+def test_a_class_that_does_not_unfold_is_called_by_its_name_and_says_why(notebook):
+    exec(CELL.replace("- self.cost", "- self.rng.normal()"), notebook)
+    with pytest.raises(rlcli.InputError, match=r"^Walk cannot be solved"):
+        rlcli.solve(env=notebook["Walk"])
+    with pytest.raises(rlcli.InputError, match=r"no exact model: .*normal"):
+        rlcli.sweep(env=notebook["Walk"], sweep={"alpha": [0.1, 0.5]}, select="q_rms_error")
+
+
 def test_an_instance_is_left_alone_and_each_seed_has_its_own_draws(notebook):
     env = notebook["Walk"]()
     before = env.rng.bit_generator.state

@@ -144,7 +144,30 @@ def test_the_assignment_is_one_config_and_one_report(cli, configs):
     assert (frame.seconds > 0).all()
     assert frame[frame.run == "qlearning"].steps.min() >= 50
     assert sweep.to_frame("env-2-cells-convergence").run.nunique() == 8
+    convergence = sweep.plot("env-2-cells-convergence")
+    assert "size 20" in convergence.get_suptitle()
+    by_value, by_policy = ([line.get_color() for line in convergence.axes[n].lines] for n in (0, 1))
+    assert by_value == by_policy
+    # At γ 0.8 the far goal is worth 3e-9, so a policy that never arrives has no value gap to show.
+    assert sweep.plot("env-2-work").axes[-1].get_title("left") == "Return of the final policy"
     assert "What each took on" in sweep._repr_html_()
+
+
+@pytest.mark.parametrize("algorithms", ["value-iteration", "value-iteration, policy-iteration"])
+def test_a_sweep_of_solvers_alone_speaks_of_no_seeds(cli, algorithms):
+    grid = f"sweep={{algorithm: [{algorithms}], gamma: [0.9, 0.99]}}"
+    said = cli("sweep", "--env", "frozenlake", "--set", grid, "--out", "solvers").said
+    for words in (said, rlcli.load_run("solvers")._repr_html_()):
+        assert "seed" not in words
+        assert "no clear difference" not in words
+        assert "does not discount" in words
+
+
+def test_each_environment_of_a_sweep_is_named(cli):
+    grid = "sweep={env.slip: [0, 0.1], gamma: [0.9, 0.99]}"
+    said = cli("sweep", "--env", "cliff", "--algorithm", "value-iteration", "--set", grid).said
+    assert "Mean greedy_return on cliff slip 0.1" in said
+    assert "What each took on cliff slip 0.1" in said
 
 
 def test_a_solver_has_one_cell_for_all_the_settings_of_learners():
@@ -171,3 +194,21 @@ def test_a_solution_starts_a_learner_at_the_optimum():
     rlcli.solve(env="cliff", out="best")
     run = rlcli.train(env="cliff", initial_q="best", epsilon=0, episodes=3, seeds=2)
     assert np.all(run.returns == -13)
+
+
+def test_value_iteration_at_gamma_1_sweeps_from_zero(configs):
+    grid = rlcli.solve(configs / "problems" / "four-by-three.yaml", method="value")
+    first = grid.to_frame("values-by-round").query("run == 'sweep 1'").set_index("state").value
+    assert first[[0, 2, 8]].tolist() == pytest.approx([-0.04, 0.8 - 0.2 * 0.04, -0.04])
+    assert rlcli.solve(env="blackjack", method="value").summary["residuals"][0] <= 1
+
+
+def test_value_iteration_keeps_no_hope_that_a_free_cycle_would_hold():
+    moves = {0: [(1, 0, 0), (1, 1, 1)], 1: [(1, 2, -1)] * 2, 2: [(1, 2, -1, True)] * 2}
+    model = rlcli.model(start=0, actions=[0, 1], transitions=lambda s, a: [moves[s][a]])
+    assert rlcli.solve(env=model, gamma=1, method="value").start_value == 0
+
+
+def test_a_start_of_many_states_is_called_a_mean(cli):
+    assert "(the mean over 99 starts)" in cli("solve", "--env", "gambler", "--out", "best").said
+    assert "(the mean over 99 starts)" in rlcli.load_run("best")._repr_html_()

@@ -55,6 +55,11 @@ def test_the_axes_can_be_swapped_or_cut_down_to_a_line(blackjack):
     assert line.get_ydata()[20 - 4] == pytest.approx(0.435, abs=1e-3)
 
 
+def test_a_python_range_leaves_out_its_end(blackjack):
+    hard = blackjack.plot("policy", fix={"total": range(12, 21)}).axes[0]
+    assert ticks(hard.yaxis) == [str(total) for total in range(12, 21)]
+
+
 def test_the_gambler_gets_a_line_and_a_dot_for_each_tie():
     solution = rlcli.solve(env="gambler")
     values = dict(solution.plot("values").axes[0].lines[0].get_xydata())

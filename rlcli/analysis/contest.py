@@ -1,7 +1,6 @@
 """A sweep over algorithms: each at its own best, set against the others on fresh seeds."""
 
 from itertools import combinations
-from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -14,7 +13,7 @@ from rlcli.mdp.model import Floats
 from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run
 from rlcli.store.summaries import Cell, Difference, Finalist, GroupSummary, Overall, Score, Standing
-from rlcli.wording import brief, env_title
+from rlcli.wording import brief
 
 NAMING = ("algorithm", "algorithm.name")
 # The metrics that a fixed policy has too, each with the score that is the same thing for it.
@@ -66,8 +65,7 @@ def summarise(sweep: GroupSummary, field: list[Entrant], reruns: list[Run]) -> G
         _finalist(standing, entrant, [cells[cell] for cell in entrant.cells], rerun, metric)
         for standing, entrant, rerun in zip(standings, field, reruns, strict=True)
     ]
-    environments = [_environment(cells, number, heat[0]) for number, heat in enumerate(heats)]
-    found = GroupSummary(environments=environments, by_algorithm=finalists)
+    environments, found = sweep["environments"], GroupSummary(by_algorithm=finalists)
     if len(heats) == 1 or reruns[0].predicts:
         return found
 
@@ -193,16 +191,3 @@ def _scaled(run: Run, metric: str) -> Floats | None:
 def _score(by_seed: Floats) -> Score:
     stats = describe(by_seed)
     return Score(mean=stats["mean"], ci95=stats["ci95"])
-
-
-def _environment(cells: list[Cell], number: int, run: Run) -> str:
-    """Its name, with the swept settings that set it apart."""
-    own, *others = (cell["settings"] for cell in cells if cell["environment"] == number)
-    parts = [] if "env" in own else [env_title(run.settings)]
-    for key, value in own.items():
-        is_constant = all(other.get(key) == value for other in others)
-        if key == "env":
-            parts.append(Path(value).name if isinstance(value, str) else brief(value))
-        elif is_constant and any(cell["settings"].get(key, value) != value for cell in cells):
-            parts.append(f"{key.removeprefix('env.')} {brief(value)}")
-    return " ".join(parts)

@@ -141,6 +141,8 @@ def _check(slicing: Slicing, by_name: Mapping[str, Variable]) -> None:
 
 def _matching(variable: Variable, wanted: object) -> list[int]:
     """The places of a value, or of a range. Between the middles of bins, the nearest."""
+    if isinstance(wanted, range) and wanted.step == 1:
+        wanted = f"{wanted.start}..{wanted.stop - 1}"
     text = str(int(wanted) if isinstance(wanted, bool) else wanted).strip()
     labels = [brief(value) for value in variable.values]
     found = [n for n, label in enumerate(labels) if label.casefold() == str(wanted).casefold()]
@@ -149,7 +151,7 @@ def _matching(variable: Variable, wanted: object) -> list[int]:
         choices = f"Choose from: {some_of(labels, 24)}."
     else:
         found = found or _matching_numbers(np.array(variable.values), text)
-        choices = f"It runs from {labels[0]} to {labels[-1]}."
+        choices = f"It runs from {labels[0]} to {labels[-1]}. Write a range as LOW..HIGH."
     if not found:
         raise InputError(f"{variable.name} is never '{wanted}'. {choices}")
     return found

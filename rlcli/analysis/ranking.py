@@ -1,6 +1,7 @@
 """A sweep's cells, in order of merit."""
 
 import math
+from pathlib import Path
 
 from rlcli.analysis.comparison import tested
 from rlcli.analysis.statistics import is_clear
@@ -8,6 +9,7 @@ from rlcli.analysis.verdicts import headline, rank_key, stages, telling_metrics
 from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run
 from rlcli.store.summaries import Cell, GroupSummary, Winner, mean_of
+from rlcli.wording import brief, env_title
 
 # A winner at one of these has nothing beyond it to try.
 _NATURAL_ENDS = {
@@ -66,14 +68,29 @@ def summarise(
                 tied_with_best=gap is not None and not is_clear(gap) and not run["diverged"],
             )
         winners.append(winner([entries[number] for number in field], rerun, metric))
+    listed = [entries[number] for number in range(len(cells))]
     return GroupSummary(
         select=metric,
         higher_is_better=cells[0].declared[metric].higher_is_better,
         grid=manifest["grid"],
-        cells=[entries[number] for number in range(len(cells))],
+        cells=listed,
+        environments=[_environment(listed, number, run) for number, run in enumerate(reruns)],
         best=winners[0] if len(winners) == 1 else None,
         winners=winners,
     )
+
+
+def _environment(cells: list[Cell], number: int, run: Run) -> str:
+    """Its name, with the swept settings that set it apart."""
+    own, *others = (cell["settings"] for cell in cells if cell["environment"] == number)
+    parts = [] if "env" in own else [env_title(run.settings)]
+    for key, value in own.items():
+        is_constant = all(other.get(key) == value for other in others)
+        if key == "env":
+            parts.append(Path(value).name if isinstance(value, str) else brief(value))
+        elif is_constant and any(cell["settings"].get(key, value) != value for cell in cells):
+            parts.append(f"{key.removeprefix('env.')} {brief(value)}")
+    return " ".join(parts)
 
 
 def winner(rivals: list[Cell], rerun: Run, metric: str) -> Winner:

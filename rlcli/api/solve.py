@@ -246,7 +246,7 @@ def _solution(resolved: Resolved, solver: Solver, progress: Progress) -> Solutio
     if problem.unfolded:  # Whatever opens this again must unfold for as long.
         resolved = replace(resolved, config=resolved.config.model_copy(update={"live": False}))
     config = resolved.config
-    solving.refuse_unsolvable(problem, config.env["name"])
+    solving.refuse_unsolvable(problem, config)
     problem = followed = problems.shaped(problem, resolved)
     if config.policy:
         with resolved.blame("policy", named=True):

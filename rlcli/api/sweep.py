@@ -106,4 +106,7 @@ def _check_metric(metric: str, jobs: list[Job]) -> None:
         raise InputError(f"{metric} is on another scale at each gamma. Select by greedy_return.")
     for job in jobs:
         if metric not in job.metrics:
-            raise InputError(f"these runs have no {metric}. Choose from: {', '.join(job.metrics)}.")
+            live = job.problem.live
+            why = f" They have no exact model: {live.reason}." if live else ""
+            choices = ", ".join(job.metrics)
+            raise InputError(f"these runs have no {metric}.{why} Choose from: {choices}.")

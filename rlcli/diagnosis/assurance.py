@@ -20,6 +20,8 @@ def assurance(
 ) -> str:
     """`is_given` says that these are the values of a given policy, not of the best one."""
     sentences = [*_accuracy(optimum, sweeps, horizon), *_scope(mdp, optimum, is_given)]
+    if sweeps and not is_given:
+        sentences.append("Q and the actions are the last sweep's, from the values before it.")
     if has_hidden_states and not is_given:
         sentences.append("This is for an agent that sees the state, not only its observation.")
     return " ".join(sentences)

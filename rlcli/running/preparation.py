@@ -186,7 +186,7 @@ class JobBuilder:
     def _solvable(self, resolved: Resolved) -> tuple[Problem, Problem]:
         """The same as `problems`, for a solver."""
         bare, problem = self.problems(resolved)
-        solving.refuse_unsolvable(bare, resolved.config.env["name"])
+        solving.refuse_unsolvable(bare, resolved.config)
         if (seen := solving.in_full_view(bare)) is not bare:
             problem = self._once(("in full", problem), lambda: problems.as_seen(seen, resolved))
         return bare, problem

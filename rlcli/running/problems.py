@@ -47,7 +47,8 @@ def bare_problem(
         if config.live:
             problem = in_gymnasium(problem, config)
         elif config.live is False and problem.live:
-            raise InputError(f"{config.env['name']} has no exact model: {problem.live.reason}.")
+            name = env_title(config.plain())
+            raise InputError(f"{name} has no exact model: {problem.live.reason}.")
     if earlier:
         problem = _numbered_as(problem, earlier)
     if problem.live and not needs_model:

@@ -26,6 +26,7 @@ from rlcli.scoring.history import History
 from rlcli.scoring.metrics.metric import Trained
 from rlcli.store.summaries import SolutionFacts
 from rlcli.store.writer import Batch, as_records
+from rlcli.wording import env_title
 
 
 def without_learning(resolved: Resolved) -> Resolved:
@@ -42,7 +43,8 @@ def solver_of(config: Config) -> Solver:
     return solver
 
 
-def refuse_unsolvable(problem: Problem, name: str) -> None:
+def refuse_unsolvable(problem: Problem, config: Config) -> None:
+    name = env_title(config.plain())
     if problem.live:
         raise InputError(
             f"{name} cannot be solved exactly: {problem.live.reason}. A learner can still run it: "
@@ -125,6 +127,7 @@ class SolverJob(Job):
         return SolutionFacts(
             method=best.method,
             start_value=mean_at_start(mdp, best.values),
+            starts=int(np.count_nonzero(mdp.start)),
             gain=None if best.gain is None else mean_at_start(mdp, best.gain),
             error_bound=best.error_bound,
             checked=checked,

@@ -61,6 +61,11 @@ class Group(Shown):
         return [run.named(entry["algorithm"]) for run, entry in zip(runs, entries, strict=True)]
 
     @property
+    def only_solves(self) -> bool:
+        """Whether it is a sweep of solvers alone, which have no seeds."""
+        return all(run.solves for run in self.finalists or self.featured)
+
+    @property
     def selected(self) -> Metric:
         """What a sweep ranks its cells by."""
         return self.featured[0].declared[self.summary["select"]]

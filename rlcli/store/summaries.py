@@ -49,6 +49,7 @@ def mean_of(metrics: Metrics, name: str) -> float | None:
 class SolutionFacts(TypedDict):
     method: str
     start_value: float
+    starts: int  # the states that it is the mean of
     gain: float | None  # under the average objective, where the value is the bias
     error_bound: float | None
     checked: str  # what stands behind the values, in words
@@ -147,11 +148,11 @@ class GroupSummary(TypedDict, total=False):
     higher_is_better: bool
     grid: dict[str, list[Any]]
     cells: list[Cell]
+    environments: list[str]  # a name for each; a sweep of format 1 has none
     best: Winner | None
     winners: list[Winner]
 
     # Of a sweep over algorithms.
-    environments: list[str]  # a name for each
     by_algorithm: list[Finalist]
     overall: list[Overall]
     overall_on: str  # the metric that is scaled

@@ -77,7 +77,7 @@ def _film(view: SeedView) -> Film:
                 f"--gif: {run.title} has no grid to draw, and it cannot draw itself: {why}."
             ) from None
         if "install" in str(why):
-            logger.warning(f"This is rlcli's own drawing, since {why}.")
+            logger.warning(f"This is rlcli's own drawing. For the environment's: {why}.")
     return _drawn(table, played(run, view.position))
 
 

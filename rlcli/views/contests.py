@@ -7,6 +7,7 @@ from rlcli.analysis.statistics import FEW_SEEDS
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
 from rlcli.store.summaries import Finalist, GroupSummary, Standing
+from rlcli.views.readings import why_a_solver_is_below
 from rlcli.views.sheets import Sheet, figure, statistics
 from rlcli.views.words import counted, interval, p_value, symbol
 from rlcli.wording import NONE, brief
@@ -37,8 +38,9 @@ def tables(sweep: Group) -> list[tuple[str, Sheet]]:
     """One for each environment and one over them all, each with its title."""
     summary, metric = sweep.summary, sweep.selected
     direction = "higher" if metric.higher_is_better else "lower"
+    scored = metric.name + ("" if sweep.only_solves else " on fresh seeds")
     titled = [
-        (f"{name}: {metric.name} on fresh seeds, {direction} is better", _heat_sheet(heat, metric))
+        (f"{name}: {scored}, {direction} is better", _heat_sheet(heat, metric))
         for name, heat in zip(summary["environments"], heats(summary), strict=True)
     ]
     if "overall" in summary:
@@ -71,8 +73,9 @@ def remarks(sweep: Group) -> list[str]:
     if len(set(tried.values())) > 1:
         counts = ", ".join(f"{name} {count:,}" for name, count in tried.items())
         lines.append(f"They had unequal numbers of cells to choose from: {counts}.")
-    if "overall" in summary:
+    if "overall" in summary and learners:
         lines.append("The overall interval is over seeds. It says nothing of other environments.")
+    lines += {why for run in sweep.finalists for why in why_a_solver_is_below(run.summary)}
     if any(each["on_edge"] for each in finalists):
         lines.append(f"{_EDGE} marks the edge of the grid: a better value may lie beyond.")
     for run, each in zip(sweep.finalists, finalists, strict=True):
@@ -87,6 +90,8 @@ def remarks(sweep: Group) -> list[str]:
 def _finding(standings: Sequence[Standing]) -> str:
     best, *others = (standings[place] for place in in_order(standings))
     level = [each["algorithm"] for each in others if each["tied_with_best"]]
+    if all(_against_first(each) == "the same" for each in others):
+        return "they score the same"
     if len(level) == len(others):
         return "there is no clear difference"
     beaten = [each["algorithm"] for each in others if not each["tied_with_best"]]

@@ -40,13 +40,7 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
             f"No policy succeeds more than {ceiling:.1%} of the time: that is the ceiling here."
         )
     if solution := summary.get("solution"):
-        ceiling = best.get("greedy_return")
-        if name == "greedy_return" and earns and ceiling and ceiling - earns > 1e-3 * abs(ceiling):
-            lines.append(
-                "The optimal return is that of a policy that does not discount, and knows how "
-                "many steps are left."
-            )
-        return [*lines, solution["checked"]]
+        return [*lines, *why_a_solver_is_below(summary), solution["checked"]]
     if fixed_rule_is_as_good(summary):
         fixed = summary["baselines"]["fixed"] or {}
         most = best.get(name)
@@ -75,6 +69,19 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
     return lines
 
 
+def why_a_solver_is_below(summary: Scored) -> list[str]:
+    """An exact solution that earns less than `optimal` would look like a mistake."""
+    earns = mean_of(summary["metrics"], "greedy_return")
+    ceiling = (summary["baselines"].get("optimal") or {}).get("greedy_return")
+    if "solution" not in summary or _earned(summary) != "greedy_return" or not (earns and ceiling):
+        return []
+    why = (
+        "The optimal return is that of a policy that does not discount, and knows how many steps "
+        "are left."
+    )
+    return [why] if ceiling - earns > 1e-3 * abs(ceiling) else []
+
+
 def _earnings(baseline: Baseline) -> str:
     if "greedy_gain" in baseline:
         return f"{number(baseline['greedy_gain'])} a step"
@@ -91,7 +98,7 @@ def cautions(summary: Scored, with_medians: bool = True) -> list[str]:
     """Where a mean and its interval should not be taken at face value."""
     seeds = summary["seeds"]
     if "solution" in summary:
-        return []
+        return why_a_solver_is_below(summary)
     if seeds == 1:
         return ["One seed has no interval, and may be luck. Use --seeds 100 before you conclude."]
     if seeds >= FEW_SEEDS:

@@ -35,7 +35,7 @@ def title(solution: "Solution") -> str:
 def headlines(solution: "Solution") -> list[str]:
     start = _without_noise(solution, solution.start_value)
     if solution.gain is None:
-        return [f"Value of the start: {start}"]
+        return [_of_the_start(start, int(np.count_nonzero(solution.mdp.start)))]
     place = " from the start" if solution.gain_varies else ""
     gain = _without_noise(solution, solution.gain)
     return [f"Gain{place}: {gain} a step", f"Bias of the start: {start}"]
@@ -44,8 +44,12 @@ def headlines(solution: "Solution") -> list[str]:
 def saved_headlines(facts: SolutionFacts) -> list[str]:
     start = number(facts["start_value"], 7)
     if facts["gain"] is None:
-        return [f"Value of the start: {start}"]
+        return [_of_the_start(start, facts["starts"])]
     return [f"Gain from the start: {number(facts['gain'], 7)} a step", f"Its bias: {start}"]
+
+
+def _of_the_start(value: str, starts: int) -> str:
+    return f"Value of the start: {value}" + f" (the mean over {starts:,} starts)" * (starts > 1)
 
 
 def _without_noise(solution: "Solution", value: float) -> str:

@@ -1,6 +1,6 @@
 """What solvers and learners each took, side by side."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from rlcli.scoring.metrics import METRICS
 from rlcli.store.groups import Group
@@ -11,17 +11,14 @@ from rlcli.wording import brief
 
 _TITLE = "What each took"
 _MOST_ROWS = 30
-KEY = (
-    "A backup updates one action in one state from all its outcomes, and a step samples one "
-    "outcome. Policy iteration's linear systems count only in the time. A learner's figures are "
-    "the means over its seeds."
-)
+COSTS = ("rounds", "backups", "steps", "seconds")
 _HEADINGS = {
     "rounds": "rounds",
     "backups": "backups",
     "steps": "steps",
     "seconds": "CPU s",
     "value_gap": "value gap",
+    "greedy_return": "return",
 }
 
 
@@ -29,11 +26,32 @@ def is_timed(metrics: Iterable[Metrics]) -> bool:
     return any(each.get("seconds") for each in metrics)
 
 
+def legend(metrics: Collection[Metrics]) -> str:
+    """What the columns mean, as far as these runs have them."""
+    solvers = sum(bool(each.get("rounds")) for each in metrics)
+    of_solvers = (
+        "A backup updates one action in one state from all its outcomes. Policy iteration's "
+        "linear systems count only in the time."
+    )
+    of_learners = "A step samples one outcome. A learner's figures are the means over its seeds."
+    return " ".join([of_solvers] * (solvers > 0) + [of_learners] * (solvers < len(metrics)))
+
+
+def legend_of(group: Group) -> str:
+    runs = group.summary["cells"] if group.kind == "sweep" else group.summary["runs"]
+    return legend([run["metrics"] for run in runs])
+
+
+def quality(cells: list[Cell]) -> str:
+    """A value gap is on another scale at each γ. Far from a goal, a low γ makes any gap tiny."""
+    return "greedy_return" if "gamma" in varying(cells) else "value_gap"
+
+
 def tables(group: Group) -> list[tuple[str, Sheet]]:
     """None unless its runs were timed."""
     if group.kind == "compare":
         labelled = {run["label"]: run["metrics"] for run in group.summary["runs"]}
-        return [(_TITLE, _sheet(labelled))] if is_timed(labelled.values()) else []
+        return [(_TITLE, _sheet(labelled, "value_gap"))] if is_timed(labelled.values()) else []
     if group.kind != "sweep" or not is_timed(cell["metrics"] for cell in group.summary["cells"]):
         return []
     titled, named = [], environments(group)
@@ -43,7 +61,7 @@ def tables(group: Group) -> list[tuple[str, Sheet]]:
         if cells[_MOST_ROWS:]:
             title += f": the first {_MOST_ROWS} of {len(cells):,} cells"
         labelled = {label_of(cell, keys): cell["metrics"] for cell in cells[:_MOST_ROWS]}
-        titled.append((title, _sheet(labelled)))
+        titled.append((title, _sheet(labelled, quality(cells))))
     return titled
 
 
@@ -57,8 +75,9 @@ def environments(sweep: Group) -> list[tuple[str, list[Cell]]]:
     ]
 
 
-def _sheet(by_label: dict[str, Metrics]) -> Sheet:
-    shown = [name for name in _HEADINGS if any(each.get(name) for each in by_label.values())]
+def _sheet(by_label: dict[str, Metrics], scored_by: str) -> Sheet:
+    names = (*COSTS, scored_by)
+    shown = [name for name in names if any(each.get(name) for each in by_label.values())]
     rows = [
         [label, *(figure(METRICS[name], mean_of(metrics, name)) for name in shown)]
         for label, metrics in by_label.items()

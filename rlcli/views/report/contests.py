@@ -65,7 +65,9 @@ def _by_environment(summary: GroupSummary, metric: Metric) -> Plate:
             [guard(algorithm), guard(name), *ends]
             for algorithm, ends in zip(names, scores.tolist(), strict=True)
         ]
-    caption = "The mean of each algorithm's best cell on fresh seeds, with its 95% interval."
+    caption = (
+        "Each algorithm's best cell. A learner's mean is on fresh seeds, with its 95% interval."
+    )
     columns = ["algorithm", "environment", metric.name, "ci95_low", "ci95_high"]
     return Plate("Each algorithm at its best", caption, figure, columns, rows)
 

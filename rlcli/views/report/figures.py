@@ -27,7 +27,7 @@ from rlcli.views.report.style import Offer, Plate, on_request
 from rlcli.views.report.sweeps import sweep_offers
 from rlcli.views.report.tables import table_offers
 from rlcli.views.report.work import work_offers
-from rlcli.wording import env_title, name_of
+from rlcli.wording import name_of
 
 _MOST_WINNERS = 7
 _MOST_CELLS = 14
@@ -144,11 +144,13 @@ def _solver_offers(sweep: Group) -> Iterator[Offer]:
             draw = partial(convergence_plate, list(map(Convergence.of, runs)))
             offers.append(Offer("cells-convergence", draw))
         prefix, where = (f"env-{number}-", f" on {name}") if environments[1:] else ("", "")
-        yield from (offer.retold(prefix + offer.name, where) for offer in offers)
+        for offer in offers:
+            yield offer.retold(prefix + offer.name, where).headed(where and name)
 
 
 def _finalist_offers(sweep: Group) -> Iterator[Offer]:
-    names, ranked_by = sweep.summary.get("environments", []), sweep.selected.curve
+    names = sweep.summary["environments"] if sweep.finalists else []
+    ranked_by = sweep.selected.curve
     for environment, name in enumerate(names[:_MOST_WINNERS]):
         entries = zip(sweep.finalists, sweep.summary["by_algorithm"], strict=True)
         runs = [run for run, each in entries if each["environment"] == environment]
@@ -156,18 +158,19 @@ def _finalist_offers(sweep: Group) -> Iterator[Offer]:
         if learners := [run for run in runs if run.kind == "train"]:
             for offer in curve_offers(learners, [ranked_by.name] if ranked_by else []):
                 whose = "Each algorithm at its best, on fresh seeds."
-                yield offer.retold(f"{prefix}-{offer.name}", f" on {name}", whose)
+                yield offer.retold(f"{prefix}-{offer.name}", f" on {name}", whose).headed(name)
 
 
 def _winner_offers(runs: list[Run], slicing: Slicing) -> Iterator[Offer]:
     whose = "The winners" if runs[1:] else "The winner"
     if runs[_MOST_WINNERS:]:
         whose = f"From the first {_MOST_WINNERS} of {len(runs):,} winners"
+    fresh = "" if all(run.solves for run in runs) else ", on fresh seeds"
     families = _families(runs[:_MOST_WINNERS])
     for number, family in enumerate(families, 1):
         prefix, where = (f"env-{number}-", f" ({family[0].title})") if families[1:] else ("", "")
         for offer in _run_offers(family, slicing, curves=["td_error"]):
-            yield offer.retold(prefix + offer.name, where, f"{whose}, on fresh seeds.")
+            yield offer.retold(prefix + offer.name, where, f"{whose}{fresh}.")
 
 
 def _cell_offers(sweep: Group) -> Iterator[Offer]:
@@ -181,9 +184,10 @@ def _cell_offers(sweep: Group) -> Iterator[Offer]:
             continue
         which = f"{len(runs)} of the best cells." if cells[len(runs) :] else "Each cell."
         prefix = f"env-{environment + 1}-cells" if environments > 1 else "cells"
-        where = f" on {env_title(runs[0].settings)}" if environments > 1 else ""
+        name = work.environments(sweep)[environment][0] if environments > 1 else ""
+        where = name and f" on {name}"
         for offer in curve_offers(runs, [ranked_by.name] if ranked_by else []):
-            yield offer.retold(f"{prefix}-{offer.name}", f", by cell{where}", which)
+            yield offer.retold(f"{prefix}-{offer.name}", f", by cell{where}", which).headed(name)
 
 
 def _families(runs: list[Run]) -> list[list[Run]]:

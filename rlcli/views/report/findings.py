@@ -110,7 +110,7 @@ def _of_saved(result: Run | Group) -> Findings:
         _add_sweep(found, result)
     if isinstance(result, Group) and (tables := work.tables(result)):
         found.tables += tables
-        found.remarks.append(work.KEY)
+        found.remarks.append(work.legend_of(result))
     return found
 
 
@@ -141,10 +141,7 @@ def _add_sweep(found: Findings, group: Group) -> None:
     summary, reruns, metric = group.summary, group.featured, group.selected
     is_contest = "by_algorithm" in summary
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
-        cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
-        name = (
-            summary["environments"][environment] if is_contest else f"environment {environment + 1}"
-        )
+        name, cells = work.environments(group)[environment]
         which = f" on {name}" if reruns[1:] else ""
         about = sentences.on_winner(winner, cells, metric, len(rerun.seeds))
         if not is_contest:
@@ -159,7 +156,8 @@ def _add_sweep(found: Findings, group: Group) -> None:
     if reruns[1:]:
         found.remarks.append(sentences.APART)
     else:
-        found.tables.append(("The winner, on fresh seeds", _metrics(reruns[0])))
+        title = "The winner" if group.only_solves else "The winner, on fresh seeds"
+        found.tables.append((title, _metrics(reruns[0])))
     found.remarks += sentences.cautions_on(reruns)
 
 

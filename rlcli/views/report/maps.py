@@ -146,8 +146,9 @@ def q_plate(table: StateTable) -> Plate:
         is_chosen = table.policy[chart.rows[places], actions] > 0
 
     def draw(axes: Axes, _: int, cell: float) -> Legend:
-        entries = _draw_ground(axes, chart, to_rgba("white"), cell)[0]
-        colours = shades.to_rgba(q)
+        colours, ground = shades.to_rgba(q), np.zeros((len(chart.known), 4))
+        np.add.at(ground, places, colours / np.bincount(places)[places, None])  # for letters' ink
+        entries = _draw_ground(axes, chart, ground.clip(0, 1), cell)[0]
         shapes = [centre + _wedge(way) for centre, way in zip(centres, ways, strict=True)]
         axes.add_collection(PolyCollection(shapes, fc=colours, ec="white", linewidths=0.5))
         texts = [words.in_cell(value, largest) for value in q.tolist()]

@@ -41,11 +41,12 @@ def convergence_plate(solvers: list[Convergence]) -> Plate:
     figure, panels = style.panels(len(methods) + bool(improving), 2.6, abreast=2)
     entries = []
     for place, solver in enumerate(solvers):
-        axes = panels[methods.index(solver.method)]
+        panel = methods.index(solver.method)
+        look = style.in_family(sum(each.method == solver.method for each in solvers[:place]), panel)
         residuals = np.where(solver.rounds["residual"] > 0, solver.rounds["residual"], np.nan)
-        entries.append((_draw_rounds(axes, residuals, place), solver.final.label))
+        entries.append((_draw_rounds(panels[panel], residuals, look), solver.final.label))
         if solver.improves_policies:
-            _draw_rounds(panels[-1], solver.rounds["changed"], place)
+            _draw_rounds(panels[-1], solver.rounds["changed"], look)
     for axes, method in zip(panels, methods, strict=False):
         title = ", then ".join(METHODS[name] for name in method.split(" then "))
         axes.set(title=title.capitalize(), ylabel="Bellman residual")
@@ -69,6 +70,8 @@ def convergence_plate(solvers: list[Convergence]) -> Plate:
     )
     if any(solver.final.quantity == "Bias" for solver in solvers):
         caption += " For the average reward, a sweep's residual is the spread of its changes."
+    if any(method.startswith("modified") for method in methods):
+        caption += " Modified policy iteration may start far below the values, and not from 0."
     if any((solver.rounds["residual"] == 0).any() for solver in solvers):
         caption += " A residual of 0 has no place on the axis."
     lines = (
@@ -83,9 +86,8 @@ def _thinned(rounds: int) -> list[int]:
     return sorted(set(np.linspace(0, rounds - 1, _EVERY_ROUND_UP_TO).astype(int).tolist()))
 
 
-def _draw_rounds(axes: Axes, numbers: Any, place: int) -> Any:
+def _draw_rounds(axes: Axes, numbers: Any, look: dict[str, Any]) -> Any:
     drawn = np.array(_thinned(len(numbers)))
-    look: dict[str, Any] = {"color": style.colour(place), "linestyle": style.dashes(place)}
     dot = "o" if len(drawn) <= _FEW_POINTS else ""
     return axes.plot(drawn + 1, numbers[drawn], marker=dot, markersize=3, clip_on=False, **look)[0]
 

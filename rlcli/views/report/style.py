@@ -65,6 +65,16 @@ class Offer(NamedTuple):
 
         return Offer(name, draw, self.is_telling)
 
+    def headed(self, heading: str) -> "Offer":
+        """For what the picture must say itself, since it is handed in without the page."""
+
+        def draw() -> Plate:
+            plate = self.draw()
+            plate.figure.suptitle(short(heading, 70), size=9, color=GREY)
+            return plate
+
+        return self._replace(draw=draw) if heading else self
+
 
 def on_request() -> bool:
     return False
@@ -164,6 +174,11 @@ def colour(number: int) -> str:
 def dashes(number: int) -> str:
     """Tells lines apart once the colours have run out."""
     return _DASHES[number // len(_COLOURS) % len(_DASHES)]
+
+
+def in_family(number: int, family: int) -> dict[str, Any]:
+    """A line's look. The first lines of all families share a colour, and so on."""
+    return {"color": colour(number), "linestyle": dashes(number + family * len(_COLOURS))}
 
 
 def marker(number: int) -> str:

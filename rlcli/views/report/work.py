@@ -13,13 +13,14 @@ from rlcli.views.report import style
 from rlcli.views.report.style import Offer, Plate
 from rlcli.wording import brief
 
-_METRICS = ("rounds", "backups", "steps", "seconds", "value_gap")
+_METRICS = (*work.COSTS, "value_gap", "greedy_return")
 # Each panel's title, and the metrics that it draws: a cell has at most one of them.
 _PANELS = {
     "Rounds": ("rounds",),
     "Backups, or a learner's steps": ("backups", "steps"),
     "CPU seconds": ("seconds",),
     "Value gap": ("value_gap",),
+    "Return of the final policy": ("greedy_return",),
 }
 _MOST_LINES = 14
 
@@ -40,10 +41,11 @@ def work_offers(cells: list[Cell]) -> Iterator[Offer]:
 def _work_plate(key: str, lines: dict[str, list[Cell]]) -> Plate:
     cells = [cell for own in lines.values() for cell in own]
     ticks = sorted({cell["settings"][key] for cell in cells})
+    shown = {*work.COSTS, work.quality(cells)}
     kinds = {
         title: names
         for title, names in _PANELS.items()
-        if any(cell["metrics"].get(name) for cell in cells for name in names)
+        if any(cell["metrics"].get(name) for cell in cells for name in shown.intersection(names))
     }
     figure, panels = style.panels(len(kinds), 2.3, abreast=2)
     handles = {}
@@ -54,7 +56,7 @@ def _work_plate(key: str, lines: dict[str, list[Cell]]) -> Plate:
             look |= {"linestyle": style.dashes(place), "markersize": 5, "fillstyle": "none"}
             handles[label] = axes.plot(x, [_mean(cell, names) for cell in own], **look)[0]
         axes.set(title=title, xlabel=key)
-        if "value_gap" not in names:
+        if names[0] in work.COSTS:
             style.log_scale(axes)
         every = len(ticks) // 8 + 1
         axes.set_xticks(range(0, len(ticks), every), list(map(brief, ticks[::every])))
@@ -66,7 +68,8 @@ def _work_plate(key: str, lines: dict[str, list[Cell]]) -> Plate:
         for label, own in lines.items()
         for cell in own
     )
-    return Plate(f"What each took, by {key}", work.KEY, figure, ["run", key, *_METRICS], rows)
+    caption = work.legend([cell["metrics"] for cell in cells])
+    return Plate(f"What each took, by {key}", caption, figure, ["run", key, *_METRICS], rows)
 
 
 def _mean(cell: Cell, names: tuple[str, ...]) -> float:

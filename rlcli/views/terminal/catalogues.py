@@ -21,10 +21,12 @@ def show_algorithms(entries: list[dict[str, Any]]) -> None:
     say("\nOr your own, as ./mine.py:MyAgent. --json lists each one's options.", "dim")
 
 
-def _show_groups(entries: list[dict[str, Any]], by: str, width: int) -> None:
+def _show_groups(entries: list[dict[str, Any]], by: str, least: int) -> None:
     for group, members in groupby(entries, lambda each: each[by]):
         say(group, "bold")
-        for each in members:
+        listed = list(members)
+        width = max(least, *(len(each["name"]) for each in listed))
+        for each in listed:
             say(f"  {each['name']:<{width}}  {each['description']}", indent=" " * (width + 4))
 
 

@@ -49,7 +49,7 @@ def _show_work(group: Group) -> None:
         say(f"\n{title}", "bold")
         table(sheet, indent=2)
     if tables:
-        say(work.KEY, "dim")
+        say(work.legend_of(group), "dim")
 
 
 def _show_run(run: Run, curve: str | None) -> None:

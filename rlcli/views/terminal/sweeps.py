@@ -8,7 +8,7 @@ from rich.text import Text
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
 from rlcli.store.summaries import Cell, mean_of
-from rlcli.views import contests, sentences, sheets
+from rlcli.views import contests, sentences, sheets, work
 from rlcli.views.terminal.console import say, show, table, text, width
 from rlcli.wording import brief
 
@@ -42,8 +42,8 @@ def _show_cells(group: Group, environment: int) -> list[Cell]:
     summary, metric, count = group.summary, group.selected, len(group.summary["winners"])
     cells = [cell for cell in summary["cells"] if cell["environment"] == environment]
     direction = "higher" if metric.higher_is_better else "lower"
-    which = f", environment {environment + 1} of {count}" if count > 1 else ""
-    say(f"\nMean {metric.name}, {direction} is better{which}", "bold")
+    which = f" on {work.environments(group)[environment][0]}" if count > 1 else ""
+    say(f"\nMean {metric.name}{which}, {direction} is better", "bold")
     key = "  * best   = cannot be told from the best"
     if count == 1 and (heat_map := _heat_map(cells, summary["grid"], metric)):
         show(*heat_map)
