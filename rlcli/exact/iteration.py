@@ -13,7 +13,7 @@ from rlcli.mdp.model import Floats, Ints
 _EPSILON = float(np.finfo(float).eps)
 # The most sweeps of the policy between two rounds, in place or not. With the round's own sweep
 # their number is even, so that each round ends in the same direction.
-_EVALUATIONS = {True: 5, False: 19}
+_EVALUATIONS = {True: 11, False: 19}
 _ALIGNED = 0.999  # the squared cosine between two changes
 # The rounds whose values are kept to be drawn, as in Sutton and Barto's Figures 4.1 to 4.3.
 KEPT_SWEEPS, KEPT_POLICIES = (1, 2, 3, 10, 32), (1, 2, 3, 4, 5)
