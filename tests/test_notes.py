@@ -64,6 +64,12 @@ def test_the_advice_on_loops_mends_either_cause(config):
     assert mean(rlcli.train(config, **note["try"]), "greedy_success") >= 0.9
 
 
+def test_a_step_size_that_is_too_small_is_not_told_to_fall():
+    said = kinds(rlcli.train(env="cliff", alpha=0.001, seeds=3))
+    assert "alpha_died" in said
+    assert "loops" not in said
+
+
 def test_diverged_seeds_are_named_and_kept_and_the_advice_helps():
     algorithm = {"name": "td-lambda", "lambda": 0.9, "traces": "accumulating"}
     config = {"env": "random-walk-19", "algorithm": algorithm, "alpha": 1, "seeds": 10}

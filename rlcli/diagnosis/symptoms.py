@@ -57,7 +57,7 @@ def _alpha_died(evidence: Evidence) -> Note | None:
     if not (when := _died(evidence, "alpha")):
         return None
     slower = {"schedule": "linear", "start": 0.5, "end": 0.02, "fraction": 0.9}
-    message = f"Updates became too small before learning was done: α {when}."
+    message = f"Updates were too small to finish learning: α {when}."
     return new_note("alpha_died", message, alpha=slower)
 
 
@@ -67,6 +67,8 @@ def _loops(evidence: Evidence) -> Note | None:
         return None
     if not evidence.run.has_model and _cut_short(evidence):
         return None  # Without a model there is no telling whether any policy could end in time.
+    if _alpha_died(evidence):
+        return None  # That is why, and a smaller α would make it worse.
     # On slippery ground even the best policy sometimes runs out of steps.
     excess = unfinished - 2 * (evidence.facts.optimum or {}).get("unfinished", 0)
     if np.maximum(excess, 0).mean() < 0.05:
