@@ -114,7 +114,7 @@ def test_an_interrupt_keeps_the_finished_seeds_and_says_how_to_go_on(kernel, tut
 def test_bad_input_gets_one_line_and_advice_is_python(kernel, tutorial):
     (error,) = kernel.run("rlcli.train(env='clif')")
     assert error["traceback"] == ["InputError: unknown environment 'clif'. Did you mean 'cliff'?"]
-    assert "}, episodes=2000</code>" in kernel.result("both")["text/html"]
+    assert "}, episodes=5000</code>" in kernel.result("both")["text/html"]
 
 
 def odd_results(write):
