@@ -157,6 +157,7 @@ def test_copies_of_the_first_built_ins_work_after_the_changelogs_step(
     changelog = (TESTS.parent / "CHANGELOG.md").read_text("utf-8")
     (step,) = (line for line in changelog.splitlines() if "copy of a built-in" in line)
     moved = "|".join(re.findall(r"`(rlcli\.agents\.\w+)`", step))
+    moved += r"|rlcli\.agents\.\w+(?= import VISIT)" * ("`VISIT`" in step)
     for file in (TESTS / "agents_0_1").glob("*.py"):
         write(file.name, re.sub(moved, "rlcli.agents", file.read_text("utf-8")))
     if uncompiled:
