@@ -10,9 +10,9 @@ from measuring import HERE, call, show
 import rlcli
 from rlcli.agents.registry import ALGORITHMS
 from rlcli.config.layers import layer, resolve
-from rlcli.running.learners import budget_of
-from rlcli.running.preparation import JobBuilder
-from rlcli.running.transitions import record_steps
+from rlcli.jobs.learners import budget_of
+from rlcli.jobs.preparation import JobBuilder
+from rlcli.jobs.transitions import record_steps
 
 PLANNERS = ("dyna-q", "dyna-q-plus", "prioritized-sweeping")
 

@@ -12,7 +12,7 @@ import sys
 from itertools import count
 
 from rlcli.cli.main import app
-from rlcli.running.pools import LocalPool
+from rlcli.compute.pools import LocalPool
 
 
 def die_before_write(number):

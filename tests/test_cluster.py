@@ -24,7 +24,7 @@ from long_runs import (
 )
 
 import rlcli
-from rlcli.running.cluster import ClusterPool
+from rlcli.compute.cluster import ClusterPool
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -149,7 +149,7 @@ def test_a_local_cluster_listens_on_loopback_alone_and_ends_with_its_command(mon
 
 @pytest.mark.parametrize("port", ["closed", "silent"])
 def test_a_port_without_a_scheduler_is_refused(refused, monkeypatch, port):
-    monkeypatch.setattr("rlcli.running.cluster._SECONDS_TO_CONNECT", 0.3)
+    monkeypatch.setattr("rlcli.compute.cluster._SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         if port == "silent":

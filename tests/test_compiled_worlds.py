@@ -12,9 +12,9 @@ from scipy.stats import ttest_ind
 import rlcli
 from rlcli.agents.registry import ALGORITHMS
 from rlcli.config.layers import layer, resolve
-from rlcli.running.job import Job, Monitor
-from rlcli.running.preparation import JobBuilder
-from rlcli.running.training import Training
+from rlcli.jobs.job import Job, Monitor
+from rlcli.jobs.preparation import JobBuilder
+from rlcli.jobs.training import Training
 from rlcli.views.sentences import remarks_on
 
 BOOK = {"env": "MountainCar-v0", "algorithm": "sarsa", "bins": 8, "tilings": 8, "alpha": 0.5}
@@ -44,7 +44,7 @@ def plan_of(**settings):
 
 @pytest.fixture(autouse=True)
 def live_seeds_on_one_thread(monkeypatch):
-    monkeypatch.setattr("rlcli.running.pools.compiling_is_off", lambda: True)
+    monkeypatch.setattr("rlcli.compute.pools.compiling_is_off", lambda: True)
 
 
 @pytest.fixture(scope="module")

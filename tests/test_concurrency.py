@@ -14,7 +14,7 @@ from filelock import FileLock
 from long_runs import contents, started
 
 import rlcli
-from rlcli.running import processes
+from rlcli.compute import processes
 from rlcli.store.folders import new_folder
 
 SETTINGS = {"env": "cliff", "episodes": 30, "seeds": 3}

@@ -8,7 +8,7 @@ import rlcli
 from rlcli.agents import Stream, ucbvi
 from rlcli.agents.psrl import PSRL
 from rlcli.budget import Budget
-from rlcli.running.learners import fixed_setup
+from rlcli.jobs.learners import fixed_setup
 
 BOTH = pytest.mark.parametrize("algorithm", ["ucbvi", "psrl"])
 # Under a horizon, to go on from b pays more only while there are at least two steps left.

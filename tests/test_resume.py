@@ -51,7 +51,7 @@ def stopped_early(out, **settings):
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("rlcli.running.pools.LocalPool.steps_a_batch", 1)
+        patch.setattr("rlcli.compute.pools.LocalPool.steps_a_batch", 1)
         rlcli.train(env="cliff", seeds=8, workers=1, out=out, progress=press_ctrl_c, **settings)
 
 

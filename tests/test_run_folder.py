@@ -130,7 +130,7 @@ def test_a_record_counts_only_data_that_is_on_the_disk(monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(os, "fsync", fsync)
-    monkeypatch.setattr("rlcli.running.scheduler._SECONDS_BETWEEN_COMMITS", float("inf"))
+    monkeypatch.setattr("rlcli.compute.scheduler._SECONDS_BETWEEN_COMMITS", float("inf"))
     in_turn = {"initial_q": np.zeros((2, 48, 4)), "workers": 1}  # Each seed is then a batch.
     with pytest.raises(KeyboardInterrupt):
         rlcli.train(env="cliff", episodes=5, seeds=40, out="run", progress=interrupt, **in_turn)

@@ -9,8 +9,8 @@ from rlcli.config.layers import layer, resolve
 from rlcli.config.starter import starter_config
 from rlcli.envs.registry import TOPICS, built_in
 from rlcli.formats.files import refuse_existing, write_atomically
+from rlcli.jobs.preparation import JobBuilder
 from rlcli.options import declared
-from rlcli.running.preparation import JobBuilder
 
 _SOLVING = "Dynamic programming: these read the model, and take no steps"
 

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.api.train import Folder, Progress
+from rlcli.compute.pools import Compute
 from rlcli.config.layers import layer
+from rlcli.jobs.plan import Plan
+from rlcli.jobs.preparation import JobBuilder, scored_alike, timed_alike
 from rlcli.running import runner
 from rlcli.running.contenders import Item, contenders, refuse_unlike
-from rlcli.running.plan import Plan
-from rlcli.running.pools import Compute
-from rlcli.running.preparation import JobBuilder, scored_alike, timed_alike
 from rlcli.store import folders, groups
 from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run

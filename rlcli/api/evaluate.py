@@ -18,16 +18,16 @@ from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located
 from rlcli.formats.headers import Columns
+from rlcli.given import policies
+from rlcli.given.policy_sources import PolicySource, sources_in
+from rlcli.jobs import stacks
+from rlcli.jobs.preparation import EVAL_EPISODES
+from rlcli.jobs.solving import in_full_view
+from rlcli.jobs.unused import point_out_others
 from rlcli.mdp.instances import alone
 from rlcli.mdp.model import Floats
 from rlcli.mdp.policy import Policy
-from rlcli.running import policies, problems, runner, stacks
-from rlcli.running.learners import allowed_actions
-from rlcli.running.long_run import without_horizon
-from rlcli.running.policy_sources import PolicySource, sources_in
-from rlcli.running.preparation import EVAL_EPISODES
-from rlcli.running.solving import in_full_view
-from rlcli.running.unused import point_out_others
+from rlcli.running import runner
 from rlcli.scoring.episodes import AT_RANDOM
 from rlcli.scoring.facts import Baselines, Range
 from rlcli.scoring.metrics import METRICS
@@ -37,6 +37,8 @@ from rlcli.store.folders import strict_json
 from rlcli.store.run import Run, headline
 from rlcli.store.summaries import EvaluationSummary, Metrics
 from rlcli.store.writer import as_records
+from rlcli.tasks import problems
+from rlcli.tasks.long_run import without_horizon
 from rlcli.wording import env_title
 
 if TYPE_CHECKING:
@@ -231,7 +233,7 @@ def _actors(source: PolicySource, problem: Problem, sampler: "Sampler") -> Itera
         return
     if problem.live and problem.live.tilings:
         raise InputError("tilings: this policy is for cells, and has no tiles. Leave it out.")
-    allowed = allowed_actions(problem)
+    allowed = problem.allowed
     for policy in source.policies(problem.names, allowed):
         yield sampler.by_policy(policy.or_random(allowed) if source.may_be_silent else policy)
 

@@ -7,20 +7,20 @@ import numpy as np
 from rlcli.config.layers import layer
 from rlcli.diagnosis.coverage import DISAGREEMENT, mismatch_notes, reading_notes
 from rlcli.errors import NoFiniteValue, located
+from rlcli.fitting.log_settings import log_settings
+from rlcli.fitting.policy_on_log import policy_on_log
+from rlcli.fitting.recipes import Recipe
+from rlcli.fitting.values import mean_of, verdict_of
 from rlcli.formats.headers import Columns
+from rlcli.given.policy_sources import PolicySource, sources_in
 from rlcli.mdp.model import Floats
 from rlcli.offline import methods
 from rlcli.offline.assessment import Estimator, Evaluator, Fitting
 from rlcli.offline.coverage import coverage
 from rlcli.offline.dataset import FEW_SAMPLES, Dataset
 from rlcli.offline.reading import read_dataset
-from rlcli.running import problems
-from rlcli.running.fit_recipes import Recipe
-from rlcli.running.fit_values import mean_of, verdict_of
-from rlcli.running.log_settings import log_settings
-from rlcli.running.policy_on_log import policy_on_log
-from rlcli.running.policy_sources import PolicySource, sources_in
 from rlcli.store.log_summaries import LogEvaluation, LogEvaluationSummary
+from rlcli.tasks import problems
 
 _USABLE = ("gamma", "env", "action_mask")
 # A policy from elsewhere would not agree with a fit on this many thinly tried choices.

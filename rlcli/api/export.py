@@ -16,8 +16,8 @@ from rlcli.config.seeds import parse_seeds
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.files import atomically, refuse_existing
 from rlcli.formats.spreadsheet import guarded, write_csv
+from rlcli.given.tables import ANY
 from rlcli.options import Count, Probability, checked
-from rlcli.running.given import ANY
 from rlcli.store import groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run

@@ -7,17 +7,17 @@ from rlcli.api.train import Folder
 from rlcli.config.layers import Resolved, layer
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located, logger, unknown
+from rlcli.fitting.folder import save_fits
+from rlcli.fitting.log_settings import log_settings
+from rlcli.fitting.recipes import METHODS, Recipe
+from rlcli.fitting.values import TrueModel, Valuation
 from rlcli.formats.headers import Columns
 from rlcli.offline.methods import EmpiricalModel
 from rlcli.offline.reading import read_dataset
-from rlcli.running import problems
-from rlcli.running.fit_folder import save_fits
-from rlcli.running.fit_recipes import METHODS, Recipe
-from rlcli.running.fit_values import TrueModel, Valuation
-from rlcli.running.log_settings import log_settings
 from rlcli.store import folders
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
+from rlcli.tasks import problems
 
 _USABLE = ("env", "gamma", "alpha", "algorithm", "max_steps", "action_mask")
 

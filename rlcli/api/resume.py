@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.api.train import Progress
+from rlcli.compute.pools import Compute
 from rlcli.errors import InputError, logger
+from rlcli.jobs.preparation import JobBuilder
 from rlcli.running import runner
-from rlcli.running.pools import Compute
-from rlcli.running.preparation import JobBuilder
 from rlcli.store import folders, groups
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from rlcli import limits
 from rlcli.agents.registry import SOLVERS
 from rlcli.api.train import Folder, Progress
+from rlcli.compute.pools import Compute
 from rlcli.config.layers import ConfigSource, Resolved, layer, read_config, resolve
 from rlcli.config.schema import Config
 from rlcli.diagnosis.assurance import assurance
@@ -16,19 +17,20 @@ from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located, logger
 from rlcli.exact.methods import Solver, Timed
 from rlcli.exact.solver import Method, Optimum
+from rlcli.given.policies import target_policy
+from rlcli.jobs import solving, stacks
+from rlcli.jobs.preparation import JobBuilder
+from rlcli.jobs.unused import OF_MODELS, point_out_others
 from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.mdp.names import Label
 from rlcli.options import Count, Positive, checked
-from rlcli.running import problems, runner, solving, stacks
-from rlcli.running.policies import target_policy
-from rlcli.running.pools import Compute
-from rlcli.running.preparation import JobBuilder
-from rlcli.running.unused import OF_MODELS, point_out_others
+from rlcli.running import runner
 from rlcli.scoring.exact import mean_at_start
 from rlcli.shown import Shown
 from rlcli.store import folders
 from rlcli.store.folders import strict_json
 from rlcli.store.run import Run
+from rlcli.tasks import problems
 from rlcli.wording import env_title, number
 
 _WHY_UNUSED = "`solve` trains nothing"

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.api.train import Folder, Progress
+from rlcli.compute.pools import Compute
 from rlcli.config.grid import Axes, sweep_axes
 from rlcli.config.layers import ConfigSource, layer, read_config
 from rlcli.errors import InputError, unknown
+from rlcli.jobs.job import Job
+from rlcli.jobs.plan import Plan
+from rlcli.jobs.preparation import JobBuilder, scored_alike, timed_alike
 from rlcli.running import runner
 from rlcli.running.cells import Cell, cells_of
-from rlcli.running.job import Job
-from rlcli.running.plan import Plan
-from rlcli.running.pools import Compute
-from rlcli.running.preparation import JobBuilder, scored_alike, timed_alike
 from rlcli.scoring.metrics import with_own
 from rlcli.store import folders
 from rlcli.store.manifest import Manifest

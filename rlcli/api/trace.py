@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from rlcli import limits
 from rlcli.config.layers import ConfigSource, layer, read_config, resolve
 from rlcli.errors import InputError, located
+from rlcli.jobs.preparation import JobBuilder
+from rlcli.jobs.transitions import record_steps
+from rlcli.jobs.unused import OF_SWEEPS, point_out
 from rlcli.mdp.names import Names
 from rlcli.options import Count, checked
-from rlcli.running.preparation import JobBuilder
-from rlcli.running.transitions import record_steps
-from rlcli.running.unused import OF_SWEEPS, point_out
 from rlcli.shown import Shown
 from rlcli.store.folders import strict_json
 from rlcli.wording import env_title

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rlcli.compute.pools import Compute
 from rlcli.config.layers import ConfigSource, layer, read_config, resolve
+from rlcli.jobs.preparation import JobBuilder
+from rlcli.jobs.unused import OF_SWEEPS, point_out
 from rlcli.running import runner
-from rlcli.running.pools import Compute
-from rlcli.running.preparation import JobBuilder
-from rlcli.running.unused import OF_SWEEPS, point_out
 from rlcli.store import folders
 from rlcli.wording import env_title
 

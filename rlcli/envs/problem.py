@@ -8,7 +8,7 @@ import numpy as np
 
 from rlcli.errors import InputError
 from rlcli.mdp.instances import Draw
-from rlcli.mdp.model import MDP, Floats
+from rlcli.mdp.model import MDP, Flags, Floats
 from rlcli.mdp.names import Labels, Names
 
 if TYPE_CHECKING:
@@ -47,6 +47,13 @@ class Problem:
     @property
     def names(self) -> Names:
         return self._either.names
+
+    @property
+    def allowed(self) -> Flags:
+        """[row, action]: the legal actions. Without a model, any action may be."""
+        if self.mdp:
+            return self.mdp.allowed
+        return np.ones((len(self.names.rows), len(self.names.actions)), bool)
 
     @property
     def is_stepped(self) -> bool:

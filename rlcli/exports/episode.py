@@ -17,13 +17,14 @@ from rlcli.envs.gym.simulators import GymSimulator
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError
 from rlcli.exports.played_log import ABOVE_TRAINING_SEEDS, playing, problem_of
+from rlcli.given import policies
+from rlcli.jobs.transitions import record_steps
 from rlcli.mdp.names import Names
 from rlcli.mdp.policy import Policy
-from rlcli.running import policies, problems, runner
-from rlcli.running.learners import allowed_actions
-from rlcli.running.transitions import record_steps
+from rlcli.running import runner
 from rlcli.scoring.sampled import Sampler
 from rlcli.store.run import Run
+from rlcli.tasks import problems
 
 MOST_STEPS = 500
 _LONGEST_SIDE = 800  # pixels
@@ -76,7 +77,7 @@ def filmed(run: Run, position: int) -> Film:
         if run.has("weights"):
             actor = sampler.by_weights(run.array("weights")[[position]])
         else:
-            allowed = allowed_actions(Problem(live=live))
+            allowed = Problem(live=live).allowed
             actor = sampler.by_policy(_policy(run, position, live.names).or_random(allowed))
         sampler.score(actor, [int(run.seeds[position])], 1)
     return Film(camera.frames, camera.per_second, camera.reward, camera.has_ended)

@@ -10,10 +10,10 @@ from rlcli.config.schema import Config, options_of
 from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.registry import gymnasium_twin
 from rlcli.errors import InputError, located
+from rlcli.given.policies import Translation
 from rlcli.mdp.model import Floats
 from rlcli.mdp.names import Names
 from rlcli.running import runner
-from rlcli.running.policies import Translation
 from rlcli.store.run import Run
 
 

@@ -17,12 +17,14 @@ from rlcli.engine.wrappers import FixedPolicy
 from rlcli.envs.problem import Problem
 from rlcli.errors import logger
 from rlcli.formats.spreadsheet import guarded
+from rlcli.given import policies
+from rlcli.jobs.learners import fixed_setup, tiled_setup
+from rlcli.jobs.transitions import record_steps
 from rlcli.mdp.model import Flags
 from rlcli.mdp.policy import Policy
-from rlcli.running import policies, problems, runner
-from rlcli.running.learners import allowed_actions, fixed_setup, tiled_setup
-from rlcli.running.transitions import record_steps
+from rlcli.running import runner
 from rlcli.store.run import Run
+from rlcli.tasks import problems
 
 COLUMNS = ("episode", "state", "action", "reward", "next_state", "terminated", "truncated")
 
@@ -70,7 +72,7 @@ def playing(run: Run, position: int, problem: Problem, epsilon: float, budget: B
         return tiled_setup(problem, run.array("weights")[position], epsilon, budget)
     translation = policies.Translation.between(run.names, problem.names, run.path)
     policy = translation.laid_on(run.policy_of(position))
-    return _following(policy, epsilon, allowed_actions(problem), budget)
+    return _following(policy, epsilon, problem.allowed, budget)
 
 
 def _following(policy: Policy, epsilon: float, allowed: Flags, budget: Budget) -> Setup:

@@ -1,1 +1,1 @@
-"""From settings to jobs, and from jobs to run folders."""
+"""The life of a run folder, and what goes into a comparison or a sweep."""

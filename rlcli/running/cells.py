@@ -9,11 +9,11 @@ from rlcli.config.grid import Axes
 from rlcli.config.layers import Resolved, resolve
 from rlcli.config.merging import Setting
 from rlcli.errors import InputError
+from rlcli.jobs.plan import Plan
+from rlcli.jobs.preparation import JobBuilder
+from rlcli.jobs.unused import point_out
 from rlcli.options import option_spelling
-from rlcli.running.long_run import TWO_OBJECTIVES
-from rlcli.running.plan import Plan
-from rlcli.running.preparation import JobBuilder
-from rlcli.running.unused import point_out
+from rlcli.tasks.long_run import TWO_OBJECTIVES
 
 
 class Cell(NamedTuple):

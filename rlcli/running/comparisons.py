@@ -8,8 +8,8 @@ import numpy as np
 
 from rlcli.analysis import comparison
 from rlcli.analysis.summary import describe_metrics
+from rlcli.jobs import stacks
 from rlcli.mdp.policy import Policy
-from rlcli.running import stacks
 from rlcli.scoring.solved import Solved
 from rlcli.store import groups
 from rlcli.store.manifest import Manifest

@@ -14,16 +14,16 @@ from rlcli.config.schema import options_of
 from rlcli.config.spelling import as_choice, is_key, proper_key
 from rlcli.errors import InputError, located
 from rlcli.formats.yaml_files import parse_yaml
+from rlcli.jobs.plan import Plan
+from rlcli.jobs.preparation import JobBuilder
+from rlcli.jobs.unused import OF_SWEEPS, point_out
 from rlcli.options import checked, key_spelling, option_spelling
 from rlcli.plugins.code import run_files_afresh
 from rlcli.running import runner
-from rlcli.running.long_run import TWO_OBJECTIVES
-from rlcli.running.plan import Plan
-from rlcli.running.preparation import JobBuilder
-from rlcli.running.unused import OF_SWEEPS, point_out
 from rlcli.store import folders, groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
+from rlcli.tasks.long_run import TWO_OBJECTIVES
 from rlcli.wording import env_title
 
 Item = str | type | os.PathLike[str] | Mapping[str, Any] | Run | Group

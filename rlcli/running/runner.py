@@ -11,6 +11,8 @@ from rlcli import __version__, limits
 from rlcli.analysis import contest, ranking
 from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import summarise
+from rlcli.compute.pools import Compute, Outage, Pool
+from rlcli.compute.scheduler import OpenRun, Scheduler, open_pool
 from rlcli.config.files import files_from, with_own_copies
 from rlcli.config.layers import layer, resolve
 from rlcli.config.merging import Setting
@@ -19,15 +21,14 @@ from rlcli.diagnosis.causes import unreachable
 from rlcli.diagnosis.notes import diagnose
 from rlcli.engine.records import EPISODE
 from rlcli.errors import HowToResume, InputError, RunFailed, logger
+from rlcli.given.first_values import own_copy
+from rlcli.jobs import stacks
+from rlcli.jobs.job import Job
+from rlcli.jobs.plan import Plan
+from rlcli.jobs.preparation import JobBuilder
+from rlcli.jobs.solving import SolverJob
 from rlcli.plugins.code import PASSED, checksum
-from rlcli.running import comparisons, stacks
-from rlcli.running.first_values import own_copy
-from rlcli.running.job import Job
-from rlcli.running.plan import Plan
-from rlcli.running.pools import Compute, Outage, Pool
-from rlcli.running.preparation import JobBuilder
-from rlcli.running.scheduler import OpenRun, Scheduler, open_pool
-from rlcli.running.solving import SolverJob
+from rlcli.running import comparisons
 from rlcli.scoring.baselines import known_mean, on_average
 from rlcli.scoring.facts import Baselines, Facts
 from rlcli.store import folders, groups

@@ -14,7 +14,7 @@ from rlcli.api.evaluate import Evaluation
 from rlcli.api.solve import Solution
 from rlcli.api.trace import Trace
 from rlcli.errors import InputError
-from rlcli.running.solving import each_round, early_rounds
+from rlcli.jobs.solving import each_round, early_rounds
 from rlcli.store.log_summaries import LogEvaluation
 from rlcli.views import solutions
 from rlcli.views.log_verdicts import ESTIMATES

@@ -11,9 +11,9 @@ from rlcli.envs import transforms
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import gymnasium_twin, load_problem
 from rlcli.errors import InputError, located, logger
-from rlcli.running.caps import USUAL_MAX_STEPS as USUAL_MAX_STEPS
-from rlcli.running.caps import default_max_steps as default_max_steps
-from rlcli.running.tiling import with_tilings
+from rlcli.tasks.caps import USUAL_MAX_STEPS as USUAL_MAX_STEPS
+from rlcli.tasks.caps import default_max_steps as default_max_steps
+from rlcli.tasks.tiling import with_tilings
 from rlcli.wording import env_title
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from rlcli.config.layers import Resolved
 from rlcli.config.schema import Config
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, logger
-from rlcli.running.caps import USUAL_MAX_STEPS
-from rlcli.running.policies import reached
+from rlcli.given.policies import reached
+from rlcli.tasks.caps import USUAL_MAX_STEPS
 
 TWO_OBJECTIVES = (
     "one is scored by its reward a step, and another by its return. To score all by the reward a "

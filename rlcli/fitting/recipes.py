@@ -9,11 +9,11 @@ from rlcli.agents.registry import Algorithm, find_algorithm
 from rlcli.budget import Budget
 from rlcli.config.schema import options_of
 from rlcli.errors import InputError, located
+from rlcli.jobs.learners import fixed_setup
 from rlcli.offline import methods
 from rlcli.offline.methods import EmpiricalModel, Fitted
 from rlcli.offline.replay import replay
 from rlcli.options import Count, NonNegative, checked
-from rlcli.running.learners import fixed_setup
 from rlcli.wording import name_of
 
 METHODS = ("model", "pessimistic", "replay", "clone")

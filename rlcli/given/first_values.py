@@ -8,11 +8,10 @@ import numpy as np
 
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, logger
+from rlcli.given.policies import Translation
+from rlcli.given.tables import Given, from_array, read_given
 from rlcli.mdp.model import Floats
 from rlcli.mdp.policy import Policy
-from rlcli.running.given import Given, from_array, read_given
-from rlcli.running.learners import allowed_actions
-from rlcli.running.policies import Translation
 from rlcli.store import groups
 
 _LARGEST = 1e100  # Past this, a fit marks an action that it must never take.
@@ -25,7 +24,7 @@ def first_values(initial_q: float | str | list[Any], problem: Problem) -> Floats
     tables = _tables(initial_q, problem)
     if isinstance(tables, Policy):
         raise InputError("this is a policy. Give a value for each state and action.")
-    is_known, matters = np.abs(tables) < _LARGEST, allowed_actions(problem)
+    is_known, matters = np.abs(tables) < _LARGEST, problem.allowed
     if mdp := problem.mdp:
         matters = matters & (np.bincount(mdp.row_of, mdp.acting) > 0)[:, None]
     if missing := int((matters & ~is_known.all(axis=0)).sum()):
@@ -36,7 +35,7 @@ def first_values(initial_q: float | str | list[Any], problem: Problem) -> Floats
 
 
 def _tables(source: str | list[Any], problem: Problem) -> Given:
-    allowed = allowed_actions(problem)
+    allowed = problem.allowed
     if isinstance(source, list):
         return from_array(source, allowed, are_values=True)
     if not Path(source).exists():

@@ -17,15 +17,8 @@ from rlcli.envs.problem import Problem
 from rlcli.mdp.model import Flags, Floats
 
 
-def allowed_actions(problem: Problem) -> Flags:
-    names = problem.names
-    return (
-        problem.mdp.allowed if problem.mdp else np.ones((len(names.rows), len(names.actions)), bool)
-    )
-
-
 def setup_for(config: Config, problem: Problem, budget: Budget, first_values: Floats) -> Setup:
-    allowed = allowed_actions(problem)
+    allowed = problem.allowed
     alpha = rate_of(config.alpha, budget, (len(allowed), allowed.shape[1]))
     q = _action_values(problem, first_values, allowed, alpha)
     explorer, starts_anywhere = _explorer(config, q, budget), bool(config.exploring_starts)
@@ -42,7 +35,7 @@ def fixed_setup(
 
 def tiled_setup(problem: Problem, weights: Floats, epsilon: float, budget: Budget) -> Setup:
     """To play some tile weights, with a random action ε of the time."""
-    q = _action_values(problem, np.zeros(1), allowed_actions(problem), Timed.new(0, 0))
+    q = _action_values(problem, np.zeros(1), problem.allowed, Timed.new(0, 0))
     q.cells[:] = weights
     return Setup(q, EpsilonGreedy(q, Timed.new(epsilon, epsilon), Stream.new()), 1.0, budget)
 

@@ -13,10 +13,10 @@ from threading import Thread
 from typing import Any
 
 from rlcli import __version__
+from rlcli.compute.pools import LocalPool, Outage
+from rlcli.compute.processes import start_child
 from rlcli.errors import InputError, RunFailed, logger
-from rlcli.running.job import Job, Monitor
-from rlcli.running.pools import LocalPool, Outage
-from rlcli.running.processes import start_child
+from rlcli.jobs.job import Job, Monitor
 from rlcli.store.writer import Batch
 
 _SECONDS_TO_CONNECT = 8
@@ -127,7 +127,7 @@ def _connect(address: str) -> Any:
 @contextmanager
 def _local_cluster(workers: int) -> Iterator[str]:
     """Its address. It has a process of its own, so that it can be ended at once."""
-    module = "rlcli.running.local_cluster"
+    module = "rlcli.compute.local_cluster"
     child: Any = start_child(module, str(workers), stderr=subprocess.DEVNULL)
     try:
         answer = child.stdout.readline().decode().strip()

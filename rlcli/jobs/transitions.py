@@ -8,7 +8,7 @@ from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.wrappers import TRANSITION, Recorder
 from rlcli.envs.problem import Problem
 from rlcli.jit import interruptible
-from rlcli.running.training import Training
+from rlcli.jobs.training import Training
 
 
 def record_steps(problem: Problem, agent: Agent, setup: Setup, seed: int) -> NDArray[Any]:

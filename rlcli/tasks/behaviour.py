@@ -9,8 +9,8 @@ from rlcli.config.schema import Config
 from rlcli.envs.problem import Behaviour, Problem
 from rlcli.envs.transforms import following
 from rlcli.errors import InputError
+from rlcli.given.policies import reached, target_policy
 from rlcli.mdp.model import Floats
-from rlcli.running.policies import reached, target_policy
 
 
 def behaviour_of(config: Config, algorithm: Algorithm) -> str | None:

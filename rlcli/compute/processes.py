@@ -18,7 +18,7 @@ from threading import Thread
 from typing import IO, Any
 
 from rlcli.errors import SeedFailed
-from rlcli.running.job import Job
+from rlcli.jobs.job import Job
 from rlcli.store.writer import Batch
 
 

@@ -10,16 +10,15 @@ from rlcli.errors import InputError, located
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.reach import steps_from
 from rlcli.exact.solver import optimum
+from rlcli.given.tables import as_policy, read_given
 from rlcli.mdp.model import MDP, Flags, Floats, Ints
 from rlcli.mdp.names import Labels, Names
 from rlcli.mdp.policy import UNSAID, Policy
-from rlcli.running.given import as_policy, read_given
-from rlcli.running.learners import allowed_actions
 
 
 def target_policy(problem: Problem, name: str, gamma: float) -> Floats:
     """[row, action] for `random`, `optimal` or a policy file."""
-    allowed = allowed_actions(problem)
+    allowed = problem.allowed
     if name == "random":
         policy = Policy.uniform(allowed)
     elif name == "optimal":

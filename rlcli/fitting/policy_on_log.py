@@ -10,14 +10,13 @@ import numpy as np
 
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, some_of
+from rlcli.fitting.values import refuse_aliases
+from rlcli.given.policy_sources import PolicySource
+from rlcli.given.tables import ANY, read_rows
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.names import Label, Labels, Names
 from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.offline.dataset import Dataset
-from rlcli.running.fit_values import refuse_aliases
-from rlcli.running.given import ANY, read_rows
-from rlcli.running.learners import allowed_actions
-from rlcli.running.policy_sources import PolicySource
 
 _MOST_NUMBERED = 10**8  # cells of a table
 
@@ -31,7 +30,7 @@ class PolicyOnLog(NamedTuple):
 def policy_on_log(source: PolicySource, dataset: Dataset, problem: Problem | None) -> PolicyOnLog:
     """With a problem, its names and legal actions are the policy's."""
     names = problem.names if problem else _own_names(source, dataset)
-    allowed = allowed_actions(problem) if problem else _everything(names)
+    allowed = problem.allowed if problem else _everything(names)
     policy = _one_policy(source, names, allowed)
 
     # Only an environment's actions have numbers as well as names.

@@ -8,6 +8,8 @@ import numpy as np
 from rlcli.errors import InputError, NoFiniteValue
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import optimum
+from rlcli.fitting.recipes import Recipe
+from rlcli.given.policies import Translation, legal_chances
 from rlcli.jit import in_background
 from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.mdp.names import Labels
@@ -16,8 +18,6 @@ from rlcli.offline.assessment import Assessment, Evaluator, Fitting
 from rlcli.offline.dataset import Dataset
 from rlcli.offline.methods import EmpiricalModel, Fitted
 from rlcli.offline.uncertainty import Interval
-from rlcli.running.fit_recipes import Recipe
-from rlcli.running.policies import Translation, legal_chances
 from rlcli.scoring.exact import mean_at_start
 from rlcli.store.log_summaries import Mean, Value, Values, Verdict
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from rlcli.engine.records import Records, TrueValues
 from rlcli.errors import RunFailed
 from rlcli.exact.routes import routes
+from rlcli.jobs import stacks
+from rlcli.jobs.plan import Plan
+from rlcli.jobs.training import Training
 from rlcli.mdp.model import MDP, Flags, Floats, Ints
 from rlcli.mdp.policy import Policy
-from rlcli.running import stacks
-from rlcli.running.plan import Plan
-from rlcli.running.training import Training
 from rlcli.scoring.divergence import mark_diverged, value_ceiling
 from rlcli.scoring.history import History
 from rlcli.scoring.metrics import with_own

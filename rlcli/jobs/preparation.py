@@ -14,18 +14,19 @@ from rlcli.envs.problem import Problem
 from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located, logger
 from rlcli.exact.methods import Timed
+from rlcli.given.first_values import first_values
+from rlcli.given.policies import target_policy
+from rlcli.jobs import solving
+from rlcli.jobs.job import SEED_COLUMNS, Job
+from rlcli.jobs.plan import Plan
+from rlcli.jobs.solving import SolverJob
 from rlcli.mdp.model import Floats
-from rlcli.running import problems, solving
-from rlcli.running.behaviour import behaviour_of, with_behaviour
-from rlcli.running.exploring_starts import from_anywhere, refuse_misuse
-from rlcli.running.first_values import first_values
-from rlcli.running.job import SEED_COLUMNS, Job
-from rlcli.running.long_run import refuse_endings, under_objective
-from rlcli.running.plan import Plan
-from rlcli.running.policies import target_policy
-from rlcli.running.solving import SolverJob
 from rlcli.scoring.metrics import METRICS, curves_of
 from rlcli.scoring.solved import Solved, predicted_values
+from rlcli.tasks import problems
+from rlcli.tasks.behaviour import behaviour_of, with_behaviour
+from rlcli.tasks.exploring_starts import from_anywhere, refuse_misuse
+from rlcli.tasks.long_run import refuse_endings, under_objective
 
 Made = TypeVar("Made")
 

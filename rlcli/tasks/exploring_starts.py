@@ -9,7 +9,7 @@ from rlcli.config.schema import Starts
 from rlcli.envs.problem import Problem
 from rlcli.envs.transforms import with_training_start
 from rlcli.errors import InputError
-from rlcli.running.policies import reached
+from rlcli.given.policies import reached
 
 
 def refuse_misuse(algorithm: Algorithm, starts: Starts | None) -> None:

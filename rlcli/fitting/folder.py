@@ -12,12 +12,12 @@ from rlcli.analysis.summary import summarise
 from rlcli.config.files import with_own_copies
 from rlcli.diagnosis.coverage import UNSETTLED, coverage_notes
 from rlcli.exact.routes import routes
+from rlcli.fitting.values import Fit, TrueModel, Valuation
 from rlcli.mdp.model import MDP, Floats, Ints, from_arrays
 from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.offline.coverage import coverage, reached_by
 from rlcli.offline.dataset import Dataset
 from rlcli.offline.methods import HOPELESS, Fitted
-from rlcli.running.fit_values import Fit, TrueModel, Valuation
 from rlcli.store import folders
 from rlcli.store.groups import Group
 from rlcli.store.log_summaries import FitSummary

@@ -13,9 +13,9 @@ from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.records import EPISODE, POINT
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import preset_for
+from rlcli.jobs.learners import setup_for
+from rlcli.jobs.unused import unused_in_training
 from rlcli.mdp.model import Floats
-from rlcli.running.learners import setup_for
-from rlcli.running.unused import unused_in_training
 
 # Steps, where only a guess is needed. Equations move in small steps, so their episodes are long.
 _TYPICAL_EPISODE, _TYPICAL_IN_EQUATIONS = 25, 200

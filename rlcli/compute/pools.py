@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from rlcli.compute.processes import SeedProcess
 from rlcli.errors import InputError, RunFailed
 from rlcli.jit import compiling_is_off, usable_cores
-from rlcli.running.job import Job, Monitor
-from rlcli.running.processes import SeedProcess
+from rlcli.jobs.job import Job, Monitor
 from rlcli.store.writer import Batch
 
 _MOST_WORKERS = 1024

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlcli import limits
+from rlcli.compute.pools import Compute, LocalPool, Pool
 from rlcli.errors import RunFailed, SeedFailed, some_of
-from rlcli.running.job import Job
-from rlcli.running.pools import Compute, LocalPool, Pool
+from rlcli.jobs.job import Job
 from rlcli.store.writer import RunWriter
 
 _BYTES_A_STEP = 1.5  # of results, at most, so that a batch of short seeds stays small
@@ -40,7 +40,7 @@ class _Failure(NamedTuple):
 
 def open_pool(compute: Compute, jobs: list[Job]) -> "closing[Any]":
     if compute.cluster:
-        from rlcli.running.cluster import ClusterPool
+        from rlcli.compute.cluster import ClusterPool
 
         return closing(ClusterPool(compute.cluster, compute.cores))
     each = max((job.memory_a_seed for job in jobs), default=0)

@@ -17,10 +17,10 @@ from rlcli.exact.bellman import Dynamics
 from rlcli.exact.methods import Solver, Timed
 from rlcli.exact.routes import routes
 from rlcli.exact.solver import Optimum, greedy_actions
+from rlcli.jobs.job import Job, Monitor
 from rlcli.mdp.model import MDP, Flags
 from rlcli.mdp.names import Labels
 from rlcli.mdp.policy import Policy
-from rlcli.running.job import Job, Monitor
 from rlcli.scoring.exact import mean_at_start
 from rlcli.scoring.history import History
 from rlcli.scoring.metrics.metric import Trained

@@ -10,11 +10,11 @@ import numpy as np
 
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError
+from rlcli.given.policies import Translation, optimal_policy
+from rlcli.given.tables import as_policy, from_array, from_rows, has_rows, read_given, read_rows
 from rlcli.mdp.model import Flags
 from rlcli.mdp.names import Names
 from rlcli.mdp.policy import UNSAID, Policy
-from rlcli.running.given import as_policy, from_array, from_rows, has_rows, read_given, read_rows
-from rlcli.running.policies import Translation, optimal_policy
 from rlcli.store import groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run

@@ -1,0 +1,1 @@
+"""Where batches of seeds run: threads, processes or a cluster."""

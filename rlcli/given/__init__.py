@@ -1,0 +1,1 @@
+"""Policies and Q-tables that users give, laid onto a problem."""
