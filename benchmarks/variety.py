@@ -2,6 +2,8 @@
 
 import shutil
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -10,10 +12,10 @@ from measuring import HERE, call, show
 import rlcli
 from rlcli.agents.registry import ALGORITHMS
 from rlcli.config.layers import layer, resolve
-from rlcli.jobs.learners import budget_of
 from rlcli.jobs.preparation import JobBuilder
 from rlcli.jobs.transitions import record_steps
 
+SLOW = ("ucbvi", "psrl")
 PLANNERS = ("dyna-q", "dyna-q-plus", "prioritized-sweeping")
 
 
@@ -23,7 +25,8 @@ def rate(**config):
         shutil.rmtree(run.path)
         return run.scores["steps"].sum()
 
-    seconds, steps = call(train)
+    # A live run works in another process, whose CPU time this one cannot see.
+    seconds, steps = call(train, clock=time.perf_counter if "live" in config else time.process_time)
     return steps / seconds
 
 
@@ -32,7 +35,8 @@ def algorithms():
     base = rate(env="cliff", seeds=3000)
     show("qlearning", f"{base / 1e6:6.1f} M/s")
     for name in [*list(ALGORITHMS)[1:], f"{HERE.parent / 'rlcli/agents/qlearning.py'}:QLearning"]:
-        steps = rate(env="cliff", algorithm=name, seeds=300)
+        env = "access-control" if name.startswith("differential") else "cliff"
+        steps = rate(env=env, algorithm=name, seeds=10 if name in SLOW or env != "cliff" else 300)
         updates = (
             f"{steps * _updates_a_step(name) / base:.2f} by updates" if name in PLANNERS else ""
         )
@@ -41,14 +45,16 @@ def algorithms():
 
 
 def _updates_a_step(algorithm):
-    job = JobBuilder().draft(resolve(layer({"env": "cliff", "algorithm": algorithm})))
-    budget = budget_of(job.config)._replace(steps=10**6)
-    return record_steps(job.problem, *job.learner(), budget, seed=0)["updates"].mean()
+    plan = JobBuilder().draft(resolve(layer({"env": "cliff", "algorithm": algorithm})))
+    agent, setup = plan.learner()
+    shortened = replace(setup, budget=plan.budget._replace(steps=10**6))
+    return record_steps(plan.problem, agent, shortened, seed=0)["updates"].mean()
 
 
 def environments():
     """Q-learning, as a share of its steps a second on the cliff."""
     cliff = {"env": "cliff", "seeds": 3000}
+    Path("room.txt").write_text("S.......\n..#..H..\n........\n.H...#..\n........\n...H...G\n")
     fall = {"start": 0.5, "end": 0.05}
     cases = {
         "linear by step": cliff | {"epsilon": {"schedule": "linear", "steps": 5000, **fall}},
@@ -56,6 +62,11 @@ def environments():
         "geometric α by step": cliff
         | {"alpha": {"schedule": "geometric", "factor": 0.9999, "per": "step", **fall}},
         "α by visits": cliff | {"alpha": {"schedule": "visits", "power": 0.6}},
+        "slippery map, ε falling each step": {
+            "env": {"name": "room.txt", "slip": 0.2},
+            "steps": 100_000,
+            "epsilon": {"schedule": "linear", "start": 1, "end": 0.05, "steps": 80_000},
+        },
         "taxi": {"env": "taxi"},
         "rainy taxi": {"env": {"name": "taxi", "is_rainy": True}},
         "slippery cliff": {"env": "CliffWalkingSlippery-v1", "seeds": 500},

@@ -23,6 +23,16 @@ def _scramble(z: np.uint64) -> np.uint64:
     return z ^ (z >> np.uint64(31))
 
 
+@inline
+def _refill(state: Record) -> None:
+    """Numbers are quicker to make many at a time. They are used from the back."""
+    counter = state.counter = state.counter + np.uint64(_AT_ONCE) * _STRIDE
+    for place in range(_AT_ONCE):
+        state.ready[index(place)] = np.int64(_scramble(counter) >> np.uint64(11)) * 2.0**-53
+        counter -= _STRIDE
+    state.left = _AT_ONCE
+
+
 @unchecked
 class Stream(NamedTuple):
     """SplitMix64. A NumPy Generator would make the whole loop ten times slower."""
@@ -41,18 +51,9 @@ class Stream(NamedTuple):
     def uniform(self) -> float:
         """A number in [0, 1)."""
         if self.state.left == 0:
-            self.refill()
+            _refill(self.state)
         self.state.left -= 1
         return float(self.state.ready[self.state.left])
-
-    def refill(self) -> None:
-        """Numbers are quicker to make many at a time. They are used from the back."""
-        state = self.state
-        counter = state.counter = state.counter + np.uint64(_AT_ONCE) * _STRIDE
-        for place in range(_AT_ONCE):
-            state.ready[index(place)] = np.int64(_scramble(counter) >> np.uint64(11)) * 2.0**-53
-            counter -= _STRIDE
-        state.left = _AT_ONCE
 
     def below(self, count: int) -> int:
         """One of 0, 1, ..., count - 1."""
