@@ -136,3 +136,10 @@ def test_a_comparison_goes_by_the_reward_a_step(cli, refused):
 )
 def test_what_has_no_long_run_is_refused(refused, line, words):
     assert words in refused("train", *line.split())
+
+
+@pytest.mark.parametrize("name", ["reinforce", "monte-carlo", "off-policy-mc"])
+def test_a_method_that_waits_for_an_end_is_refused_an_unbroken_run(refused, name):
+    said = refused("train", "--env", "forest", "--objective", "average", "--algorithm", name)
+    assert "learns when an episode is over" in said
+    assert "max_steps" in said

@@ -25,6 +25,12 @@ def unused_settings(cls: type) -> frozenset[str]:
     return frozenset(unused)
 
 
+@cache
+def waits_for_the_end(cls: type) -> bool:
+    """Whether it keeps whole episodes, to learn from once they are over."""
+    return "Episode" in _names_in(cls, set())
+
+
 def _names_in(thing: Any, seen: set[int]) -> Iterator[str]:
     """In a class or function, and in those that it refers to."""
     thing = getattr(thing, "py_func", getattr(thing, "__func__", getattr(thing, "fget", thing)))

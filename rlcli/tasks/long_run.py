@@ -7,6 +7,7 @@ import numpy as np
 
 from rlcli import limits
 from rlcli.agents.registry import Algorithm
+from rlcli.agents.usage import waits_for_the_end
 from rlcli.config.layers import Resolved
 from rlcli.config.schema import Config
 from rlcli.envs.problem import Problem
@@ -45,6 +46,12 @@ def under_objective(resolved: Resolved, algorithm: Algorithm, usual_episodes: in
         cap = config.max_steps or USUAL_MAX_STEPS
         changed["max_steps"] = cap
         if "episodes" not in given or config.steps:
+            if waits_for_the_end(algorithm.cls):
+                raise InputError(
+                    f"{algorithm.name} learns when an episode is over, and under the average "
+                    "objective training is one unbroken run. Cut it into episodes with max_steps, "
+                    "or use actor-critic or differential-sarsa."
+                )
             steps = config.steps or cap * (config.episodes or usual_episodes)
             changed |= {"episodes": None, "steps": steps, "max_steps": min(steps, limits.MAX_STEPS)}
             changed["eval_max_steps"] = config.eval_max_steps or cap
