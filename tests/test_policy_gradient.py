@@ -76,3 +76,16 @@ def test_reinforce_on_the_short_corridor():
     earned, right = run.scores["greedy_return"], run.policies[:, 0, 1]
     assert earned.mean() == pytest.approx(-11.751, abs=4 * 0.142 * (1 / seeds + 1 / 5000) ** 0.5)
     assert earned == pytest.approx(-2 * (2 - right) / (right * (1 - right)))
+
+
+def test_the_short_corridor_is_learned_by_default():
+    run = rlcli.train(env="short-corridor", seeds=20)
+    assert run.scores["greedy_return"].mean() == pytest.approx(-11.656854, abs=0.25)
+
+
+def test_a_note_blames_the_step_for_a_policy_that_ends_far_below_random():
+    run = rlcli.train(env="short-corridor", alpha=0.1, episodes=100, seeds=5)
+    [note] = run.summary["notes"]
+    assert note["kind"] == "overshot"
+    again = rlcli.train(env="short-corridor", episodes=100, seeds=5, **note["try"])
+    assert again.scores["greedy_return"].min() > -20

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.diagnosis.evidence import Evidence, new_note
 from rlcli.errors import some_of
@@ -138,6 +140,24 @@ def _low_gamma(evidence: Evidence) -> Note | None:
     return new_note("low_gamma", message, gamma=round(max(0.99, 1 - (1 - gamma) / 10), 12))
 
 
+def _overshot(evidence: Evidence) -> Note | None:
+    """A policy gradient starts from the random policy and climbs, yet this one ended far below."""
+    run, alpha = evidence.run, evidence.first_alpha
+    if not (alpha and run.has("policies")) or run.settings.get("initial_q"):
+        return None
+    if np.isin(run.policy_of(0).chances, (0, 1)).all():  # It makes plain choices.
+        return None
+    random, best = (evidence.baselines[name]["greedy_return"] for name in ("random", "optimal"))
+    earns = evidence.mean("greedy_return")
+    if random is None or best is None or not (evidence.unlearned and earns < 2 * random - best):
+        return None
+    message = (
+        f"Its own policy earns {number(earns)}, and a random one {number(random)}. Large steps can "
+        "make a policy so sure of a poor action that it never tries another."
+    )
+    return new_note("overshot", message, alpha=float(f"{alpha / 100:.2g}"))
+
+
 def _hidden_state(evidence: Evidence) -> Note | None:
     if evidence.facts.confused_row is None or not evidence.unlearned:
         return None
@@ -179,6 +199,7 @@ OF_CONTROL = [
     _no_reward,
     _low_gamma,
     _never_found,
+    _overshot,
     _hidden_state,
     _unchanged,
     _held_out,
