@@ -97,6 +97,16 @@ def test_deep_exploration_finds_the_reward_of_the_deep_sea(algorithm, size):
     assert run.scores["greedy_return"] == pytest.approx(0.99)
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "size", "episodes", "seeds"),
+    [("ucbvi", 10, 100, 30), ("ucbvi", 16, 150, 30), ("psrl", 10, 400, 30), ("psrl", 16, 800, 4)],
+)
+def test_every_seed_finds_the_reward_long_before_episode_2000(algorithm, size, episodes, seeds):
+    env = {"name": "deep-sea", "size": size}
+    run = rlcli.train(env=env, algorithm=algorithm, episodes=episodes, seeds=seeds)
+    assert (run.returns.max(axis=1) > 0.9).all()
+
+
 @BOTH
 def test_it_swims_upstream_where_q_learning_drifts(algorithm):
     task = {"env": "riverswim", "episodes": 300, "seeds": 5}
