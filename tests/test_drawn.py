@@ -165,6 +165,20 @@ def test_a_garnet_has_distinct_next_states_and_a_reward_for_each_pair(states, ac
     assert mdp.start == pytest.approx(1 / states)
 
 
+def test_the_usual_garnet_has_50_states_4_actions_3_branches_and_a_gamma_of_nine_tenths():
+    solution = rlcli.solve(env="garnet")
+    assert solution.mdp.legal.shape == (50, 4)
+    assert ((dense(solution.mdp)[0] > 0).sum(axis=2) == 3).all()
+    assert not solution.mdp.terminated.any()
+    assert solution.values == pytest.approx(optimal_q(solution.mdp, 0.9).max(axis=1), abs=1e-5)
+
+
+def test_a_comparison_has_no_commonest_path_where_each_seed_has_its_own_problem(cli):
+    line = ["compare", "qlearning", "{epsilon: 0.5}", "--env", "bandit", "--episodes", "5"]
+    assert "Commonest" not in cli(*line).said
+    assert "Commonest" in cli(*line, "--set", "env.instance=1").said
+
+
 def test_draws_follow_their_laws():
     def drawn(name, **options):
         return load_problem(name, options).draw(np.arange(500))

@@ -121,7 +121,8 @@ class UserCode:
             for frame in traceback.extract_tb(error.__traceback__)
             if (name := self.name_of(frame.filename))
         ]
-        return f"{''.join(places[-1:])}{type(error).__name__}: {error}"
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        return f"{''.join(places[-1:])}{kind}{error}"
 
     def _is_in_place(self) -> bool:
         """Not on another machine, nor after an edit."""

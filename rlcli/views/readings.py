@@ -3,14 +3,14 @@
 from rlcli.analysis.statistics import FEW_SEEDS
 from rlcli.scoring.facts import Baseline
 from rlcli.store.summaries import Description, Scored, mean_of
-from rlcli.views.words import interval
+from rlcli.views.words import counted, interval
 from rlcli.wording import number
 
 _HEADLINES = {
     "final_return": "return while learning",
-    "greedy_return": "greedy return",
+    "greedy_return": "return of the policy",
     "train_gain": "reward a step while learning",
-    "greedy_gain": "greedy reward a step",
+    "greedy_gain": "reward a step of the policy",
     "rms_error": "RMS error",
 }
 
@@ -61,11 +61,11 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
             f"{cost['n']:,} of {summary['seeds']:,} seeds ended within 5% of the optimal value, "
             f"which they first reached after {cost['mean']:,.0f} steps on average."
         )
-    if summary["never_ends"]:
-        lines.append(
-            f"In {summary['never_ends']:,} seeds the greedy policy may never end. The value gap "
-            "is that of the others."
-        )
+    if endless := summary["never_ends"]:
+        gap = "The value gap is that of the others."
+        if endless == summary["seeds"]:
+            gap = "So there is no value gap."
+        lines.append(f"In {counted(endless, 'seed')} the policy may never end. {gap}")
     return lines
 
 

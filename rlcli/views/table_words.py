@@ -17,7 +17,10 @@ _MOST_NAMED = 4
 
 
 def path_name(*runs: Run) -> str:
-    return "path" if any(run.has("policies") for run in runs) else "greedy path"
+    if any(run.has("policies") and not run.solves for run in runs):
+        # It may go round in circles, though a policy of chances gets through.
+        return "path of the likeliest actions"
+    return "path" if any(run.solves for run in runs) else "greedy path"
 
 
 def whose(table: StateTable) -> str:

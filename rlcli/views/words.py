@@ -43,14 +43,18 @@ def symbol(key: str) -> str:
 
 def settings_parts(settings: dict[str, Any]) -> list[str]:
     """The settings in force, but for the names of the environment and algorithm."""
-    parts = []
+    parts, unsaid = [], {"bounds", "timed"}
+    if settings.get("objective") == "average" and "eval_episodes" not in settings:
+        unsaid.add("eval_max_steps")  # An exact gain has no limit.
+        if settings.get("max_steps") == settings.get("steps"):
+            unsaid.add("max_steps")  # Training is one unbroken run.
     for key, value in settings.items():
         if key in _IN_TITLE:
             options = value.items() if isinstance(value, dict) else ()
             parts += [
                 f"{name} {brief(each)}"
                 for name, each in options
-                if name not in ("name", "map", "desc", "columns")
+                if name not in ("name", "map", "desc", "columns") and each is not None
             ]
         elif key in ("episodes", "steps"):
             parts.append(counted(value, key[:-1]))
@@ -58,7 +62,7 @@ def settings_parts(settings: dict[str, Any]) -> list[str]:
             parts.append(_seeds(value, key[:-1].replace("_", " ")))
         elif key == "shaping":
             parts.append("shaped rewards")
-        elif key not in ("bounds", "timed") and (key, value) != ("initial_q", 0):
+        elif key not in unsaid and (key, value) != ("initial_q", 0):
             parts.append(f"{symbol(key)} {brief(value)}")
     return [part if len(part) <= 60 else part[:59] + "…" for part in parts]
 

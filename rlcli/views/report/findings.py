@@ -184,7 +184,7 @@ def _route(view: SeedView) -> str:
 def _add_what_was_learned(found: Findings, runs: list[Run]) -> None:
     if not all(run.solves for run in runs) and (values := sheets.values_sheet(runs)):
         found.appendix.append(("Mean learned value of each state", values))
-    if not runs[0].predicts:
+    if not (runs[0].predicts or runs[0].is_drawn):
         views = [SeedView.of(run, None) for run in runs]
         rows = [
             [view.run.label, f"{view.share:.0%}", paths.outcome(view), _route(view)]

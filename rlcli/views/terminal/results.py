@@ -122,7 +122,7 @@ def _show_comparison(group: Group) -> None:
     if values := sheets.values_sheet(runs):
         say("\nMean learned value of each state", "bold")
         table(values, indent=2)
-    if not runs[0].predicts:
+    if not (runs[0].predicts or runs[0].is_drawn):
         _show_usual_paths(runs)
     say()
     for verdict in group.summary["verdict"].values():
