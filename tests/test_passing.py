@@ -136,3 +136,23 @@ def test_a_damaged_copy_of_a_model_is_refused(notebook, refused):
     (copy,) = Path("run/inputs/env").iterdir()
     copy.write_bytes(copy.read_bytes()[:300])
     assert "damaged" in refused("solve", "--env", copy)
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_reading_a_run_runs_none_of_its_code(live, notebook, cli):
+    rlcli.train(env=notebook["Walk"](), out="run", live=live, **QUICK)
+    PASSED.clear()
+    loader = Path("run/inputs/env/Walk.py")  # of the pickle
+    loader.write_text("open('ran', 'w').close()".ljust(loader.stat().st_size))
+    for command in [
+        "list runs",
+        "show-path run --values --policy",
+        "compare run run",
+        *(f"export run --as {form}" for form in ("csv", "policy", "episodes", "curves")),
+    ]:
+        assert cli(*command.split()).status == 0, command
+    rlcli.load_run("run").to_frame()
+    assert not live or cli("report", "run").status == 0
+    assert not Path("ran").exists()
+    cli("evaluate", "run")
+    assert Path("ran").exists()
