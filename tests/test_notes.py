@@ -1,3 +1,4 @@
+import gymnasium
 import pytest
 
 import rlcli
@@ -118,3 +119,36 @@ def test_a_walled_off_goal_is_announced_before_training(cli):
 )
 def test_a_healthy_run_gets_no_note(config):
     assert kinds(rlcli.train(config, seeds=30)) == []
+
+
+class Slippery(gymnasium.Env):
+    """Four steps that each work half the time, and a limit of its own."""
+
+    observation_space, action_space = gymnasium.spaces.Discrete(5), gymnasium.spaces.Discrete(1)
+
+    def __init__(self, limit=12):
+        self.limit = limit
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.at = self.steps = 0
+        return 0, {}
+
+    def step(self, action):
+        self.at += int(self.np_random.integers(2))
+        self.steps += 1
+        ended = self.at == 4
+        return self.at, -1, ended, self.steps >= self.limit, {"is_success": ended}
+
+
+def test_bad_luck_in_a_live_environment_is_not_called_circling():
+    run = rlcli.train(env={"name": Slippery, "limit": 10}, live=True, seeds=2, episodes=100)
+    assert mean(run, "greedy_success") < 0.9
+    assert "loops" not in kinds(run)
+
+
+def test_max_steps_is_not_blamed_for_the_environments_own_limit():
+    run = rlcli.train(env={"name": Slippery, "limit": 6}, live=True, seeds=2, episodes=100)
+    (note,) = run.summary["notes"]
+    assert note["message"].startswith("The environment itself cut")
+    assert not note["try"]

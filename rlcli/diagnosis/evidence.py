@@ -49,6 +49,15 @@ class Evidence:
         return setting in self.run.settings
 
     @property
+    def cuts_itself(self) -> bool:
+        """Whether the environment cuts episodes short, so that a larger `max_steps` is no use."""
+        scores, limit = self.run.scores, self.run.settings["max_steps"]
+        if self.facts.own_limit:
+            return bool(self.facts.own_limit <= limit)
+        # There were too few steps for all those episodes to have reached the limit.
+        return bool((scores["steps"] / limit < scores["cut"]).any())
+
+    @property
     def first_alpha(self) -> float | None:
         """None for an algorithm with no step size."""
         alpha = self.run.settings.get("alpha")

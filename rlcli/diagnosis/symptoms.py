@@ -10,11 +10,18 @@ from rlcli.wording import number
 _DEAD = {"exploration": 0.005, "alpha": 0.002}  # A rate below this does next to nothing.
 
 
+def _share_cut(evidence: Evidence) -> float:
+    scores = evidence.run.scores
+    return float(scores["cut"].sum() / max(scores["episodes"].sum(), 1))
+
+
 def _cut_short(evidence: Evidence) -> Note | None:
-    scores, limit = evidence.run.scores, evidence.run.settings["max_steps"]
-    share = scores["cut"].sum() / max(scores["episodes"].sum(), 1)
+    share, limit = _share_cut(evidence), evidence.run.settings["max_steps"]
     if not (share > 0.5 and _should_end(evidence) and evidence.unlearned):
         return None
+    if evidence.cuts_itself:
+        message = f"The environment itself cut {share:.0%} of the episodes before they could end."
+        return new_note("max_steps", message)
     message = f"{share:.0%} of the episodes hit max_steps ({limit:,}) before they could end."
     return new_note("max_steps", message, max_steps=min(10 * limit, 10**9))
 
@@ -70,7 +77,11 @@ def _loops(evidence: Evidence) -> Note | None:
     if _alpha_died(evidence):
         return None  # That is why, and a smaller α would make it worse.
     # On slippery ground even the best policy sometimes runs out of steps.
-    excess = unfinished - 2 * (evidence.facts.optimum or {}).get("unfinished", 0)
+    if optimum := evidence.facts.optimum:
+        unavoidable = optimum["unfinished"]
+    else:  # The best that any seed did, greedy or exploring, stands in for it.
+        unavoidable = min(float(unfinished.min()), _share_cut(evidence))
+    excess = unfinished - 2 * unavoidable
     if np.maximum(excess, 0).mean() < 0.05:
         return None
     policy = "Its own policy" if evidence.run.has("policies") else "The greedy policy"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -206,6 +207,8 @@ def _seal(open_run: OpenRun) -> None:
         solution = folders.strict_json(job.facts)
         writer.seal(run, summarise(run, baselines, [], ranges) | {"solution": solution})
         return
+    live = job.problem.live
+    facts = replace(facts, own_limit=live.kept_limit if live else job.problem.own_limit)
     writer.seal(run, summarise(run, baselines, diagnose(run, baselines, facts), ranges))
 
 

@@ -27,6 +27,7 @@ class Facts:
     confused_row: int | None = None  # an observation behind which no one action is always best
     changes_after: int | None = None  # training steps
     steps_to_goal: float = 0  # if it is out of reach within the step limit; infinite for no way
+    own_limit: int | None = None  # where the environment cuts episodes, whatever `max_steps` is
 
     def given(self, references: References) -> "Facts":
         """With the mean of what the optimal policy scores in these instances."""

@@ -135,7 +135,11 @@ def _remarks(view: SeedView) -> list[str]:
         remarks.append("This is one sampled episode.")
     if (chance := summary["success"]) is not None:
         limit = f"{run.scoring_steps:,} steps"
-        remarks.append(f"This policy's chance of success within {limit} is {share(chance)}.")
+        remarks.append(
+            f"This policy's chance of success within {limit} is {share(chance)}."
+            if run.has_model
+            else f"This policy succeeded in {share(chance)} of its sampled episodes."
+        )
     return remarks
 
 
