@@ -194,3 +194,14 @@ def test_unfolding_leaves_classes_and_modules_as_they_were(name):
     rlcli.evaluate("random", env=env(name), eval_episodes=1)
     assert everything() == before
     assert not hasattr(gymnasium.wrappers.TimeLimit, "_elapsed_steps")
+
+
+def test_the_step_is_an_axis_of_hidden_states(cli):
+    assert cli("solve", "--env", f"{FILE}:PaysByTime", "--axes", "state,step").status == 0
+
+
+def test_a_solution_says_that_it_leaves_out_the_limit(cli):
+    solve = ("solve", "--env", f"{FILE}:made")
+    assert "leave out its limit of 100 steps" in cli(*solve).said
+    assert "leave out" not in cli(*solve, "--horizon", "100").said
+    assert "leave out" not in cli("solve", "--env", f"{FILE}:PaysByTime").said

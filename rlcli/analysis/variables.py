@@ -57,7 +57,7 @@ def _taken_apart(variable: Variable) -> list[Variable]:
         values, among = _levels([written[place][position][1] for place in alike])
         places = np.full(len(written), NO_PLACE)
         places[alike] = among
-        name = key or (f"{variable.name}[{position}]" if shape[1:] else variable.name)
+        name = key or (f"{variable.name}[{position}]" if shape.count("") > 1 else variable.name)
         taken.append(Variable(name, values, places[variable.places]))
     return taken
 

@@ -30,6 +30,7 @@ class Problem:
     code: "UserCode | None" = None  # the user's Python that makes it
     unfolded: "LiveEnv | None" = None  # the environment that `mdp` was unfolded from
     own_limit: int | None = None  # where that cuts its episodes itself, whatever `max_steps` is
+    models_limit: bool = False  # whether `mdp` counts the steps, and earns nothing past `limit`
     hidden: Labels | None = None  # a name for each of its states, where some look alike
     behaviour: "Behaviour | None" = None  # in off-policy prediction
 

@@ -135,7 +135,7 @@ def _hidden_labels(states: list[State], rows: Ints, seen: Labels, describe: Desc
     is_timed = any(time for _, time in states)
     labels, times_used = [], Counter[str]()
     for (node, time), row in zip(states, rows.tolist(), strict=True):
-        when = [f"step {time}"] if is_timed and node.snapshot >= 0 else []
+        when = [f"step={time}"] if is_timed and node.snapshot >= 0 else []
         times_used[label := ", ".join([str(seen[row]), *texts[node.snapshot], *when])] += 1
         labels.append(label + "'" * (times_used[label] - 1))
     return Labels.of(labels)

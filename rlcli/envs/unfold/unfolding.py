@@ -18,7 +18,7 @@ from rlcli.envs.unfold.effort import BRIEF, THOROUGH, Effort, Spent
 from rlcli.envs.unfold.exploring import Explorer, Progress
 from rlcli.envs.unfold.merging import representatives
 from rlcli.envs.unfold.naming import as_problem
-from rlcli.envs.unfold.replay import Replay
+from rlcli.envs.unfold.replay import CUT_SHORT, Replay
 from rlcli.envs.unfold.stops import MakeAgain, NoTable, StartAgain, Stop
 
 _CHECKED_STEPS, _CHECKED_LINES = 3000, BRIEF // 8
@@ -91,7 +91,8 @@ def _problem(
     same_as = representatives(found, list(looks), effort)
     problem = as_problem(found, same_as, live, list(simulator.met), replay.described)
     limit = min(filter(None, (live.limit, own_limit)), default=None)
-    return replace(problem, limit=limit, own_limit=own_limit)
+    models_limit = limit == own_limit and any(n.snapshot == CUT_SHORT for n, _ in found.states)
+    return replace(problem, limit=limit, own_limit=own_limit, models_limit=models_limit)
 
 
 def _cause(stop: Spent, explorer: Explorer, replay: Replay) -> str:
