@@ -15,7 +15,7 @@ from rlcli.config.layers import layer, resolve
 from rlcli.jobs.preparation import JobBuilder
 from rlcli.jobs.transitions import record_steps
 
-SLOW = ("ucbvi", "psrl")
+TIMED_ELSEWHERE = ("differential-sarsa", "differential-q", "ucbvi", "psrl")
 PLANNERS = ("dyna-q", "dyna-q-plus", "prioritized-sweeping")
 
 
@@ -35,8 +35,9 @@ def algorithms():
     base = rate(env="cliff", seeds=3000)
     show("qlearning", f"{base / 1e6:6.1f} M/s")
     for name in [*list(ALGORITHMS)[1:], f"{HERE.parent / 'rlcli/agents/qlearning.py'}:QLearning"]:
-        env = "access-control" if name.startswith("differential") else "cliff"
-        steps = rate(env=env, algorithm=name, seeds=10 if name in SLOW or env != "cliff" else 300)
+        if name in TIMED_ELSEWHERE:
+            continue
+        steps = rate(env="cliff", algorithm=name, seeds=300)
         updates = (
             f"{steps * _updates_a_step(name) / base:.2f} by updates" if name in PLANNERS else ""
         )
