@@ -55,6 +55,7 @@ def test_each_estimator_matches_a_hand_calculation(cli, write):
     assert found["logged"]["mean"] == pytest.approx(3)
     assert (found["uncovered"], found["improves"]) == (0, None)
     assert "The log cannot tell" in cli(*command).said
+    assert found["value"]["ci95"] == [0, 5]  # Five rows leave room for all that the rewards allow.
 
     counted = cli(*command, "--gamma", 0.5, "--column", "propensity=", "--json").json
     assert means(counted)["importance_sampling"] == pytest.approx((1.2 * 3 + 1.2 * 5 + 0.6) / 3)

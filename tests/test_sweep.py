@@ -100,12 +100,13 @@ def test_schedules_that_differ_only_in_length_are_told_apart(cli):
     assert len({run.label for run in group.runs}) == 3
 
 
-def test_cells_with_seeds_that_never_end_are_marked_and_named(cli):
+def test_cells_with_seeds_that_never_end_are_marked_and_counted(cli):
     grid = "--set", "sweep.alpha=[0.1, 0.5]", "--set", "select=value_gap"
     outcome = cli("sweep", "--env", "cliff", "--gamma", 1, "--algorithm", "sarsa", *grid)
     cells = rlcli.load_run().summary["cells"]
     assert cells[1]["never_ends"] == 100 - cells[1]["metrics"]["value_gap"]["n"] > 5
-    assert "cell-2 (marked !)" in outcome.said
+    marked = sum(cell["never_ends"] > 0 for cell in cells)
+    assert f"may never end in {marked} cell" in outcome.said
 
 
 def test_a_winner_at_the_optimum_is_not_said_to_be_on_the_edge():

@@ -150,8 +150,6 @@ class Assessment:
     @property
     def improves(self) -> bool | None:
         """None where the log cannot tell."""
-        if not self.evaluator.is_large_enough:
-            return None
         return True if self.leading.gain.low > 0 else False if self.leading.gain.high < 0 else None
 
     @property
@@ -169,6 +167,8 @@ class Assessment:
         if not self.evaluator.shows_variety:
             return Comparison(*(Interval(each.mean) for each in own))
         lowest, highest = self.evaluator.possible
+        if not self.evaluator.is_large_enough:  # So few rows rule nothing out.
+            value, logged, gain = (Interval(each.mean, -np.inf, np.inf) for each in own)
         value, logged = value.within(lowest, highest), logged.within(lowest, highest)
         return Comparison(value, logged, gain.within(lowest - logged.high, highest - logged.low))
 

@@ -23,14 +23,12 @@ _WORTH_SAYING = 0.005  # a share of the steps
 def verdict(found: Verdict, policy: str = "the policy") -> str:
     gain, ends = found["gain"]["mean"], found["gain"]["ci95"]
     opening = f"The log cannot tell whether {policy} is better than the logged behaviour"
-    if gain is None or ends is None:
+    if gain is None or ends is None or None in ends:
         return f"{opening}."
     figures = f"the gain is {number(gain)} (95% interval {interval(ends)})"
     if found["improves"] is not None:
         how = "better" if found["improves"] else "worse"
         return f"The log shows that {policy} is {how} than the logged behaviour: {figures}."
-    if not ends[0] <= 0 <= ends[1]:
-        return f"{opening}: it has too few rows."
     return f"{opening}: {figures}."
 
 

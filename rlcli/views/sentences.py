@@ -1,9 +1,7 @@
 """What the terminal and the page both say about a result."""
 
-from pathlib import Path
 from typing import Any
 
-from rlcli.errors import some_of
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.scoring.metrics.returns import FINAL_EPISODES
 from rlcli.store.groups import Group, featured_runs
@@ -139,11 +137,11 @@ def on_winner(winner: Winner, cells: list[Cell], metric: Metric, seeds: int) -> 
     if tied := sum(cell["tied_with_best"] for cell in cells):
         lines.append(f"{counted(tied, 'other cell')} cannot be told from it.")
     for fault, spoilt in (
-        ("diverged", [Path(cell["path"]).name for cell in cells if cell["diverged"]]),
-        ("may never end", [Path(cell["path"]).name for cell in cells if cell["never_ends"]]),
+        ("diverged", sum(bool(cell["diverged"]) for cell in cells)),
+        ("may never end", sum(bool(cell["never_ends"]) for cell in cells)),
     ):
         if spoilt:
-            lines.append(f"Some seeds {fault} in {some_of(spoilt)} (marked !).")
+            lines.append(f"Some seeds {fault} in {counted(spoilt, 'cell')} (marked !).")
     if edges := " and ".join(winner["on_edge"]):
         lines.append(f"It lies on the edge of the grid in {edges}: a better value may lie beyond.")
     return lines
