@@ -114,6 +114,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tiled, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Job, "train", stops_at_the_last)
+        patch.setattr("rlcli.compute.pools.LocalPool.steps_a_batch", 1)
         rlcli.train(**BOOK, seeds=60, eval_episodes=20, out="stopped", workers=1)
     assert 0 < len(rlcli.load_run("stopped", unfinished=True).scores) < 60
     resumed = rlcli.resume("stopped")
