@@ -112,4 +112,5 @@ def test_a_presets_step_limit_does_not_cut_a_longer_horizon():
 def test_a_maze_that_never_got_to_change_is_scored_as_it_was():
     run = rlcli.train(env="blocking-maze", steps=900, seeds=10)
     assert run.metrics["greedy_success"]["median"] == 1
-    assert rlcli.solve(env="blocking-maze", steps=900).start_value == pytest.approx(0.95**9)
+    assert rlcli.evaluate(run, steps=3000).metrics["greedy_success"]["median"] == 1
+    assert rlcli.solve(env="blocking-maze").start_value == pytest.approx(0.95**15)

@@ -171,5 +171,5 @@ class Noise(gymnasium.Env):
         return 0, self.np_random.normal(), True, False, {}
 """
     settings = {"env": f"{write('noise.py', source)}:Noise", "workers": 1, "eval_episodes": 5}
-    runs = [rlcli.train(**settings, seed=seed, episodes=(30, 300)[seed % 2]) for seed in range(20)]
-    assert sum(bool(run.summary["notes"]) for run in runs) <= 1
+    runs = [rlcli.train(**settings, seed=seed, episodes=(30, 300)[seed % 2]) for seed in range(10)]
+    assert sum(bool(run.summary["notes"]) for run in runs) == 0

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.api.train import Folder, Progress
+from rlcli.compute.first_run import compile_ahead
 from rlcli.compute.pools import Compute
 from rlcli.config.layers import layer
 from rlcli.jobs.plan import Plan
@@ -52,6 +53,7 @@ def compare(
     if any(run.solves for run in saved.values()):
         plans = [plan.with_settings(timed=True) for plan in plans]
     runner.check_size(plans, target, sum(map(groups.size_on_disk, saved.values())))
+    compile_ahead(plans, compute)
     jobs = [builder.complete(plan) for plan in plans]
     env = env_title(field[0].settings)
     title, seeds = f"{' vs '.join(labels)} on {env}", max(len(each.entry.seeds) for each in field)

@@ -180,7 +180,8 @@ def _trained_from_its_starts(run: Run, settings: dict[str, Any]) -> bool:
 
 
 def _resolved(run: Run | None, settings: dict[str, Any]) -> Resolved:
-    overrides = layer(settings)
+    # A new budget would decide anew whether a changing maze has changed, with nothing trained.
+    overrides = [each for each in layer(settings) if each.head not in ("steps", "episodes")]
     if run is None:
         return resolve(overrides)
     if "env" not in run.settings and not any(setting.head == "env" for setting in overrides):

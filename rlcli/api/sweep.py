@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.api.train import Folder, Progress
+from rlcli.compute.first_run import compile_ahead
 from rlcli.compute.pools import Compute
 from rlcli.config.grid import Axes, sweep_axes
 from rlcli.config.layers import ConfigSource, layer, read_config
@@ -40,7 +41,7 @@ def sweep(
     from_file, overrides = read_config(source), layer(settings)
     axes = sweep_axes(from_file, overrides)
     cells = cells_of(axes, from_file, overrides, builder)
-    values, jobs, metric = _planned(cells, builder, target)
+    values, jobs, metric = _planned(cells, builder, target, compute)
     axes = {key: axis for key, axis in axes.items() if any(key in each for each in values)}
 
     digits = len(str(len(jobs)))
@@ -61,7 +62,7 @@ def sweep(
 
 
 def _planned(
-    cells: Iterable[Cell], builder: JobBuilder, target: Path | None
+    cells: Iterable[Cell], builder: JobBuilder, target: Path | None, compute: Compute
 ) -> tuple[list[dict[str, Any]], list[Job], str | None]:
     """Each cell's swept settings and job, and the metric to rank them by if the user chose one."""
     values, plans = [], []
@@ -75,6 +76,7 @@ def _planned(
         raise InputError("sweep: prediction and control algorithms cannot be ranked together.")
     plans = _scored_alike_on_each_environment(plans)
     runner.check_size(plans, target)
+    compile_ahead(plans, compute)
     jobs = [builder.complete(plan) for plan in timed_alike(plans)]
     if metric := cell.resolved.config.select:  # `select` cannot be swept, so any cell's will do.
         with cell.resolved.blame("select", named=True):

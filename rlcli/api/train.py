@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rlcli.compute.first_run import compile_ahead
 from rlcli.compute.pools import Compute
 from rlcli.config.layers import ConfigSource, layer, read_config, resolve
 from rlcli.jobs.preparation import JobBuilder
@@ -37,6 +38,7 @@ def train(
     plan = builder.draft(resolved)
     point_out([(resolved, plan.unused | OF_SWEEPS)])
     runner.check_size([plan], target)
+    compile_ahead([plan], compute)
     job = builder.complete(plan)
     name = Path(env_title(job.config.plain())).stem
     place = folders.new_folder(target, name, job.algorithm.name)

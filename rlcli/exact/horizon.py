@@ -14,6 +14,7 @@ _WORTH_SKIPPING = 32  # laps; a search that skips fewer is made with longer laps
 _ROUNDING = 1e-14  # what one sweep may get wrong, as a share of a value
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Values that overflow are reported by the caller.
 def best_within(dynamics: Dynamics, steps: int, most_sweeps: int) -> Floats | None:
     """The most that can be expected from each state in `steps` steps.
 

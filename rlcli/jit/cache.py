@@ -45,6 +45,11 @@ def read(key: str) -> Any:
     return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
 
 
+def is_new() -> bool:
+    """Whether nothing has been compiled with this toolchain yet."""
+    return not _folder().exists()
+
+
 def write(key: str, result: Any) -> None:
     if result.library.has_dynamic_globals:  # It holds addresses in this process.
         return

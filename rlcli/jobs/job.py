@@ -68,10 +68,6 @@ class Job(Plan):
             if each.applies(traits) and not (traits.solves and each.stage == "learning")
         }
 
-    def compile(self) -> None:
-        with self.algorithm.blamed():
-            Training(self.problem, *self.learner(), []).session.run([])
-
     def train(self, seeds: Sequence[int], monitor: Monitor | None = None) -> Batch | None:
         """The results of the seeds that finish before the monitor says stop; None if none does."""
         monitor, batches = monitor or Monitor(), []

@@ -14,6 +14,7 @@ from rlcli.engine.records import EPISODE, POINT
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import preset_for
 from rlcli.jobs.learners import setup_for
+from rlcli.jobs.training import Training
 from rlcli.jobs.unused import unused_in_training
 from rlcli.mdp.model import Floats
 
@@ -70,6 +71,11 @@ class Plan:
         first = self.first_values[seed % len(self.first_values)]
         setup = setup_for(self.config, self.problem, self.budget, first)
         return self.algorithm.build(setup, options_of(self.config.algorithm)), setup
+
+    def compile(self) -> None:
+        """Its rollout loop, ahead of the first seed."""
+        with self.algorithm.blamed():
+            Training(self.problem, *self.learner(), []).session.run([])
 
     @property
     def steps_a_seed(self) -> int:

@@ -203,7 +203,8 @@ def sync_all(folder: Path) -> None:
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """With a checksum, so that its readers can rely on every key being there."""
-    write_json(folder / MANIFEST, {**manifest, "checksum": _checksum(manifest)})
+    as_read = json.loads(_as_json(manifest))  # An infinite figure comes back as null.
+    write_json(folder / MANIFEST, {**as_read, "checksum": _checksum(as_read)})
 
 
 def read_manifest(folder: Path) -> Manifest:
