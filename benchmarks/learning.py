@@ -34,9 +34,9 @@ def against_rivals():
 
 
 def whole_commands():
-    """CPU time from start to exit, with 100 seeds on one core."""
+    """From start to exit, with 100 seeds and all cores."""
     cold = {"before": lambda: shutil.rmtree("cold", True), "RLCLI_CACHE_DIR": "cold"}
-    once = {"one_core": True, "repeats": 1}
+    once = {"repeats": 1}
     rlcli(COMPARE, **once)
     for what, name, rounds, options in (
         ("warm", "numpy_lockstep", 9, {}),
@@ -44,16 +44,16 @@ def whole_commands():
     ):
         pairs = [
             (
-                rlcli(COMPARE, **once, **options).cpu_seconds,
-                rival(name, "cliff", 100, **once).cpu_seconds,
+                rlcli(COMPARE, **once, **options).seconds,
+                rival(name, "cliff", 100, **once).seconds,
             )
             for _ in range(rounds)
         ]
         ours, theirs = map(statistics.median, zip(*pairs, strict=True))
         show(f"compare, {what}", f"{ours:.2f} s", f"{ours / theirs:.2f}× one run of {name}")
-    imports = python("-c", "import numpy, typer, rich.table", repeats=9).cpu_seconds
+    imports = python("-c", "import numpy, typer, rich.table", repeats=9).seconds
     for line in ("--help", "show-path", "list runs"):
-        seconds = rlcli(line, repeats=9).cpu_seconds
+        seconds = rlcli(line, repeats=9).seconds
         show(line, f"{seconds:.2f} s", f"{seconds / imports:.2f}× importing NumPy, Typer and Rich")
 
 
