@@ -57,25 +57,12 @@ def whole_commands():
         show(line, f"{seconds:.2f} s", f"{seconds / imports:.2f}× importing NumPy, Typer and Rich")
 
 
-def sweep_and_checkpoints():
-    """What a sweep's bookkeeping and the scoring of checkpoints add."""
+def sweep():
+    """What a sweep's bookkeeping adds."""
     alphas, gammas = (
         ",".join(str(n / 100) for n in each) for each in (range(25, 75, 5), range(90, 100))
     )
     grid = f"--set sweep.alpha=[{alphas}] --set sweep.gamma=[{gammas}]"
-    sweep = rlcli(f"sweep --env cliff {grid}", repeats=5).seconds
+    swept = rlcli(f"sweep --env cliff {grid}", repeats=5).seconds
     single = rlcli("train --env cliff --seeds 10000", repeats=5).seconds
-    show("100 cells of 100 seeds", f"{sweep:.2f} s", f"{sweep / single:.2f}× one run of 10,000")
-
-    script = (
-        "import sys, time, rlcli, rlcli.engine.records as book\n"
-        "book.CHECKPOINTS = int(sys.argv[2]); rlcli.train(env=sys.argv[1], seeds=2)\n"
-        "began = time.perf_counter(); rlcli.train(env=sys.argv[1], workers=1)\n"
-        "print(time.perf_counter() - began)"
-    )
-    for env in ("cliff", "taxi", "frozenlake"):
-        usual, only_last = (
-            min(python("-c", script, env, count, repeats=1).json for _ in range(5))
-            for count in (16, 1)
-        )
-        show(f"checkpoints on {env}, start-up left out", f"{usual / only_last - 1:+.0%}")
+    show("100 cells of 100 seeds", f"{swept:.2f} s", f"{swept / single:.2f}× one run of 10,000")

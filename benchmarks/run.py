@@ -20,7 +20,7 @@ import variety
 BENCHMARKS = {
     "rivals": learning.against_rivals,
     "commands": learning.whole_commands,
-    "sweep": learning.sweep_and_checkpoints,
+    "sweep": learning.sweep,
     "testbed": testbed.against_numpy,
     "algorithms": variety.algorithms,
     "one-step": methods.one_step,

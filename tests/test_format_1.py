@@ -36,6 +36,17 @@ def test_every_command_that_takes_a_run_opens_it(cli, kind):
     assert scored.get("runs", [scored])[0]["metrics"]["greedy_return"]["mean"] == -2
 
 
+@pytest.mark.parametrize("kind", ["train", "steps", "prediction"])
+def test_an_old_config_gives_the_same_tables_again(cli, kind):
+    assert "another way" not in cli("train", f"runs/{kind}", "--out", "again").said
+    assert (rlcli.load_run("again").q_tables == rlcli.load_run(f"runs/{kind}").q_tables).all()
+
+
+def test_an_old_config_whose_draws_have_changed_is_pointed_out(cli):
+    assert "random numbers in another way" in cli("train", "runs/live", "--out", "again").said
+    assert "another way" not in cli("train", "again").said
+
+
 def test_a_kept_run_is_whole(cli):
     run = rlcli.load_run("runs/train")
     assert (run.q_tables.shape, run.returns.shape, run.visits.shape) == ((2, 6, 4), (2, 40), (2, 6))

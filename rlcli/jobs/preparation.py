@@ -19,6 +19,7 @@ from rlcli.given.policies import target_policy
 from rlcli.jobs import solving
 from rlcli.jobs.job import SEED_COLUMNS, Job
 from rlcli.jobs.plan import Plan
+from rlcli.jobs.retraining import point_out_other_draws
 from rlcli.jobs.solving import SolverJob
 from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics import METRICS, curves_of
@@ -61,7 +62,8 @@ class JobBuilder:
         if config.objective == "average" and not algorithm.solves:
             with resolved.blame("algorithm" if algorithm.is_differential else "objective"):
                 self._once(("endless", bare), lambda: refuse_endings(bare, algorithm))
-        task = problem
+        folder, task = resolved.given["env"].folder, problem
+        self._once(("draws", folder, bare), lambda: point_out_other_draws(folder, bare))
         decided = self._decided(config, algorithm, options, problem)
         identity = self._once(
             ("identity", bare, config.horizon), lambda: problems.fingerprint(bare, config)
