@@ -15,6 +15,7 @@ from long_runs import contents, started
 
 import rlcli
 from rlcli.compute import processes
+from rlcli.compute.processes import start_child
 from rlcli.store.folders import new_folder
 
 SETTINGS = {"env": "cliff", "episodes": 30, "seeds": 3}
@@ -45,6 +46,20 @@ def test_processes_sharing_a_cold_cache_and_then_a_damaged_one_get_right_results
     outcome = process("train", *OPTIONS, "--json", RLCLI_CACHE_DIR="cache")
     assert "Compiling" in outcome.stderr
     assert contents(outcome.json["path"]) == expected["qlearning"]
+
+
+def test_on_a_first_run_a_child_solves_the_model_while_the_loop_compiles(monkeypatch):
+    children = []
+
+    def start_and_keep(*arguments, **options):
+        children.append(start_child(*arguments, **options))
+        return children[-1]
+
+    monkeypatch.setattr("rlcli.compute.first_run.start_child", start_and_keep)
+    for is_new, workers in ((False, 2), (True, 1), (True, 2)):
+        monkeypatch.setattr("rlcli.jit.cache.is_new", lambda is_new=is_new: is_new)
+        rlcli.train(**SETTINGS | {"workers": workers})
+    assert [child.returncode for child in children] == [0]
 
 
 def test_runs_begun_in_the_same_second_get_folders_of_their_own(monkeypatch):
