@@ -39,9 +39,14 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'rlcli' has no attribute {name!r}")
     found = getattr(import_module(f"rlcli.{_HOMES[name]}"), name)
-    if name in _COUNTED and "ipykernel" in sys.modules:  # In a notebook, they show their progress.
+    if name in _COUNTED and _is_in_notebook():  # There, they show their progress.
         return import_module("rlcli.views.notebook.progress").watched(found, _COUNTED[name])
     return found
+
+
+def _is_in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 def __dir__() -> list[str]:

@@ -29,11 +29,9 @@ def test_processes_sharing_a_cold_cache_and_then_a_damaged_one_get_right_results
         for name in set(algorithms)
     }
     cold = os.environ | {"RLCLI_CACHE_DIR": "cache"}
+    command = "train", *OPTIONS, "--workers", 1, "--json", "--algorithm"
     with ExitStack() as stack:
-        crowd = [
-            stack.enter_context(started("train", *OPTIONS, "--algorithm", name, "--json", env=cold))
-            for name in algorithms
-        ]
+        crowd = [stack.enter_context(started(*command, name, env=cold)) for name in algorithms]
         folders = [json.loads(each.communicate()[0])["path"] for each in crowd]
     assert len(set(folders)) == len(algorithms)
     for name, folder in zip(algorithms, folders, strict=True):

@@ -65,9 +65,6 @@ class Problem:
     def has_goal(self) -> bool:
         return self._either.has_goal
 
-    def within_own_limit(self, steps: int) -> int:
-        return min(steps, self.own_limit or steps)
-
     def with_hidden_states_named(self) -> "Problem":
         """For a solution, which has a value for each. A learner knows only the observations."""
         if not (self.hidden and self.mdp):

@@ -176,9 +176,6 @@ class MDP:
         first = np.searchsorted(kept, self.first[:: self.n_actions]).astype(np.int32)
         return replace(chain, first=first, **chain.outcomes(kept))
 
-    def uniform_policy(self) -> Floats:
-        return np.asarray(self.legal / np.maximum(self.legal.sum(axis=1, keepdims=True), 1))
-
     def outcomes(self, which: Ints) -> dict[str, Any]:
         columns = {name: getattr(self, name) for name in (*PER_OUTCOME, "bonus")}
         return {name: column[which] for name, column in columns.items() if column is not None}

@@ -228,11 +228,6 @@ class Names:
         """The labels of a Q-table's rows."""
         return self.observations or self.states
 
-    @property
-    def drawable(self) -> bool:
-        """Whether a Q-table's first rows are the cells of the grid."""
-        return self.grid is not None and self.rows.axes[-1] == self.states.axes[0]
-
     def action(self, label: object) -> int:
         """An action by its name, or by its number as Gymnasium and most logs give it."""
         text = str(label)

@@ -130,6 +130,7 @@ class History:
             means.append(np.where(counts > 0, sums / np.maximum(counts, 1), under_way))
         return np.array(means)
 
+    @np.errstate(invalid="ignore")  # A total that has overflowed leaves NaN.
     def left_over(self, total: str, field: str) -> Floats:
         """The part of each seed's total that is in no finished episode. NaN if it is not known."""
         if total not in (self.totals.dtype.names or ()):

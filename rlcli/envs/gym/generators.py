@@ -38,11 +38,6 @@ def seed_environment(env: Any, seed: int, own_too: bool = False) -> None:
         inner.np_random, inner._np_random_seed = np_random(seed)
 
 
-def generators_of(env: Any) -> list[Any]:
-    """Its generators and spaces, and those of its classes and their modules."""
-    return [*_shared_by(env), *_own(env)]
-
-
 def _own(env: Any) -> Iterator[Any]:
     """Those that it holds, and those of the objects that it holds, such as a deck or a demand."""
     for layer in (*layers(env), innermost(env)):
