@@ -1,4 +1,3 @@
-import gc
 import json
 import os
 import subprocess
@@ -17,7 +16,6 @@ os.environ["RLCLI_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "compiled")
 os.environ["COLUMNS"] = "80"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ.pop("FORCE_COLOR", None)
-gc.set_threshold(200_000)  # Collecting garbage is otherwise much of the time of compiling.
 
 settings.register_profile(
     "seeded",
