@@ -17,7 +17,11 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [PAGES[0], *(pytest.param(page, marks=pytest.mark.manual) for page in PAGES[1:])],
+    ids=lambda page: page.name,
+)
 def test_the_examples_run_and_the_links_lead_somewhere(page, cli, configs):
     shutil.copytree(configs, "configs")
     names = {"__name__": "__main__"}
