@@ -19,11 +19,11 @@ from rlcli.given.policies import target_policy
 from rlcli.jobs import solving
 from rlcli.jobs.job import SEED_COLUMNS, Job
 from rlcli.jobs.plan import Plan
-from rlcli.jobs.retraining import point_out_other_draws
 from rlcli.jobs.solving import SolverJob
 from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics import METRICS, curves_of
 from rlcli.scoring.solved import Solved, predicted_values
+from rlcli.store.folders import point_out_other_draws
 from rlcli.tasks import problems
 from rlcli.tasks.behaviour import behaviour_of, with_behaviour
 from rlcli.tasks.exploring_starts import from_anywhere, refuse_misuse
@@ -63,7 +63,8 @@ class JobBuilder:
             with resolved.blame("algorithm" if algorithm.is_differential else "objective"):
                 self._once(("endless", bare), lambda: refuse_endings(bare, algorithm))
         folder, task = resolved.given["env"].folder, problem
-        self._once(("draws", folder, bare), lambda: point_out_other_draws(folder, bare))
+        draws_differ = not bare.mdp or bare.mdp.noise is not None or bare.unfolded is not None
+        self._once(("draws", folder, bare), lambda: point_out_other_draws(folder, draws_differ))
         decided = self._decided(config, algorithm, options, problem)
         identity = self._once(
             ("identity", bare, config.horizon), lambda: problems.fingerprint(bare, config)

@@ -226,6 +226,12 @@ def read_manifest(folder: Path) -> Manifest:
     )
 
 
+def point_out_other_draws(config_folder: Path, draws_differ: bool) -> None:
+    """When a config is trained that lies in the folder of an earlier release's run."""
+    with suppress(InputError):  # Most configs lie in no run's folder.
+        migration.point_out_other_draws(config_folder, read_manifest(config_folder), draws_differ)
+
+
 def _checksum(manifest: Mapping[str, Any]) -> str:
     return f"{zlib.crc32(json.dumps(manifest).encode()):08x}"
 

@@ -1,12 +1,16 @@
 """Reading format 1, which release 0.1 wrote. The folder itself is left as it is.
 
-Its arrays are laid out as they are today. What it did not record stays absent.
+Its arrays are laid out as they are today. What it did not record stays absent. All that rlcli
+knows about earlier releases is in this file.
 """
 
+from pathlib import Path
 from typing import Any
 
 from rlcli.budget import UNLIMITED, Budget, Clock
+from rlcli.errors import logger
 from rlcli.scoring.metrics import METRICS
+from rlcli.store.manifest import Manifest
 
 _VERDICTS_ON = {"learning": "final_return", "greedy": "greedy_return", "prediction": "rms_error"}
 
@@ -35,3 +39,15 @@ def summary_from_1(summary: dict[str, Any]) -> dict[str, Any]:
     if "select" in summary:
         return summary | {"higher_is_better": METRICS[summary["select"]].higher_is_better}
     return summary
+
+
+def point_out_other_draws(folder: Path, manifest: Manifest, draws_differ: bool) -> None:
+    """A run's config gives the same tables again, unless its release drew other random numbers.
+
+    Since 0.1, `draws_differ` for simulators and for noisy rewards.
+    """
+    if manifest["format"] == 1 and manifest["kind"] == "train" and draws_differ:
+        logger.warning(
+            f"rlcli {manifest['versions']['rlcli']} trained {folder}, and drew this environment's "
+            "random numbers in another way. So a seed's results may differ from that run's."
+        )
