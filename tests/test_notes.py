@@ -46,6 +46,7 @@ def kinds(run):
             {"env": "taxi", "episodes": 300, "epsilon": 0.1, "alpha": 0.3, "seeds": 10},
         ),
         ("low_gamma", {"env": TEMPTED, "gamma": 0.6, "initial_q": 10}),
+        ("low_gamma", {"env": "frozenlake", "gamma": 0.2, "seeds": 5}),
     ],
 )
 def test_a_fault_gets_its_note_and_the_advice_helps(kind, config):
@@ -65,10 +66,10 @@ def test_the_advice_on_loops_mends_either_cause(config):
     assert mean(rlcli.train(config, **note["try"]), "greedy_success") >= 0.9
 
 
-def test_a_step_size_that_is_too_small_is_not_told_to_fall():
-    said = kinds(rlcli.train(env="cliff", alpha=0.001, seeds=3))
-    assert "alpha_died" in said
-    assert "loops" not in said
+def test_a_step_size_that_is_too_small_is_the_only_thing_blamed():
+    run = rlcli.train(env="cliff", alpha=0.001, seeds=3)
+    assert kinds(run) == ["alpha_died"]
+    assert mean(rlcli.train(run.path, **run.summary["notes"][0]["try"]), "greedy_return") == -13
 
 
 def test_diverged_seeds_are_named_and_kept_and_the_advice_helps():

@@ -89,3 +89,11 @@ def test_a_note_blames_the_step_for_a_policy_that_ends_far_below_random():
     assert note["kind"] == "overshot"
     again = rlcli.train(env="short-corridor", episodes=100, seeds=5, **note["try"])
     assert again.scores["greedy_return"].min() > -20
+
+
+def test_a_note_says_that_reinforce_gives_up_on_the_cliff_and_its_advice_helps():
+    run = rlcli.train(env="cliff", algorithm="reinforce", seeds=3)
+    [note] = run.summary["notes"]
+    assert note["kind"] == "local_optimum"
+    again = rlcli.train(env="cliff", seeds=3, **note["try"])
+    assert again.scores["greedy_success"].min() > 0.99

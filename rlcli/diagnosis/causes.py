@@ -2,16 +2,14 @@
 
 import math
 
-import numpy as np
-
 from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.diagnosis.evidence import Evidence, new_note
 from rlcli.errors import some_of
 from rlcli.scoring.facts import Facts
 from rlcli.store.summaries import Note
-from rlcli.wording import number
+from rlcli.wording import brief, number
 
-_RARELY = 0.002
+_RARELY = 0.002  # a share of the episodes
 
 
 def _diverged(evidence: Evidence) -> Note | None:
@@ -30,7 +28,7 @@ def _diverged(evidence: Evidence) -> Note | None:
 
 
 def unreachable(facts: Facts, max_steps: int, horizon: int | None) -> Note | None:
-    """This one is known before training."""
+    """This needs no run, so it is also said before training begins."""
     if not (steps := facts.steps_to_goal):
         return None
     if math.isinf(steps) and horizon:
@@ -82,11 +80,11 @@ def _hacked(evidence: Evidence) -> Note | None:
 
 def _no_reward(evidence: Evidence) -> Note | None:
     scores = evidence.run.scores
-    blind = int(((scores["rewarded"] == 0) & (scores["episodes"] > 0)).sum())
-    if blind < len(scores) / 2 or not evidence.unlearned or "shaping" in evidence.run.settings:
+    unpaid = int(((scores["rewarded"] == 0) & (scores["episodes"] > 0)).sum())
+    if unpaid < len(scores) / 2 or not evidence.unlearned or "shaping" in evidence.run.settings:
         return None
     message = (
-        f"No reward was ever seen in {evidence.seeds(blind)}, so there was nothing to learn from."
+        f"No reward was ever seen in {evidence.seeds(unpaid)}, so there was nothing to learn from."
     )
     if not evidence.uses("initial_q"):
         return new_note("no_reward", message, **evidence.longer(10))
@@ -95,7 +93,7 @@ def _no_reward(evidence: Evidence) -> Note | None:
 
 
 def _never_found(evidence: Evidence) -> Note | None:
-    """No episode was cut short, yet next to none earned what the way to the goal pays."""
+    """The goal is so hard to find by chance that training hardly ever did, with time to spare."""
     if not (run := evidence.run).has_model:
         return None
     random, best = evidence.baselines["random"], evidence.baselines["optimal"]
@@ -118,6 +116,7 @@ def _never_found(evidence: Evidence) -> Note | None:
 
 
 def _low_gamma(evidence: Evidence) -> Note | None:
+    """Even the policy that is optimal at this γ does the task badly."""
     optimum, best = evidence.facts.optimum, evidence.baselines["optimal"]
     gamma = evidence.run.discount
     if gamma is None or gamma == 1 or not optimum:
@@ -135,17 +134,16 @@ def _low_gamma(evidence: Evidence) -> Note | None:
     if avoids_goal:
         shortfall = f"reaches the goal {success:.0%} of the time"
     message = (
-        f"At γ {gamma:g} later rewards count for too little: even the exact optimum {shortfall}."
+        f"At γ {brief(gamma)} later rewards count for too little: even the exact optimum "
+        f"{shortfall}."
     )
-    return new_note("low_gamma", message, gamma=round(max(0.99, 1 - (1 - gamma) / 10), 12))
+    return new_note("low_gamma", message, gamma=evidence.higher_gamma)
 
 
 def _overshot(evidence: Evidence) -> Note | None:
     """A policy gradient starts from the random policy and climbs, yet this one ended far below."""
-    run, alpha = evidence.run, evidence.first_alpha
-    if not (alpha and run.has("policies")) or run.settings.get("initial_q"):
-        return None
-    if np.isin(run.policy_of(0).chances, (0, 1)).all():  # It makes plain choices.
+    alpha = evidence.first_alpha
+    if not (alpha and evidence.has_chances) or evidence.run.settings.get("initial_q"):
         return None
     random, best = (evidence.baselines[name]["greedy_return"] for name in ("random", "optimal"))
     earns = evidence.mean("greedy_return")
@@ -156,6 +154,28 @@ def _overshot(evidence: Evidence) -> Note | None:
         "make a policy so sure of a poor action that it never tries another."
     )
     return new_note("overshot", message, alpha=float(f"{alpha / 100:.2g}"))
+
+
+def _local_optimum(evidence: Evidence) -> Note | None:
+    """A policy gradient that earns more than at random, but by giving up on the goal."""
+    alpha, random = evidence.first_alpha, evidence.baselines["random"]
+    success = evidence.column("greedy_success")
+    if success is None or not (alpha and evidence.has_chances and evidence.unlearned):
+        return None
+    if not (chance := random["greedy_success"]) or random["greedy_return"] is None:
+        return None
+    is_stuck = (success < chance / 2) & (evidence.column("greedy_return") > random["greedy_return"])
+    if is_stuck.mean() < 0.5:
+        return None
+    message = (
+        f"The policy learned to avoid losses by giving up: in {evidence.seeds(is_stuck.sum())} it "
+        "earns more than a random one, but reaches the goal under half as often. A policy "
+        "gradient explores only by its own chances, so it seldom leaves such a local optimum."
+    )
+    if evidence.run.algorithm != "reinforce":
+        return new_note("local_optimum", message, alpha=float(f"{alpha / 10:.2g}"))
+    advice = "A critic helps, since it blames a loss on the step that caused it."
+    return new_note("local_optimum", f"{message} {advice}", algorithm="actor-critic", alpha=0.1)
 
 
 def _hidden_state(evidence: Evidence) -> Note | None:
@@ -169,6 +189,7 @@ def _hidden_state(evidence: Evidence) -> Note | None:
 
 
 def _unchanged(evidence: Evidence) -> Note | None:
+    """A maze that changes at a set step had not yet done so when training ended."""
     change = evidence.facts.changes_after
     if change is None or not (early := int((evidence.run.scores["steps"] <= change).sum())):
         return None
@@ -200,6 +221,7 @@ OF_CONTROL = [
     _low_gamma,
     _never_found,
     _overshot,
+    _local_optimum,
     _hidden_state,
     _unchanged,
     _held_out,

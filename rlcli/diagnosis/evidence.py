@@ -34,8 +34,9 @@ class Evidence:
         return np.nan if values is None else float(mean_of_known(values, axis=0))
 
     def seeds(self, count: int) -> str:
+        """For a sentence: "3 of 100 seeds"."""
         total = len(self.run.scores)
-        return f"{count} of {total:,} seeds" if total > 1 else "this seed"
+        return f"{count:,} of {total:,} seeds" if total > 1 else "this seed"
 
     @property
     def budget_key(self) -> str:
@@ -44,6 +45,11 @@ class Evidence:
     def longer(self, times: int) -> dict[str, int]:
         """The setting for a budget that many times as large."""
         return {self.budget_key: times * self.run.settings[self.budget_key]}
+
+    @property
+    def higher_gamma(self) -> float:
+        """One that looks ten times as far ahead, and at least 0.99."""
+        return round(max(0.99, 1 - (1 - float(self.run.settings["gamma"])) / 10), 12)
 
     def uses(self, setting: str) -> bool:
         return setting in self.run.settings
@@ -62,6 +68,12 @@ class Evidence:
         """None for an algorithm with no step size."""
         alpha = self.run.settings.get("alpha")
         return alpha["start"] if isinstance(alpha, dict) else alpha
+
+    @cached_property
+    def has_chances(self) -> bool:
+        """Whether the agent has a policy of its own that draws among actions."""
+        run = self.run
+        return run.has("policies") and not np.isin(run.policy_of(0).chances, (0, 1)).all()
 
     @cached_property
     def unlearned(self) -> bool:

@@ -16,4 +16,8 @@ def diagnose(run: Run, baselines: Baselines, facts: Facts) -> list[Note]:
         if note := cause(evidence):
             return [note]
     checks = symptoms.OF_PREDICTION if run.predicts else symptoms.OF_CONTROL
-    return [note for symptom in checks if (note := symptom(evidence))][:_MOST_NOTES]
+    notes = [note for symptom in checks if (note := symptom(evidence))]
+    # Far from a goal any γ hides a loss, so γ is blamed only where nothing else explains it.
+    if not (notes or run.predicts) and (note := symptoms.flattened_by_gamma(evidence)):
+        return [note]
+    return notes[:_MOST_NOTES]

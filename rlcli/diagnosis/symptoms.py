@@ -5,7 +5,7 @@ import numpy as np
 from rlcli.analysis.curves import MOST_SEEDS, main_curve
 from rlcli.diagnosis.evidence import Evidence, new_note
 from rlcli.store.summaries import Note
-from rlcli.wording import number
+from rlcli.wording import brief, number
 
 _DEAD = {"exploration": 0.005, "alpha": 0.002}  # A rate below this does next to nothing.
 
@@ -19,6 +19,8 @@ def _cut_short(evidence: Evidence) -> Note | None:
     share, limit = _share_cut(evidence), evidence.run.settings["max_steps"]
     if not (share > 0.5 and _should_end(evidence) and evidence.unlearned):
         return None
+    if _alpha_died(evidence):
+        return None  # An agent that learns nothing is not helped by longer episodes.
     if evidence.cuts_itself:
         message = f"The environment itself cut {share:.0%} of the episodes before they could end."
         return new_note("max_steps", message)
@@ -35,7 +37,7 @@ def _should_end(evidence: Evidence) -> bool:
 
 
 def _died(evidence: Evidence, rate: str) -> str | None:
-    """When a rate that began higher fell to nothing for good, if that was in the first half."""
+    """Words for when a rate came to be next to nothing for good, if in the first half."""
     if not evidence.unlearned:
         return None
     checkpoints = evidence.run.array("checkpoints")[:MOST_SEEDS]
@@ -61,21 +63,26 @@ def _epsilon_died(evidence: Evidence) -> Note | None:
 def _alpha_died(evidence: Evidence) -> Note | None:
     if not evidence.uses("alpha") or evidence.column("value_gap") is None:
         return None
+    if evidence.has_chances:  # A policy gradient multiplies α by returns, so it can be tiny.
+        return None
     if not (when := _died(evidence, "alpha")):
         return None
+    if not isinstance(alpha := evidence.run.settings["alpha"], dict):
+        return new_note("alpha_died", f"At α {brief(alpha)} updates are too small.", alpha=0.1)
     slower = {"schedule": "linear", "start": 0.5, "end": 0.02, "fraction": 0.9}
     message = f"Updates were too small to finish learning: α {when}."
     return new_note("alpha_died", message, alpha=slower)
 
 
 def _loops(evidence: Evidence) -> Note | None:
+    """Final policies run out of steps far more often than they need to."""
     unfinished = evidence.column("unfinished")
     if unfinished is None or not _should_end(evidence):
         return None
     if not evidence.run.has_model and _cut_short(evidence):
         return None  # Without a model there is no telling whether any policy could end in time.
     if _alpha_died(evidence):
-        return None  # That is why, and a smaller α would make it worse.
+        return None  # The cause is too small an α, and the advice below would shrink it further.
     # On slippery ground even the best policy sometimes runs out of steps.
     if optimum := evidence.facts.optimum:
         unavoidable = optimum["unfinished"]
@@ -98,6 +105,7 @@ def _loops(evidence: Evidence) -> Note | None:
 
 
 def _still_improving(evidence: Evidence) -> Note | None:
+    """The last eighth of the main curve is clearly better than its sixth eighth."""
     if not evidence.unlearned:
         return None
     name, curve = main_curve(evidence.run)
@@ -124,6 +132,24 @@ def _still_improving(evidence: Evidence) -> Note | None:
         f"It was still improving at the end: the {what} went from {change} in the last quarter."
     )
     return new_note("still_improving", message, **evidence.longer(4))
+
+
+def flattened_by_gamma(evidence: Evidence) -> Note | None:
+    """Discounting hides most of what the policies lose, so the learner can hardly see the loss."""
+    run, value = evidence.run, evidence.facts.optimal_value
+    possible = evidence.baselines["optimal"]["greedy_return"]
+    if not (value and possible and evidence.unlearned) or run.is_drawn or run.discount in (1, None):
+        return None
+    earns, gap = evidence.mean("greedy_return"), evidence.mean("value_gap")
+    if not (possible - earns > 0.5 * abs(possible) and gap < 0.2 * abs(value)):
+        return None
+    message = (
+        f"At γ {brief(run.discount)} good and poor policies have nearly the same value, so they "
+        f"are hard to tell apart. The start is worth {number(value)} at best, and what was learned "
+        f"falls only {gap / abs(value):.0%} short of that. Yet it earns {number(earns)}, where "
+        f"{number(possible)} is possible."
+    )
+    return new_note("low_gamma", message, gamma=evidence.higher_gamma)
 
 
 OF_CONTROL = [_cut_short, _epsilon_died, _alpha_died, _loops, _still_improving]

@@ -24,6 +24,7 @@ class Facts:
     """What the exact solution says, for the notes."""
 
     optimum: dict[str, float] | None = None  # the scores of the policy that is optimal at this γ
+    optimal_value: float | None = None  # of the start, at this γ
     confused_row: int | None = None  # an observation behind which no one action is always best
     changes_after: int | None = None  # training steps
     steps_to_goal: float = 0  # if it is out of reach within the step limit; infinite for no way

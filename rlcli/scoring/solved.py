@@ -16,7 +16,7 @@ from rlcli.mdp.model import MDP, Flags, Floats
 from rlcli.mdp.policy import Policy
 from rlcli.scoring.average import scorer_for
 from rlcli.scoring.baselines import best_fixed_rule, most, on_average, references
-from rlcli.scoring.exact import Scorer, Scores
+from rlcli.scoring.exact import Scorer, Scores, at_starts
 from rlcli.scoring.facts import Baselines, Facts, Range, References
 
 _MOST_STEPS_WEIGHED = 10_000
@@ -48,6 +48,7 @@ class Solved:
             return cls(scorer, found, facts)
         found["optimum"] = scorer.of_optimum
         facts = replace(facts, confused_row=_confused_row(mdp, best)).given(found)
+        facts = replace(facts, optimal_value=float(at_starts(mdp, best.values).mean()))
         in_reach = np.isfinite(steps_from(scorer.dynamics, mdp.training_start > 0))
         regrets, true_q = _regrets(scorer, best, in_reach), _true_q(mdp, best, in_reach)
         return cls(scorer, found, facts, regrets, true_q)

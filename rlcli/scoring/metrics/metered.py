@@ -6,6 +6,8 @@ from rlcli.scoring.metrics.metric import CurveKind, Metric, Trained
 
 
 def metered(name: str, place: int, higher_is_better: bool) -> Metric:
+    label = name.replace("_", " ")
+
     def score(seeds: Trained) -> Floats:
         """The mean of its curve over the last tenth of training."""
         history = seeds.history
@@ -15,7 +17,7 @@ def metered(name: str, place: int, higher_is_better: bool) -> Metric:
 
     def curve(history: History) -> Curve | None:
         assert history.metered is not None
-        return history.over_stretches(history.metered[:, :, place], name)
+        return history.over_stretches(history.metered[:, :, place], label)
 
-    kind = CurveKind(name, name, "The mean of what the agent recorded in each stretch.", curve)
-    return Metric(name, name, "learning", score, higher_is_better, curve=kind)
+    kind = CurveKind(name, label, "The mean of what the agent recorded in each stretch.", curve)
+    return Metric(name, label, "learning", score, higher_is_better, curve=kind)
