@@ -64,9 +64,7 @@ def test_where_stalling_until_the_limit_beats_ending_there_is_no_shortest_path()
 
 
 @pytest.mark.parametrize("discount", [1, 0.9])
-def test_a_policy_scored_on_its_own_states_has_the_sums_of_its_chain(monkeypatch, discount):
-    monkeypatch.setattr(forward, "_LARGE", 0)
-    monkeypatch.setattr(forward, "_FIRST_STEPS", 3)
+def test_policies_scored_together_each_have_the_sums_of_their_own_chain(discount):
     rng = np.random.default_rng(1)
     for _ in range(10):
         mdp = random_map(rng, slip=0.3)
@@ -84,3 +82,13 @@ def test_a_policy_scored_on_its_own_states_has_the_sums_of_its_chain(monkeypatch
             for _ in range(40):
                 expected, now = expected + now @ reward[taken], discount * now @ moves[taken]
             assert (total, going) == pytest.approx((expected, now.sum()), abs=1e-10)
+
+
+def test_many_tiny_chances_are_not_rounded_away_in_a_long_sum():
+    line = grid_map("S" + "." * 3000 + "#G", slip=0.5)  # Every step costs 1, and none ends.
+    rewards, right = Dynamics.of(line).reward.reshape(-1, 1), np.ones(line.n_states, int)
+    limits = forward.Limits(1.0, 4000, 4000)
+    found = forward.expected_sums(
+        Dynamics.of(line), rewards, Policy.of_choices(right, 4), line.row_of, line.start, limits
+    )
+    assert found.sums[0, 0] == pytest.approx(-4000, abs=1e-10)

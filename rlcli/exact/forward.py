@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.exact.bellman import Dynamics, pairs_of
-from rlcli.exact.reach import part_of, steps_from
-from rlcli.jit import frozen, inline, kernel
+from rlcli.exact.bellman import Dynamics
+from rlcli.jit import frozen, index, inline, kernel
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.policy import Policy
 
-_NEGLIGIBLE = 1e-18
+Indices = NDArray[np.uint32]
+
+_NEGLIGIBLE = 1e-18  # A smaller chance of being in a state is dropped.
+_SAME = 1e-14  # as a share of a chance
 _ROUNDING = 1e-12
-_LARGE = 50_000  # states
-_FIRST_STEPS = 300  # on a large model, to see which policies are soon done
+_NOT_LISTED = 2**32 - 1
 
 
 class Limits(NamedTuple):
@@ -28,167 +29,177 @@ class Limits(NamedTuple):
     too_much: float = np.inf  # stop once the first sum is more than this
 
 
-class Spread(NamedTuple):
-    """A distribution as a list of states and their probabilities."""
-
-    states: NDArray[np.uint32]
-    chances: Floats
-
-
-class Rule(NamedTuple):
-    """Policies as the kernel takes them. Either `choices` or `chances` is empty."""
-
-    choices: NDArray[np.uint32]  # [policy, row]
-    chances: Floats  # [policy, row, action]
-    row_of: NDArray[np.int32]
-    offsets: NDArray[np.uint32]  # [policy]: the first state of its instance
-
-
 class Sums(NamedTuple):
-    sums: Floats  # [policy, kind of gain], discounted
+    sums: Floats  # [policy, kind of payment], discounted
     going: Floats  # the discounted probability of still going on
     all_counted: Flags  # whether it got to the last step
 
 
+class _Policies(NamedTuple):
+    """Policies as the kernel takes them. Either `choices` or `chances` is empty."""
+
+    choices: Indices  # [policy, row]
+    chances: Floats  # [policy, row, action]
+    row_of: Indices  # [state]
+    offsets: Indices  # [policy]: the first state of its instance
+    starts: Indices  # within an instance
+    start_chances: Floats
+
+
+class _Chain(NamedTuple):
+    """The part of one policy's Markov chain that its probability has reached so far.
+
+    Its states, called nodes here, are numbered as they are met. So those that hold probability at
+    one time lie together in memory, which on a large model matters more than the arithmetic.
+    """
+
+    sizes: Indices  # how many nodes there are, and how many moves
+    state_of: Indices  # [node]
+    node_of: Indices  # [state]; left over from another policy, unless `state_of` agrees
+    first: Indices  # [node]: its moves are first:last
+    last: Indices
+    pays: Floats  # [node, kind of payment]
+    target: Indices  # [move]
+    chance: Floats  # [move]
+    move_to: Indices  # [node]: the latest move that leads to it
+    spreads: Floats  # [3, node]: the distributions at even steps, at odd steps, and at the mark
+
+    @classmethod
+    def room_for(cls, states: int, moves: int, kinds: int) -> "_Chain":
+        """Memory that is never written to costs nothing."""
+        state_of, node_of, first, last, move_to = np.empty((5, states), np.uint32)
+        sizes, target = np.zeros(2, np.uint32), np.empty(moves, np.uint32)
+        pays, chance, spreads = np.empty((states, kinds)), np.empty(moves), np.empty((3, states))
+        return cls(sizes, state_of, node_of, first, last, pays, target, chance, move_to, spreads)
+
+
 def expected_sums(
-    dynamics: Dynamics, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
+    dynamics: Dynamics, pays: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
 ) -> Sums:
-    """For each of the policies, the sums of `gains[pair]`. `start` is that of one instance."""
-    if len(start) < _LARGE or not policy.is_plain or limits.patience <= _FIRST_STEPS:
-        return _sums(dynamics, gains, policy, row_of, start, limits)
-    found = _sums(dynamics, gains, policy, row_of, start, limits._replace(patience=_FIRST_STEPS))
-    is_open = (found.going > limits.settled) & (found.sums[:, 0] <= limits.too_much)
-    for number in np.flatnonzero(is_open & ~found.all_counted).tolist():
-        own = _sums_on_own_states(dynamics, gains, policy[number], row_of, start, limits)
-        for whole, part in zip(found, own, strict=True):
-            whole[number] = part[0]
-    return found
-
-
-def _sums_on_own_states(
-    dynamics: Dynamics, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
-) -> Sums:
-    """A policy that wanders over a large model spends its time waiting for memory, unless its own
-    states and actions are first copied out to lie together."""
-    actions, everywhere = policy.choices[0, row_of].astype(np.int64), np.zeros(len(row_of))
-    everywhere[int(policy.blocks[0]) * len(start) :][: len(start)] = start
-    steps = steps_from(dynamics, everywhere > 0, actions[:, None] == np.arange(policy.n_actions))
-    states = np.argsort(steps, stable=True)[: np.isfinite(steps).sum()]
-    own_gains, one_row = gains[pairs_of(dynamics, actions)[states]], np.zeros(len(states), int)
-    chain, follows = part_of(dynamics, states, actions), Policy.of_choices(0, 1)
-    return _sums(chain, own_gains, follows, one_row, everywhere[states], limits)
-
-
-def _sums(
-    dynamics: Dynamics, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
-) -> Sums:
-    starts, count, states = np.flatnonzero(start), len(policy), len(dynamics.reward)
-    begin = Spread(frozen(starts, np.uint32), frozen(start[starts]))
-    now, reached, mark = (
-        Spread(np.empty(states + 1, np.uint32), np.empty(states)) for _ in range(3)
-    )
-    rule = Rule(
+    """For each of the policies, the sums of `pays[pair, kind]`. `start` is that of one instance."""
+    starts, count, kinds = np.flatnonzero(start), len(policy), pays.shape[1]
+    policies = _Policies(
         frozen(policy.table if policy.is_plain else np.empty((0, 0)), np.uint32),
         frozen(np.empty((0, 0, 0)) if policy.is_plain else policy.table, float),
-        frozen(row_of, np.int32),
+        frozen(row_of.astype(np.int32, copy=False).view(np.uint32)),
         frozen(policy.blocks * len(start), np.uint32),
+        frozen(starts, np.uint32),
+        frozen(start[starts]),
     )
-    found = Sums(np.zeros((count, gains.shape[1])), np.zeros(count), np.zeros(count, bool))
-    scratch = np.zeros(states), np.empty(gains.shape[1])
-    _push(dynamics, frozen(gains), rule, begin, limits, now, reached, mark, *scratch, found)
+    chain = _Chain.room_for(len(dynamics.reward), len(dynamics.weight), kinds)
+    found = Sums(np.zeros((count, kinds)), np.zeros(count), np.zeros(count, bool))
+    _push(dynamics, frozen(pays), policies, limits, chain, np.zeros(kinds), np.empty(kinds), found)
     return found
 
 
 @inline
-def _copy(source: Spread, count: int, target: Spread) -> None:
-    for place in range(count):
-        target.states[place], target.chances[place] = source.states[place], source.chances[place]
+def _node(chain: _Chain, state: int) -> int:
+    """The node of a state, which is added if it is new."""
+    node = chain.node_of[state]
+    if node >= chain.sizes[0] or chain.state_of[node] != state:
+        node = chain.sizes[0]
+        chain.sizes[0] += 1
+        chain.state_of[node], chain.node_of[state] = state, node
+        chain.first[node] = chain.move_to[node] = _NOT_LISTED
+        chain.spreads[0, node] = chain.spreads[1, node] = 0.0
+    return index(node)
+
+
+@inline
+def _list_moves(
+    chain: _Chain, node: int, dynamics: Dynamics, pays: Floats, policies: _Policies, number: int
+) -> None:
+    """Work out what a node pays and where it leads, with one move for each next state."""
+    state, actions = chain.state_of[node], dynamics.reward.shape[1]
+    row, is_plain = policies.row_of[state], policies.choices.size > 0
+    first = last = chain.sizes[1]
+    for kind in range(pays.shape[1]):
+        chain.pays[node, kind] = 0.0
+    lowest = np.int64(policies.choices[number, row]) if is_plain else 0
+    for action in range(lowest, lowest + 1 if is_plain else actions):
+        pair = index(state * actions + action)
+        taken = 1.0 if is_plain else policies.chances[number, row, action]
+        for kind in range(pays.shape[1]):
+            chain.pays[node, kind] += taken * pays[pair, kind]
+        for outcome in range(dynamics.first[pair], dynamics.first[index(pair + 1)]):
+            chance = taken * dynamics.weight[outcome]
+            if chance > 0:
+                target = _node(chain, dynamics.next_state[outcome])
+                if not first <= chain.move_to[target] < last:
+                    chain.move_to[target], chain.target[last], chain.chance[last] = last, target, 0
+                    last = index(last + 1)
+                chain.chance[chain.move_to[target]] += chance
+    chain.first[node], chain.last[node], chain.sizes[1] = first, last, last
 
 
 @kernel
 def _push(
     dynamics: Dynamics,
-    gains: Floats,
-    rule: Rule,
-    begin: Spread,
+    pays: Floats,
+    policies: _Policies,
     limits: Limits,
-    now: Spread,
-    reached: Spread,
-    mark: Spread,
-    arriving: Floats,
+    chain: _Chain,
+    paid_now: Floats,
     sums_at_mark: Floats,
     results: Sums,
 ) -> None:
-    actions, is_plain = dynamics.reward.shape[1], rule.choices.size > 0
     for number in range(len(results.sums)):
-        sums, count = results.sums[number], len(begin.states)
-        for place in range(count):
-            now.states[place] = begin.states[place] + rule.offsets[number]
-            now.chances[place] = begin.chances[place]
+        sums = results.sums[number]
+        now, after, mark = chain.spreads[0], chain.spreads[1], chain.spreads[2]
+        chain.sizes[0] = chain.sizes[1] = 0
+        for place in range(len(policies.starts)):
+            start = _node(chain, index(policies.starts[place] + policies.offsets[number]))
+            now[start] = policies.start_chances[place]
+        low, high = 0, len(policies.starts)  # Only these nodes hold probability.
         step, weight, going, laps_added = 0, 1.0, 1.0, False
-        count_at_mark, step_at_mark, weight_at_mark, going_at_mark = -1, 0, 1.0, 1.0
+        low_at_mark, high_at_mark, step_at_mark, weight_at_mark, going_at_mark = 0, 0, 0, 1.0, 1.0
         for _ in range(limits.patience):
-            if (
-                step == limits.steps
-                or weight * going <= limits.settled
-                or sums[0] > limits.too_much
-            ):
+            is_settled = weight * going <= limits.settled
+            if step == limits.steps or is_settled or sums[0] > limits.too_much:
                 break
             if step & (step - 1) == 0:  # Brent's way to find a cycle: look back to a power of two.
-                _copy(now, count, mark)
-                count_at_mark, step_at_mark = count, step
+                low_at_mark, high_at_mark, step_at_mark = low, high, step
                 weight_at_mark, going_at_mark = weight, going
-                for column in range(len(sums)):
-                    sums_at_mark[column] = sums[column]
+                for node in range(index(low), index(high)):
+                    mark[node] = now[node]
+                for kind in range(len(sums)):
+                    sums_at_mark[kind] = sums[kind]
 
-            # Collect this step's gains, and pass each state's probability on.
-            found = 0
-            for place in range(count):
-                state = now.states[place]
-                row = np.uint32(rule.row_of[state])
-                lowest = np.int64(rule.choices[number, row]) if is_plain else 0
-                for action in range(lowest, lowest + 1 if is_plain else actions):
-                    pair, chance = np.uint32(state * actions + action), now.chances[place]
-                    chance *= 1.0 if is_plain else rule.chances[number, row, action]
-                    for column in range(len(sums)):
-                        sums[column] += weight * chance * gains[pair, column]
-                    for outcome in range(dynamics.first[pair], dynamics.first[np.uint32(pair + 1)]):
-                        share = chance * dynamics.weight[outcome]
-                        target = dynamics.next_state[outcome]
-                        # No branch here, since whether a state is new cannot be predicted.
-                        share = share if share > _NEGLIGIBLE else 0.0
-                        reached.states[found] = target
-                        found += (arriving[target] == 0) & (share > 0)
-                        arriving[target] += share
+            # Collect this step's payments, and pass each node's probability on.
+            nodes = range(index(low), index(high))
+            low, high, going = len(now), 0, 0.0
+            for node in nodes:
+                here, now[node] = now[node], 0.0
+                if here > _NEGLIGIBLE:
+                    if chain.first[node] == _NOT_LISTED:
+                        _list_moves(chain, node, dynamics, pays, policies, number)
+                    for kind in range(len(sums)):
+                        paid_now[kind] += here * chain.pays[node, kind]
+                    for move in range(chain.first[node], chain.last[node]):
+                        target, share = chain.target[move], here * chain.chance[move]
+                        after[target] += share
+                        low, high, going = min(low, target), max(high, target + 1), going + share
+            for kind in range(len(sums)):  # One by one, small payments would be rounded away.
+                sums[kind], paid_now[kind] = sums[kind] + weight * paid_now[kind], 0.0
+            now, after = after, now
             step, weight = step + 1, weight * limits.discount
 
-            going = 0.0
-            for place in range(found):
-                going += arriving[reached.states[place]]
-
             # Is this the distribution at the mark again, but for a share that has ended?
-            kept, repeats = going / going_at_mark, found == count_at_mark
-            for place in range(count_at_mark if repeats else 0):
-                then = kept * mark.chances[place]
-                if abs(arriving[mark.states[place]] - then) > 1e-14 * then:
+            kept = going / going_at_mark
+            repeats = not laps_added and low == low_at_mark and high == high_at_mark
+            for node in range(low, high if repeats else 0):
+                if abs(now[node] - kept * mark[node]) > _SAME * now[node]:
                     repeats = False
                     break
 
-            # What has arrived is where the next step begins.
-            count = found
-            for place in range(count):
-                state = reached.states[place]
-                now.states[place], now.chances[place] = state, arriving[state]
-                arriving[state] = 0
-
-            if repeats and not laps_added:  # Add all the whole laps that are left at once.
+            if repeats:  # Add all the whole laps that are left at once.
                 laps_added = True
                 lap = step - step_at_mark
                 fade = weight / weight_at_mark * (1.0 if kept > 1 - _ROUNDING else kept)
                 laps = (limits.steps - step) // lap
                 fade_of_all = fade ** float(laps)
                 faded_laps = float(laps) if fade == 1 else fade * (1 - fade_of_all) / (1 - fade)
-                for column in range(len(sums)):
-                    sums[column] += faded_laps * (sums[column] - sums_at_mark[column])
+                for kind in range(len(sums)):
+                    sums[kind] += faded_laps * (sums[kind] - sums_at_mark[kind])
                 step, weight = step + laps * lap, weight * fade_of_all
         results.going[number], results.all_counted[number] = weight * going, step == limits.steps

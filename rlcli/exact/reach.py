@@ -18,14 +18,10 @@ def steps_from(dynamics: Dynamics, starts: Flags, allowed: Flags | None = None) 
     return steps
 
 
-def part_of(dynamics: Dynamics, states: Ints, policy: Ints | None = None) -> Dynamics:
-    """The model of states that lead only to each other, numbered in the order given.
-
-    With a `policy`, each has only its action in that.
-    """
+def part_of(dynamics: Dynamics, states: Ints) -> Dynamics:
+    """The model of states that lead only to each other, numbered in the order given."""
     actions = dynamics.reward.shape[1]
-    taken = np.arange(actions) if policy is None else policy[states, None]
-    pairs = (states[:, None] * actions + taken).ravel()
+    pairs = (states[:, None] * actions + np.arange(actions)).ravel()
     counts = dynamics.first[pairs + 1] - dynamics.first[pairs]
     first = np.append(np.uint32(0), np.cumsum(counts, dtype=np.uint32))
     outcomes = np.repeat(dynamics.first[pairs] - first[:-1], counts)
@@ -36,7 +32,7 @@ def part_of(dynamics: Dynamics, states: Ints, policy: Ints | None = None) -> Dyn
         frozen(first),
         frozen(number[dynamics.next_state[outcomes]]),
         frozen(dynamics.weight[outcomes]),
-        frozen(dynamics.reward.ravel()[pairs].reshape(len(states), -1)),
+        frozen(dynamics.reward[states]),
     )
 
 
