@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -16,6 +17,10 @@ os.environ["RLCLI_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "compiled")
 os.environ["COLUMNS"] = "80"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ.pop("FORCE_COLOR", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of them would parse rlcli anew
+
+# Compiling and drawing make millions of objects, and Python's default collects after every 700.
+gc.set_threshold(100_000)
 
 settings.register_profile(
     "seeded",
@@ -48,6 +53,33 @@ class Outcome:
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Train a live environment's seeds in this process. Starting a child takes half a second."""
+    monkeypatch.setattr("rlcli.compute.pools.compiling_is_off", lambda: True)
+
+
+@pytest.fixture
+def uncompiled(monkeypatch, in_process):
+    """Run the training loop as plain Python.
+
+    Each new combination of agent, world, exploration and schedule takes a second to compile. So use
+    this for a run of a few thousand steps, if other tests compile each of its parts.
+    """
+    import numpy as np
+
+    from rlcli.engine.rollout import rollout
+
+    plain = np.errstate(all="ignore")(rollout._function)
+    monkeypatch.setattr(rollout, "prepared", lambda *_: plain)
+
+
+@pytest.fixture
+def unrendered(monkeypatch):
+    """Build and lay out each figure, but leave its PNG and SVG empty, in half the time."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 @pytest.fixture(scope="session")

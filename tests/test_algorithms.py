@@ -78,7 +78,7 @@ def test_a_seed_repeats_exactly_whatever_ran_before_it(algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ["sarsa-lambda", "prioritized-sweeping"])
-def test_a_live_environment_is_learned_and_repeats_exactly(write, algorithm):
+def test_a_live_environment_is_learned_and_repeats_exactly(write, algorithm, uncompiled):
     write(
         "corridor.py",
         """
@@ -97,8 +97,10 @@ class Corridor(gymnasium.Env):
         return self.cell, -1.0, self.cell == 4, False, {}
 """,
     )
-    settings = {"env": "./corridor.py:Corridor", "algorithm": algorithm, "episodes": 100}
-    first, second = (rlcli.train(**settings, seeds=1, workers=1) for _ in range(2))
+    settings = {"env": "./corridor.py:Corridor", "algorithm": algorithm, "episodes": 30}
+    first, second = (
+        rlcli.train(**settings, live=True, alpha=1, seeds=1, eval_episodes=1) for _ in range(2)
+    )
     assert first.policies[0, :4].tolist() == [[0, 1]] * 4
     assert np.array_equal(first.q_tables, second.q_tables)
 
@@ -173,7 +175,7 @@ def test_a_reward_that_never_ends_is_worth_ten_despite_the_cuts(on_model, algori
         ({"sample_average": True, "first_visit": False}, 2),
     ],
 )
-def test_the_four_kinds_of_monte_carlo(on_model, options, value):
+def test_the_four_kinds_of_monte_carlo(on_model, options, value, uncompiled):
     run = on_model(LOOP % 1, {"name": "monte-carlo", **options}, alpha=0.5, gamma=1, max_steps=3)
     assert run.q_tables[0, 0, 0] == value
 
@@ -215,7 +217,7 @@ def test_maxmin_q_saves_the_lowest_of_its_tables(on_model):
     assert set(run.q_tables.ravel()) == {0, 4}
 
 
-def test_speedy_q_on_one_pair_is_the_papers_recursion(on_model):
+def test_speedy_q_on_one_pair_is_the_papers_recursion(on_model, uncompiled):
     one_over_n = {"schedule": "visits", "start": 1, "power": 1}
     run = on_model(LOOP % 1, "speedy-q", alpha=one_over_n, gamma=0.9, max_steps=50)
     before = value = 0

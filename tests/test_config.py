@@ -110,7 +110,7 @@ def test_relative_paths_start_from_the_configs_folder(write):
         ({"schedule": "visits", "n0": 4}, [1, 1, 4 / 5, 4 / 5, 4 / 6, 4 / 6]),
     ],
 )
-def test_alpha_follows_its_schedule(write, schedule, expected):
+def test_alpha_follows_its_schedule(write, schedule, expected, uncompiled):
     model = write("two.yaml", "transitions: {a: {go: {to: b}}, b: {go: {end: true}}}")
     trace = rlcli.trace(env=model, alpha={"start": 1} | schedule, episodes=10, updates=6)
     assert [update["alpha"] for update in trace.updates] == pytest.approx(expected)
@@ -194,9 +194,10 @@ def test_a_bad_command_line_is_refused(refused, arguments, words):
 
 
 @pytest.mark.parametrize("env", ["cliff", "taxi", "random-walk", "blocking-maze", "riverswim"])
-def test_init_writes_the_preset(cli, env):
+def test_init_writes_the_preset(cli, env, uncompiled):
     assert cli("init", env).status == 0
-    assert rlcli.train("config.yaml", **QUICK).settings == rlcli.train(env=env, **QUICK).settings
+    brief = {"steps": 5, "seeds": 1}
+    assert rlcli.train("config.yaml", **brief).settings == rlcli.train(env=env, **brief).settings
 
 
 def test_init_keeps_a_file_that_is_there(refused, write):

@@ -23,7 +23,7 @@ def test_a_run_trains_again_from_its_own_copies(write):
 
 
 @pytest.mark.parametrize("edited", ["work/no_init/params.py", "work/pay.txt"])
-def test_resume_refuses_an_edited_helper_or_data_file(refused, write, edited):
+def test_resume_refuses_an_edited_helper_or_data_file(refused, write, edited, uncompiled):
     def press_ctrl_c(*_):
         raise KeyboardInterrupt
 
@@ -31,7 +31,9 @@ def test_resume_refuses_an_edited_helper_or_data_file(refused, write, edited):
     write("work/no_init/params.py", "1")
     write("work/pay.txt", "1")
     with pytest.raises(KeyboardInterrupt):
-        rlcli.train(env="cliff", algorithm="work/mine.py:Mine", out="run", progress=press_ctrl_c)
+        rlcli.train(
+            env="cliff", algorithm="work/mine.py:Mine", steps=1, out="run", progress=press_ctrl_c
+        )
     write(edited, "2")
     assert f"{Path(edited).name}haschanged" in refused("train", "--resume", "run").replace(" ", "")
 
@@ -48,12 +50,12 @@ def test_resume_refuses_an_edited_helper_or_data_file(refused, write, edited):
         ("pass\nif __name__ == '__main__': open('a.txt')", set()),
     ],
 )
-def test_only_the_files_that_the_code_reads_are_kept(write, line, kept):
+def test_only_the_files_that_the_code_reads_are_kept(write, line, kept, uncompiled):
     for name in ("a.txt", "level1.txt", "level2.txt", "maps/x.map", "maps/y.map", ".env"):
         write(f"work/{name}", "data")
     write("outside.txt", "data")
     write("work/mine.py", f"{AGENT}\ndef load(HERE, n): {line}")
-    rlcli.train(env="cliff", algorithm="work/mine.py:Mine", episodes=1, seeds=1, out="run")
+    rlcli.train(env="cliff", algorithm="work/mine.py:Mine", steps=1, seeds=1, out="run")
     copies = Path("run/inputs/algorithm")
     files = {file.relative_to(copies).as_posix() for file in copies.rglob("*") if file.is_file()}
     assert files == {"mine.py", *kept}

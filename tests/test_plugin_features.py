@@ -1,13 +1,13 @@
 """What a plug-in can bring: its own policy, metrics and schedules, or an older release's code."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rlcli
+from rlcli.agents.registry import ALGORITHMS
 
 OWN_TABLE = """
 from typing import NamedTuple
@@ -82,19 +82,6 @@ class Metered(NamedTuple):
 TEN_STEPS_EACH = {"env": "cliff", "episodes": 4, "max_steps": 10, "seeds": 3}
 
 TESTS = Path(__file__).parent
-COPIES_MATCH = """
-import sys, numpy as np, rlcli
-from rlcli.agents.registry import ALGORITHMS
-
-for name in sys.argv[1:]:
-    module, cls = ALGORITHMS[name].split(".")
-    env = "random-walk" if module == "prediction" else "gridworld"
-    copy, built_in = (
-        rlcli.train(env=env, algorithm=each, episodes=3, seeds=1).q_tables
-        for each in (f"{module}.py:{cls}", name)
-    )
-    assert np.array_equal(copy, built_in), name
-"""
 ALGORITHMS_OF_0_1 = (
     "qlearning sarsa expected-sarsa double-q n-step-sarsa sarsa-lambda q-lambda monte-carlo dyna-q "
     "dyna-q-plus prioritized-sweeping td n-step-td td-lambda mc-prediction"
@@ -148,25 +135,34 @@ def test_alpha_is_neither_shown_nor_blamed_where_it_is_not_used(write, cli):
     assert "α" not in said
 
 
-@pytest.mark.parametrize(
-    ("names", "uncompiled"), [(ALGORITHMS_OF_0_1, True), ("prioritized-sweeping", False)]
-)
-def test_copies_of_the_first_built_ins_work_after_the_changelogs_step(
-    write, monkeypatch, names, uncompiled
-):
+def assert_the_copy_matches(name):
+    """A copy of a built-in of release 0.1, with its imports changed as the changelog says."""
     changelog = (TESTS.parent / "CHANGELOG.md").read_text("utf-8")
     (step,) = (line for line in changelog.splitlines() if "copy of a built-in" in line)
     moved = "|".join(re.findall(r"`(rlcli\.agents\.\w+)`", step))
     moved += r"|rlcli\.agents\.\w+(?= import VISIT)" * ("`VISIT`" in step)
     for file in (TESTS / "agents_0_1").glob("*.py"):
-        write(file.name, re.sub(moved, "rlcli.agents", file.read_text("utf-8")))
-    if uncompiled:
-        monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
-    subprocess.run([sys.executable, "-c", COPIES_MATCH, *names.split()], check=True)
+        Path(file.name).write_text(re.sub(moved, "rlcli.agents", file.read_text("utf-8")), "utf-8")
+    module, cls = ALGORITHMS[name].split(".")
+    env = "random-walk" if module == "prediction" else "gridworld"
+    copy, built_in = (
+        rlcli.train(env=env, algorithm=each, episodes=3, seeds=1).q_tables
+        for each in (f"{module}.py:{cls}", name)
+    )
+    assert np.array_equal(copy, built_in)
 
 
-def test_a_method_can_print(write, process):
+@pytest.mark.parametrize("name", ALGORITHMS_OF_0_1.split())
+def test_copies_of_the_first_built_ins_work_after_the_changelogs_step(name, uncompiled):
+    assert_the_copy_matches(name)
+
+
+def test_a_copy_compiles_with_the_parts_that_it_imports():
+    assert_the_copy_matches("dyna-q")
+
+
+def test_a_method_can_print(write, cli, process):
     write("mine.py", METERED + "        print('paid', step.reward)\n")
     command = "train --env gridworld --algorithm mine.py:Metered --episodes 1 --seeds 1"
-    for _ in ("compiled", "from the cache"):
-        assert "paid -1.0" in process(*command.split()).said
+    assert "paid -1.0" in cli(*command.split()).said
+    assert "paid -1.0" in process(*command.split()).said  # This one loads it from the cache.

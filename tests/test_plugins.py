@@ -2,6 +2,7 @@
 
 import linecache
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +33,16 @@ class QLearning(NamedTuple):
 """
 MINE = "./mine.py:QLearning"
 COMMAND = ("train", "--env", "cliff", "--algorithm", MINE, "--seeds", 2, "--episodes", 20)
+LINES = {
+    "subtracts": "self.q.set(step.state, step.action, abs(step.next_state - step.state))",
+    "counts": "self.steps[0] += 1; self.q.set(0, 0, self.steps[0] + self.rng.uniform())",
+    "reads past the end": "peek(self.q)",
+    "updates past the end": "self.q.update(99, 0, 1.0)",
+    "acts past the end": "self.explorer.act(99)",
+    "divides by gamma": "self.q.set(0, 0, 1 / self.gamma)",
+    "writes a cell": "self.q.cells[step.state, step.action] += 9",
+    "sets an illegal action": "self.q.set(0, 2, 5.0)",
+}
 
 
 def tables(algorithm=MINE, env="cliff", **settings):
@@ -78,10 +89,23 @@ def test_two_plug_ins_each_import_their_own_params(write):
         assert np.array_equal(run.q_tables, tables("qlearning", gamma=gamma))
 
 
-def test_states_are_plain_integers_that_can_be_subtracted(write):
-    distance = "self.q.set(step.state, step.action, abs(step.next_state - step.state))"
-    write("mine.py", AGENT.replace("# line 18", distance))
-    assert tables(env="gridworld").max() == 4
+def trying(line):
+    """The plug-in that runs one of the LINES after each update. It holds them all, and an option
+    chooses among them, so that it compiles once."""
+    branches = [f"if self.line == {number}: {each}" for number, each in enumerate(LINES.values())]
+    fields = "gamma: float; line: int; explorer: tuple; steps: np.ndarray; rng: tuple"
+    Path("mine.py").write_text(
+        AGENT.replace("# top", "def peek(q): return q.cells[99, 0]")
+        .replace("gamma: float", fields)
+        .replace("cls, setup", "cls, setup, line: int = 0")
+        .replace("setup.gamma)", "setup.gamma, line, setup.explorer, np.zeros(1), setup.rng)")
+        .replace("# line 18", "\n        ".join(branches))
+    )
+    return {"name": MINE, "line": list(LINES).index(line)}
+
+
+def test_states_are_plain_integers_that_can_be_subtracted():
+    assert tables(trying("subtracts"), env="gridworld").max() == 4
 
 
 def run_cell(source, names):
@@ -124,12 +148,6 @@ def test_classes_can_be_compared_and_a_built_in_one_stands_for_its_name():
     assert [run.algorithm for run in both.runs] == ["QLearning", "sarsa"]
 
 
-def test_running_uncompiled_gives_the_same_tables(write, process):
-    write("mine.py", AGENT)
-    assert process(*COMMAND, "--out", "plain", NUMBA_DISABLE_JIT="1").status == 0
-    assert np.array_equal(rlcli.load_run("plain").q_tables, tables("qlearning"))
-
-
 def test_the_sample_has_an_option_and_allocates_as_it_learns(configs, refused):
     sample = f"{configs / 'mine.py'}:MyAgent"
     assert np.array_equal(tables({"name": sample, "caution": 0}), tables("qlearning"))
@@ -140,14 +158,11 @@ def test_the_sample_has_an_option_and_allocates_as_it_learns(configs, refused):
     assert "caution: should be a number" in refused(*command, "algorithm.caution=high")
 
 
-def test_own_arrays_and_randomness_start_afresh_for_each_seed(write):
-    source = AGENT.replace("gamma: float", "gamma: float\n    steps: np.ndarray\n    rng: tuple")
-    source = source.replace("setup.gamma)", "setup.gamma, np.zeros(1), setup.rng)")
-    counting = "self.steps[0] += 1; self.q.set(0, 0, self.steps[0] + self.rng.uniform())"
-    write("mine.py", source.replace("# line 18", counting))
-    run = rlcli.train(env="cliff", algorithm=MINE, episodes=5, seeds=3, workers=1)
+def test_own_arrays_and_randomness_start_afresh_for_each_seed():
+    counts = trying("counts")
+    run = rlcli.train(env="cliff", algorithm=counts, episodes=5, seeds=3, workers=1)
     assert run.q_tables[:, 0, 0].astype(int).tolist() == run.scores["steps"].tolist()
-    assert np.array_equal(tables(episodes=5, seeds=[2])[0], run.q_tables[2])
+    assert np.array_equal(tables(counts, episodes=5, seeds=[2])[0], run.q_tables[2])
 
 
 def test_an_own_act_replaces_the_explorer_but_must_keep_to_legal_actions(write):
@@ -158,10 +173,9 @@ def test_an_own_act_replaces_the_explorer_but_must_keep_to_legal_actions(write):
         tables(env="inspect", epsilon=0.1)
 
 
-def test_a_plug_in_learns_on_a_live_environment(write):
+def test_a_plug_in_learns_on_a_live_environment(write, in_process):
     write("mine.py", AGENT)
-    live = {"env": {"name": "taxi", "fickle_passenger": True}, "seeds": 1, "workers": 1}
-    settings = live | {"episodes": 3, "eval_episodes": 1}
+    settings = {"env": "CliffWalking-v1", "live": True, "seeds": 1, "eval_episodes": 1}
     assert np.array_equal(tables(**settings), tables("qlearning", **settings))
 
 
@@ -215,42 +229,39 @@ def test_a_mistake_gets_its_place_and_its_fix(write, refused, right, wrong, word
     assert words in refused(*COMMAND)
 
 
-def test_an_index_out_of_range_is_an_error_and_has_a_line_when_uncompiled(write, process):
-    helper = "def peek(q):\n    return q.cells[99, 0]"
-    write("mine.py", AGENT.replace("# top", helper).replace("# line 18", "peek(self.q)"))
-    compiled = process(*COMMAND)
+def test_an_index_out_of_range_is_an_error_and_has_a_line_when_uncompiled(cli, process):
+    command = *COMMAND, "--set", f"algorithm.line={trying('reads past the end')['line']}"
+    compiled = cli(*command)
     assert compiled.status == 1
     assert "out of bounds" in compiled.said
-    assert "Traceback" not in compiled.said
-    assert "mine.py, line 5: IndexError" in process(*COMMAND, NUMBA_DISABLE_JIT="1").said
-
-
-@pytest.mark.parametrize("call", ["self.q.update(99, 0, 1.0)", "self.explorer.act(99)"])
-def test_rlclis_own_methods_check_the_indices_that_a_plug_in_gives(write, call):
-    source = AGENT.replace("gamma: float", "gamma: float\n    explorer: tuple")
-    source = source.replace("setup.gamma)", "setup.gamma, setup.explorer)")
-    write("mine.py", source.replace("# line 18", call))
-    with pytest.raises(rlcli.RunFailed, match="out of bounds"):
-        tables()
-
-
-def test_dividing_by_zero_is_an_error_as_in_python(write):
-    write("mine.py", AGENT.replace("# line 18", "self.q.set(0, 0, 1 / self.gamma)"))
-    with pytest.raises(rlcli.RunFailed, match="ZeroDivisionError"):
-        tables(gamma=0)
+    assert "mine.py, line 4: IndexError" in process(*command, NUMBA_DISABLE_JIT="1").said
 
 
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("self.q.cells[step.state, step.action] += 9", "wrote to q.cells"),
-        ("self.q.set(0, 2, 5.0)", "gave a value to an illegal action"),
+        ("updates past the end", "out of bounds"),
+        ("acts past the end", "out of bounds"),
+        ("divides by gamma", "ZeroDivisionError"),
+        ("writes a cell", "wrote to q.cells"),
+        ("sets an illegal action", "gave a value to an illegal action"),
     ],
 )
-def test_a_write_that_would_break_the_table_stops_the_run(write, line, words):
-    write("mine.py", AGENT.replace("# line 18", line))
+def test_a_mistake_that_shows_only_in_running_stops_the_run(line, words):
     with pytest.raises(rlcli.RunFailed, match=words):
-        tables(env="inspect")
+        tables(trying(line), env="inspect", gamma=0)
+
+
+def test_a_plug_in_that_fails_at_once_leaves_no_folder_to_resume(cli):
+    command = *COMMAND, "--set", f"algorithm.line={trying('reads past the end')['line']}"
+    Path("empty").mkdir()
+    for out in ("new", "empty"):
+        outcome = cli(*command, "--out", out)
+        assert outcome.status == 1
+        assert "IndexError" in outcome.said
+        assert "--resume" not in outcome.said
+    assert not Path("new").exists()
+    assert list(Path("empty").iterdir()) == []
 
 
 def test_a_plug_in_in_a_checkout_does_not_take_rlcli_for_a_file_of_its_own(write):

@@ -175,18 +175,6 @@ def test_a_live_seed_that_fails_is_named_and_the_others_are_kept(cli, trouble, m
     assert (kept.returns < 0).all()
 
 
-def test_a_plug_in_that_fails_at_once_leaves_no_folder_to_resume(cli, write):
-    write("mine.py", PLUG_IN.format(target="self.q.cells[999, 0]"))
-    Path("empty").mkdir()
-    for out in ("new", "empty"):
-        outcome = cli("train", *SMALL, "--algorithm", "./mine.py:Mine", "--out", out)
-        assert outcome.status == 1
-        assert "IndexError" in outcome.said
-        assert "--resume" not in outcome.said
-    assert not Path("new").exists()
-    assert list(Path("empty").iterdir()) == []
-
-
 @pytest.mark.parametrize("budget", ["episodes=900", "steps=15000"])
 def test_a_run_that_fills_the_disk_resumes_to_the_same_bytes(cli, budget):
     command = ("train", *SMALL, "--set", budget)

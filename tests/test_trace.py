@@ -20,7 +20,7 @@ def test_the_numbers_are_filled_into_the_formula(cli):
     assert "error = -1 − 0 = -1 new Q = 0 + 0.1 × (-1) = -0.1" in said
 
 
-def test_prediction_is_shown_as_v_and_an_ending_has_no_future(cli):
+def test_prediction_is_shown_as_v_and_an_ending_has_no_future(cli, uncompiled):
     said = cli("trace", "--env", "random-walk", "--set", "env.states=1", "--updates", 20).said
     assert "1. Episode 1: state 1 → the end" in said
     assert "20. Episode 20:" in said
@@ -37,7 +37,7 @@ def test_the_td_error_falls_to_nothing_and_every_step_is_a_visit():
 
 
 @pytest.mark.parametrize("algorithm", ["qlearning", "sarsa"])
-def test_replaying_the_trace_gives_the_table_that_train_saves(algorithm):
+def test_replaying_the_trace_gives_the_table_that_train_saves(algorithm, uncompiled):
     settings = {"env": "cliff", "algorithm": algorithm, "episodes": 30, "max_steps": 10_000}
     steps = rlcli.trace(**settings, seed=7, updates=10_000).updates
     q = np.zeros((48, 4))
@@ -78,7 +78,7 @@ def ucb(values, tries):
         ({"exploration": {"name": "ucb", "c": 2}}, ucb),
     ],
 )
-def test_expected_sarsa_averages_under_the_rule_in_use(settings, chances):
+def test_expected_sarsa_averages_under_the_rule_in_use(settings, chances, uncompiled):
     trace = rlcli.trace(env="gridworld", algorithm="expected-sarsa", updates=500, **settings)
     q, tries = np.zeros((16, 4)), np.zeros((16, 4))
     for step in trace.updates:

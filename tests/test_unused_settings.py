@@ -36,7 +36,7 @@ class OnlySets(NamedTuple):
         ),
     ],
 )
-def test_a_typed_setting_with_no_effect_is_pointed_out(cli, arguments, words):
+def test_a_typed_setting_with_no_effect_is_pointed_out(cli, arguments, words, uncompiled):
     outcome = cli(*arguments.split(), *FEW)
     assert outcome.status == 0 and outcome.said.count(words) == 1
 
@@ -52,9 +52,9 @@ def test_a_setting_that_one_of_the_compared_uses_is_not_pointed_out(cli):
     assert ["epsilon" in run.settings for run in rlcli.load_run().runs] == [True, False]
 
 
-def test_an_agent_with_no_step_size_hears_nothing_of_alpha(cli, write):
+def test_an_agent_with_no_step_size_hears_nothing_of_alpha(cli, write, uncompiled):
     algorithm = f"{write('sets.py', ONLY_SETS)}:OnlySets"
-    outcome = cli("train", "--env", "cliff", "--algorithm", algorithm, "--seeds", 5)
+    outcome = cli("train", "--env", "cliff", "--algorithm", algorithm, *FEW)
     assert outcome.status == 0 and "α" not in outcome.said and "alpha" not in outcome.said
     assert rlcli.load_run().summary["notes"]  # It does fail, and is told so.
     again = cli("train", rlcli.load_run().path, "--alpha", 0.5, *FEW)
