@@ -104,6 +104,11 @@ class Algorithm:
         return getattr(self.cls, "differential", False)
 
     @property
+    def has_policy(self) -> bool:
+        """Whether it acts by a policy of its own, as a policy gradient does."""
+        return callable(getattr(self.cls, "policy", None)) and not hasattr(self.cls, "act")
+
+    @property
     def one_step(self) -> bool:
         return getattr(self.cls, "one_step", True)
 

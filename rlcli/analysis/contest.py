@@ -10,7 +10,7 @@ from rlcli.analysis.comparison import tested
 from rlcli.analysis.statistics import describe, difference, holm, is_clear
 from rlcli.analysis.verdicts import rank_key
 from rlcli.mdp.model import Floats
-from rlcli.store.manifest import Manifest
+from rlcli.store.manifest import Grid, Swept
 from rlcli.store.run import Run
 from rlcli.store.summaries import Cell, Difference, Finalist, GroupSummary, Overall, Score, Standing
 from rlcli.wording import brief
@@ -35,13 +35,12 @@ class Entrant(NamedTuple):
     cells: list[int]  # best first
 
 
-def entrants(manifest: Manifest, cells: list[Run], fields: list[list[int]]) -> list[Entrant]:
+def entrants(grid: Grid, swept: Swept, cells: list[Run], fields: list[list[int]]) -> list[Entrant]:
     """For each environment, the algorithms in the grid's order. None unless there are several."""
-    grid = manifest["grid"]
     key = next((key for key in NAMING if len(grid.get(key, ())) > 1), None)
     if key is None:
         return []
-    places = [grid[key].index(cell[key]) for cell in manifest["cells"]]
+    places = [grid[key].index(cell[key]) for cell in swept]
     names = [cells[places.index(place)].algorithm for place in range(len(grid[key]))]
     labels = [
         name if names.count(name) == 1 else brief(value)

@@ -27,7 +27,7 @@ class Convergence:
             run.summary["solution"]["method"],
             run.array("rounds")[0],
             early,
-            Labels.from_plain(run.manifest["actions"]),
+            run.all_actions,
         )
 
     @property

@@ -6,7 +6,7 @@ from pathlib import Path
 from rlcli.analysis.comparison import tested
 from rlcli.analysis.statistics import is_clear
 from rlcli.analysis.verdicts import headline, rank_key, stages, telling_metrics
-from rlcli.store.manifest import Manifest
+from rlcli.store.manifest import Grid, Swept
 from rlcli.store.run import Run
 from rlcli.store.summaries import Cell, GroupSummary, Winner, mean_of
 from rlcli.wording import brief, env_title
@@ -48,7 +48,12 @@ def fields(cells: list[Run], metric: str) -> list[list[int]]:
 
 
 def summarise(
-    manifest: Manifest, metric: str, cells: list[Run], ranked: list[list[int]], reruns: list[Run]
+    grid: Grid,
+    swept: Swept,
+    metric: str,
+    cells: list[Run],
+    ranked: list[list[int]],
+    reruns: list[Run],
 ) -> GroupSummary:
     entries: dict[int, Cell] = {}
     winners = []
@@ -57,7 +62,7 @@ def summarise(
         for rank, (number, gap) in enumerate(zip(field, [None, *gaps], strict=True), 1):
             run = cells[number].summary
             entries[number] = Cell(
-                settings=manifest["cells"][number],
+                settings=swept[number],
                 path=run["path"],
                 metrics=run["metrics"],
                 diverged=run["diverged"],
@@ -72,7 +77,7 @@ def summarise(
     return GroupSummary(
         select=metric,
         higher_is_better=cells[0].declared[metric].higher_is_better,
-        grid=manifest["grid"],
+        grid=grid,
         cells=listed,
         environments=[_environment(listed, number, run) for number, run in enumerate(reruns)],
         best=winners[0] if len(winners) == 1 else None,

@@ -34,8 +34,8 @@ def summarise(
         diverged=run.seeds[scores["diverged"]].tolist() if "diverged" in columns else [],
         never_ends=int(np.isnan(scores["value_gap"]).sum()) if "value_gap" in columns else 0,
     )
-    if own := run.manifest.get("own_metrics"):
-        summary["own_metrics"] = own
+    if run.own_metrics:
+        summary["own_metrics"] = run.own_metrics
     tidy: RunSummary = strict_json(summary)
     return tidy
 

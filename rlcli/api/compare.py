@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.api.train import Folder, Progress
-from rlcli.compute.first_run import compile_ahead
 from rlcli.compute.pools import Compute
 from rlcli.config.layers import layer
 from rlcli.jobs.plan import Plan
@@ -29,11 +28,8 @@ def compare(
 
     A bare algorithm takes the other settings of the first config or run among them.
     """
-    compute, target, builder = (
-        Compute(workers, cluster, progress),
-        folders.unused(out),
-        JobBuilder(),
-    )
+    compute, target = Compute(workers, cluster, progress), folders.unused(out)
+    builder = JobBuilder()
     listed = [
         item for each in items for item in (each if isinstance(each, list | tuple) else [each])
     ]
@@ -49,12 +45,10 @@ def compare(
     drafts = {member: plan for member, plan in entries.items() if isinstance(plan, Plan)}
 
     longest = max((run.scoring_steps for run in saved.values()), default=0)
-    plans = timed_alike(scored_alike(list(drafts.values()), longest))
-    if any(run.solves for run in saved.values()):
-        plans = [plan.with_settings(timed=True) for plan in plans]
-    runner.check_size(plans, target, sum(map(groups.size_on_disk, saved.values())))
-    compile_ahead(plans, compute)
-    jobs = [builder.complete(plan) for plan in plans]
+    beside_solver = any(run.solves for run in saved.values())
+    plans = timed_alike(scored_alike(list(drafts.values()), longest), beside_solver)
+    copied = sum(map(groups.size_on_disk, saved.values()))
+    jobs = runner.jobs_for(plans, builder, compute, target, copied)
     env = env_title(field[0].settings)
     title, seeds = f"{' vs '.join(labels)} on {env}", max(len(each.entry.seeds) for each in field)
     group = Manifest(kind="compare", title=title, members=members, labels=labels, seeds=seeds)

@@ -14,12 +14,13 @@ from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import describe_metrics
 from rlcli.api.solve import Solution
 from rlcli.config.layers import Resolved, layer, resolve
+from rlcli.config.merging import Setting
 from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located
 from rlcli.formats.headers import Columns
 from rlcli.given import policies
-from rlcli.given.policy_sources import PolicySource, sources_in
+from rlcli.given.policy_sources import PolicySource, is_word, optimal_source, sources_in
 from rlcli.jobs import stacks
 from rlcli.jobs.preparation import EVAL_EPISODES
 from rlcli.jobs.solving import in_full_view
@@ -27,7 +28,7 @@ from rlcli.jobs.unused import point_out_others
 from rlcli.mdp.instances import alone
 from rlcli.mdp.model import Floats
 from rlcli.mdp.policy import Policy
-from rlcli.running import runner
+from rlcli.running.saved import saved_settings
 from rlcli.scoring.episodes import AT_RANDOM
 from rlcli.scoring.facts import Baselines, Range
 from rlcli.scoring.metrics import METRICS
@@ -38,32 +39,16 @@ from rlcli.store.run import Run, headline
 from rlcli.store.summaries import EvaluationSummary, Metrics
 from rlcli.store.writer import as_records
 from rlcli.tasks import problems
+from rlcli.tasks.caps import default_max_steps
 from rlcli.tasks.long_run import without_horizon
 from rlcli.wording import env_title
 
 if TYPE_CHECKING:
     from rlcli.scoring.sampled import Actor, Sampler
 
-_RELEVANT = (
-    "env",
-    "gamma",
-    "objective",
-    "horizon",
-    "history",
-    "starts",
-    "bins",
-    "tilings",
-    "shaping",
-)
-_ALSO_READ = (
-    "live",
-    "max_steps",
-    "eval_max_steps",
-    "eval_episodes",
-    "bounds",
-    "action_mask",
-    "live",
-)
+# The settings that an evaluation uses, and of those the ones that it shows.
+_SHOWN = {"env", "gamma", "objective", "horizon", "history", "starts", "bins", "tilings", "shaping"}
+_USED = {*_SHOWN, "live", "max_steps", "eval_max_steps", "eval_episodes", "bounds", "action_mask"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,26 +102,45 @@ def evaluate(
     elif columns:
         raise InputError("columns are those of a log. Name it with --log.")
     else:
-        each = [_evaluate_one(source, reset_seeds, settings) for source in sources_in(policy)]
+        typed = layer(settings)
+        each = [_evaluation(*trial, typed, reset_seeds) for trial in _trials(policy, typed)]
     return each if len(each) > 1 else each[0]
 
 
-def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, Any]) -> Evaluation:
-    resolved = _resolved(source.run, settings)
+def _trials(policy: Any, typed: list[Setting]) -> Iterator[tuple[PolicySource, Resolved, Problem]]:
+    """Each policy that was given, with the settings and the bare problem to score it on."""
+    if is_word(policy, "optimal"):
+        resolved, problem = stacks.one_instance(*_task(None, typed))
+        best = optimal_source(problems.as_seen(problem, resolved), resolved.config.discount)
+        yield best, resolved, problem
+        return
+    for source in sources_in(policy):
+        run = source.run
+        resolved, problem = _task(run, typed)
+        if is_word(policy, "random"):
+            resolved, problem = stacks.one_instance(resolved, problem)
+        elif not run or run.kind != "train":
+            problem.require_one_instance("this policy's score")
+        yield source, resolved, in_full_view(problem) if run and run.solves else problem
+
+
+def _task(run: Run | None, typed: list[Setting]) -> tuple[Resolved, Problem]:
+    resolved = _resolved(run, typed)
     if resolved.config.objective == "average":
         resolved = without_horizon(resolved)
-    typed = replace(resolved, given={setting.head: setting for setting in layer(settings)})
-    point_out_others(typed, (*_RELEVANT, *_ALSO_READ), "nothing is trained here")
-    problem = problems.bare_problem(resolved, _trained_on(source.run, settings))
-    if source.origin in ("random", "optimal"):
-        resolved, problem = stacks.one_instance(resolved, problem)
-    elif not source.run or source.run.kind != "train":
-        problem.require_one_instance("this policy's score")
+    point_out_others((setting.head for setting in typed), _USED, "nothing is trained here")
+    return resolved, problems.bare_problem(resolved, _trained_on(run, typed))
+
+
+def _evaluation(
+    source: PolicySource,
+    resolved: Resolved,
+    problem: Problem,
+    typed: list[Setting],
+    reset_seeds: Any,
+) -> Evaluation:
     config = resolved.config
-    if source.run and source.run.solves:
-        problem = in_full_view(problem)
-    source = source.settled(lambda: problems.as_seen(problem, resolved), config.discount)
-    used = {key: value for key, value in config.plain().items() if key in _RELEVANT}
+    used = {key: value for key, value in config.plain().items() if key in _SHOWN}
     resets: Sequence[int] = ()
     if reset_seeds is not None:
         with located("reset seeds"):
@@ -145,9 +149,9 @@ def _evaluate_one(source: PolicySource, reset_seeds: Any, settings: dict[str, An
         used["reset_seeds"] = write_seeds(resets)
     problem = problems.as_seen(problem, resolved)
     # A limit given now is the one to score within, whatever the run was scored within.
-    given_now = any(setting.key == "max_steps" for setting in layer(settings))
+    given_now = any(setting.key == "max_steps" for setting in typed)
     asked = config.max_steps if given_now else config.eval_max_steps or config.max_steps
-    used["max_steps"] = limit = asked or problems.default_max_steps(problem)
+    used["max_steps"] = limit = asked or default_max_steps(problem)
 
     if problem.draw:
         scored = _on_own_instances(source, problem, config.discount, limit)
@@ -179,9 +183,9 @@ def _trained_from_its_starts(run: Run, settings: dict[str, Any]) -> bool:
     return all(then.get(key) == now.get(key) for key in ("train", "holdout"))
 
 
-def _resolved(run: Run | None, settings: dict[str, Any]) -> Resolved:
+def _resolved(run: Run | None, typed: list[Setting]) -> Resolved:
     # A new budget would decide anew whether a changing maze has changed, with nothing trained.
-    overrides = [each for each in layer(settings) if each.head not in ("steps", "episodes")]
+    overrides = [each for each in typed if each.head not in ("steps", "episodes")]
     if run is None:
         return resolve(overrides)
     if "env" not in run.settings and not any(setting.head == "env" for setting in overrides):
@@ -189,23 +193,23 @@ def _resolved(run: Run | None, settings: dict[str, Any]) -> Resolved:
             f"{run.path} was fitted to a log, and has no environment. Score it on a log with "
             "--log, or name an environment with --env."
         )
-    saved = runner.saved_settings(run.path, run.manifest)
+    saved = saved_settings(run)
     if any(setting.key == "env" for setting in overrides):
         saved = [setting for setting in saved if setting.key not in ("starts", "shaping", "live")]
     return resolve([*saved, *overrides])
 
 
-def _trained_on(run: Run | None, settings: dict[str, Any]) -> Problem | None:
+def _trained_on(run: Run | None, typed: list[Setting]) -> Problem | None:
     """The run's own problem, where a changed one might number its states differently."""
     if run is None or run.kind == "fit":
         return None
-    changed = {setting.head for setting in layer(settings)}
+    changed = {setting.head for setting in typed}
     if run.settings.get("bins") and (recut := changed & {"bins", "bounds", "tilings"}):
         raise InputError(f"{min(recut)}: a run's values belong to its own cells. Train a new one.")
     is_numbered_alike = "env" not in changed or (run.has_model and "bins" not in run.settings)
     if is_numbered_alike and "live" not in changed:
         return None
-    return problems.bare_problem(_resolved(run, {}))
+    return problems.bare_problem(_resolved(run, []))
 
 
 def _exactly(source: PolicySource, problem: Problem, gamma: float | None, limit: int) -> _Scored:

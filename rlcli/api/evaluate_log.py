@@ -12,7 +12,7 @@ from rlcli.fitting.policy_on_log import policy_on_log
 from rlcli.fitting.recipes import Recipe
 from rlcli.fitting.values import mean_of, verdict_of
 from rlcli.formats.headers import Columns
-from rlcli.given.policy_sources import PolicySource, sources_in
+from rlcli.given.policy_sources import PolicySource, is_word, optimal_source, sources_in
 from rlcli.mdp.model import Floats
 from rlcli.offline import methods
 from rlcli.offline.assessment import Estimator, Evaluator, Fitting
@@ -36,13 +36,15 @@ def evaluate_on_log(
     if has_env:
         problem = problems.as_seen(problems.bare_problem(resolved), resolved)
         problem.require_one_instance("scoring from a log")
-    sources, dataset, evaluations = sources_in(policy), read_dataset(log, columns), []
+    if problem and is_word(policy, "optimal"):
+        sources = [optimal_source(problem, resolved.config.gamma)]
+    else:
+        sources = sources_in(policy)
+    dataset, evaluations = read_dataset(log, columns), []
     for source in sources:
         gamma, used = resolved.config.gamma, resolved.config.plain()
         if source.run and not any(setting.head == "gamma" for setting in layer(settings)):
             gamma = source.run.settings["gamma"]
-        if problem:
-            source = source.settled(lambda: problem, gamma)
         laid, evaluator = policy_on_log(source, dataset, problem), Evaluator(dataset, gamma)
         fitting = _fitting_that_chose(source, laid.chances, evaluator)
         with located(dataset.path):

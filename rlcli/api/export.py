@@ -13,7 +13,7 @@ import numpy as np
 
 from rlcli import limits
 from rlcli.config.seeds import parse_seeds
-from rlcli.errors import InputError, located, unknown
+from rlcli.errors import InputError, located, logger, unknown
 from rlcli.formats.files import atomically, refuse_existing
 from rlcli.formats.spreadsheet import guarded, write_csv
 from rlcli.given.tables import ANY
@@ -42,23 +42,27 @@ def export(
     *,
     out: str | os.PathLike[str] | None = None,
     seed: int | None = None,
-    epsilon: float = 0.1,
-    episodes: int = 1000,
+    epsilon: float | None = None,
+    episodes: int | None = None,
     reset_seeds: Any = None,
     force: bool = False,
 ) -> list[Path]:
     """Write a run in another form, and return the files: one for each run of a comparison.
 
     `policy`, `log` and `hf` are for one seed, by default the one that `show-path` draws.
+    A `log` has `episodes` (1000), in which a random action has the chance `epsilon` (0.1).
     `reset_seeds` are those that the course is to grade an `hf` file on.
     """
     format = format.lower()
     if format not in FILE_NAMES:
         raise unknown("format", format, FILE_NAMES)
+    for name, value in (("epsilon", epsilon), ("episodes", episodes)):
+        if value is not None and format != "log":
+            logger.warning(f"{name} has no effect, since only a log is played.")
     with located("epsilon"):
-        epsilon = checked(Probability, epsilon)
+        epsilon = float(checked(Probability, 0.1 if epsilon is None else epsilon))
     with located("episodes"):
-        episodes = checked(Count, episodes)
+        episodes = int(checked(Count, 1000 if episodes is None else episodes))
         limits.at_most(limits.EPISODES, episodes, "episodes")
     with located("reset seeds"):
         if reset_seeds is not None and format != "hf":

@@ -17,7 +17,7 @@ from rlcli.offline.reading import read_dataset
 from rlcli.store import folders
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
-from rlcli.tasks import problems
+from rlcli.tasks import caps, problems
 
 _USABLE = ("env", "gamma", "alpha", "algorithm", "max_steps", "action_mask")
 
@@ -58,7 +58,7 @@ def fit(
 
     kept = ("env", "gamma", "action_mask") if problem else ("gamma",)
     used = {key: value for key, value in config.plain().items() if key in kept}
-    usual_limit = problems.default_max_steps(problem) if problem else problems.USUAL_MAX_STEPS
+    usual_limit = caps.default_max_steps(problem) if problem else caps.USUAL_MAX_STEPS
     used["max_steps"] = config.max_steps or usual_limit
     if problem and problem.decided:  # A map drawn at random must be the same one next time.
         used["env"] = config.env | problem.decided

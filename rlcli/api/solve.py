@@ -1,6 +1,7 @@
 """`rlcli solve`"""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,6 @@ from rlcli.store.run import Run
 from rlcli.tasks import problems
 from rlcli.wording import env_title, number
 
-_WHY_UNUSED = "`solve` trains nothing"
 _ALGORITHMS = {"value": "value-iteration", "policy": "policy-iteration"}
 
 
@@ -51,17 +51,15 @@ class Solution(Shown):
     def save(self, out: Folder = None) -> Run:
         """As a run, which `show-path`, `report`, `evaluate` and `export` take."""
         target, builder = folders.unused(out), JobBuilder()
-        config = self.resolved.config.model_copy(update={"algorithm": self._as_algorithm()})
-        plan = builder.draft(replace(self.resolved, config=config))
+        plan = builder.draft(self.resolved.with_settings(algorithm=self._as_algorithm()))
+        config = plan.config
         assert plan.problem.mdp is not None
         if not config.horizon and plan.problem.mdp.fingerprint != self.mdp.fingerprint:
             raise InputError(f"{self.title} has changed since it was solved. Solve it again.")
         runner.check_size([plan], target)
         # With a horizon, a run's policy goes by the steps left too, and that is another model.
         job = builder.complete(plan, None if config.horizon else self.found)
-        place = folders.new_folder(target, Path(self.title).stem, plan.algorithm.name)
-        run: Run = runner.run_jobs(place, {".": job}, Compute(1, None, None))
-        return run
+        return runner.run_job(job, Compute(workers=1), target)
 
     def _as_algorithm(self) -> dict[str, Any]:
         """What a config calls the way that it was solved."""
@@ -156,40 +154,31 @@ class Solution(Shown):
         names, acting = self.mdp.names, self.mdp.acting.tolist()
         actions = list(names.actions)
         ties = np.flatnonzero((self.optimum.best.sum(axis=1) > 1) & self.mdp.acting).tolist()
-        gains = {} if self.gains is None else {"gain": self.gain, "gains": self.gains.tolist()}
-        saved = {"path": str(self.path)} if self.path else {}
-        return (
-            saved
-            | gains
-            | {
-                "start_value": self.start_value,
-                "error_bound": self.error_bound,
-                "checked": self.checked,
-                "settings": self.settings,
-                "method": self.optimum.method,
-                "rounds": len(self.optimum.rounds),
-                "backups": self.optimum.backups,
-                "residuals": [each.residual for each in self.optimum.rounds],
-                "changed": [
-                    each.changed for each in self.optimum.rounds if each.changed is not None
-                ],
-                "seconds": self.seconds,
-                "states": list(names.states),
-                "actions": actions,
-                "values": strict_json(self.values),
-                "q": strict_json(self.q),
-                "policy": [
-                    actions[a] if acts else None
-                    for a, acts in zip(self.policy.tolist(), acting, strict=True)
-                ],
-                "ties": {
-                    str(names.states[s]): [
-                        a for a, best in zip(actions, self.optimum.best[s], strict=True) if best
-                    ]
-                    for s in ties
-                },
-            }
-        )
+        rounds, best = self.optimum.rounds, self.optimum.best
+        summary: dict[str, Any] = {"path": str(self.path)} if self.path else {}
+        if self.gains is not None:
+            summary |= {"gain": self.gain, "gains": self.gains.tolist()}
+        return summary | {
+            "start_value": self.start_value,
+            "error_bound": self.error_bound,
+            "checked": self.checked,
+            "settings": self.settings,
+            "method": self.optimum.method,
+            "rounds": len(rounds),
+            "backups": self.optimum.backups,
+            "residuals": [each.residual for each in rounds],
+            "changed": [each.changed for each in rounds if each.changed is not None],
+            "seconds": self.seconds,
+            "states": list(names.states),
+            "actions": actions,
+            "values": strict_json(self.values),
+            "q": strict_json(self.q),
+            "policy": [
+                actions[action] if acts else None
+                for action, acts in zip(self.policy.tolist(), acting, strict=True)
+            ],
+            "ties": {str(names.states[s]): list(compress(actions, best[s])) for s in ties},
+        }
 
 
 def solve(
@@ -228,25 +217,26 @@ def solve(
     _check_steps(solver, resolved.config)
     if shaped and not resolved.config.shaping:
         raise InputError("--shaped counts the config's `shaping` as reward, and there is none.")
-    point_out_others(resolved, {*used, "max_steps", "eval_max_steps"} if out else used, _WHY_UNUSED)
+    if out:  # A saved solution is scored too.
+        used |= {"max_steps", "eval_max_steps"}
+    point_out_others(resolved.given, used, "`solve` trains nothing")
     solution = _solution(_as_solved(resolved, shaped), solver, progress)
     return replace(solution, path=solution.save(target).path) if target else solution
 
 
 def _as_solved(resolved: Resolved, shaped: bool) -> Resolved:
     config = resolved.config
-    kept = {
-        "shaping": config.shaping if shaped else None,
-        "policy": None if config.policy == "optimal" else config.policy,
-    }
-    return solving.without_learning(replace(resolved, config=config.model_copy(update=kept)))
+    return solving.without_learning(resolved).with_settings(
+        shaping=config.shaping if shaped else None,
+        policy=None if config.policy == "optimal" else config.policy,
+    )
 
 
 def _solution(resolved: Resolved, solver: Solver, progress: Progress) -> Solution:
     problem = problems.bare_problem(resolved, needs_model=True, progress=progress)
     resolved, problem = stacks.one_instance(resolved, problem)
     if problem.unfolded:  # Whatever opens this again must unfold for as long.
-        resolved = replace(resolved, config=resolved.config.model_copy(update={"live": False}))
+        resolved = resolved.with_settings(live=False)
     config = resolved.config
     solving.refuse_unsolvable(problem, config)
     is_endless = not (config.horizon or solver.sweeps or config.objective == "average")
@@ -286,7 +276,7 @@ def _for_the_long_run(resolved: Resolved, method: Method, sweeps: int | None) ->
         raise InputError("the average objective takes --method auto, value or policy.")
     if "gamma" in resolved.given:
         logger.warning("gamma has no effect here, since the average objective does not discount.")
-    return replace(resolved, config=config.model_copy(update={"gamma": 1.0, "horizon": None}))
+    return resolved.with_settings(gamma=1.0, horizon=None)
 
 
 def _check_steps(solver: Solver, config: Config) -> None:

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.api.train import Folder, Progress
-from rlcli.compute.first_run import compile_ahead
 from rlcli.compute.pools import Compute
-from rlcli.config.grid import Axes, sweep_axes
+from rlcli.config.grid import sweep_axes
 from rlcli.config.layers import ConfigSource, layer, read_config
 from rlcli.errors import InputError, unknown
 from rlcli.jobs.job import Job
@@ -18,8 +17,8 @@ from rlcli.running import runner
 from rlcli.running.cells import Cell, cells_of
 from rlcli.scoring.metrics import with_own
 from rlcli.store import folders
-from rlcli.store.manifest import Manifest
-from rlcli.wording import brief, env_title
+from rlcli.store.manifest import Manifest, Swept
+from rlcli.wording import brief
 
 
 def sweep(
@@ -33,11 +32,8 @@ def sweep(
     **settings: Any,
 ) -> Any:
     """Train and rank every cell of the `sweep` grid, then rerun the winner on fresh seeds."""
-    compute, target, builder = (
-        Compute(workers, cluster, progress),
-        folders.unused(out),
-        JobBuilder(),
-    )
+    compute, target = Compute(workers, cluster, progress), folders.unused(out)
+    builder = JobBuilder()
     from_file, overrides = read_config(source), layer(settings)
     axes = sweep_axes(from_file, overrides)
     cells = cells_of(axes, from_file, overrides, builder)
@@ -46,7 +42,7 @@ def sweep(
 
     digits = len(str(len(jobs)))
     members = [f"cell-{number:0{digits}}" for number in range(1, len(jobs) + 1)]
-    env = _env_title(axes, jobs[0])
+    env = "several environments" if "env" in axes else jobs[0].env_title
     group = Manifest(
         kind="sweep",
         title=f"sweep of {' × '.join(axes)} on {env}",
@@ -63,7 +59,7 @@ def sweep(
 
 def _planned(
     cells: Iterable[Cell], builder: JobBuilder, target: Path | None, compute: Compute
-) -> tuple[list[dict[str, Any]], list[Job], str | None]:
+) -> tuple[Swept, list[Job], str | None]:
     """Each cell's swept settings and job, and the metric to rank them by if the user chose one."""
     values, plans = [], []
     for cell in cells:
@@ -74,10 +70,8 @@ def _planned(
             runner.check_size(plans, target)
     if len({plan.algorithm.predicts for plan in plans}) > 1:
         raise InputError("sweep: prediction and control algorithms cannot be ranked together.")
-    plans = _scored_alike_on_each_environment(plans)
-    runner.check_size(plans, target)
-    compile_ahead(plans, compute)
-    jobs = [builder.complete(plan) for plan in timed_alike(plans)]
+    plans = timed_alike(_scored_alike_on_each_environment(plans))
+    jobs = runner.jobs_for(plans, builder, compute, target)
     if metric := cell.resolved.config.select:  # `select` cannot be swept, so any cell's will do.
         with cell.resolved.blame("select", named=True):
             _check_metric(metric, jobs)
@@ -89,10 +83,6 @@ def _scored_alike_on_each_environment(plans: list[Plan]) -> list[Plan]:
     for plan in plans:
         longest[plan.fingerprint] = max(longest[plan.fingerprint], plan.scoring_steps)
     return [scored_alike([plan], longest[plan.fingerprint])[0] for plan in plans]
-
-
-def _env_title(axes: Axes, job: Job) -> str:
-    return "several environments" if "env" in axes else env_title(job.config.plain())
 
 
 def _label(cell: dict[str, Any]) -> str:

@@ -2,17 +2,14 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from rlcli.compute.first_run import compile_ahead
 from rlcli.compute.pools import Compute
 from rlcli.config.layers import ConfigSource, layer, read_config, resolve
 from rlcli.jobs.preparation import JobBuilder
 from rlcli.jobs.unused import OF_SWEEPS, point_out
 from rlcli.running import runner
 from rlcli.store import folders
-from rlcli.wording import env_title
 
 Folder = str | os.PathLike[str] | None
 Progress = Callable[[float, float], None] | None
@@ -37,9 +34,5 @@ def train(
     builder = JobBuilder()
     plan = builder.draft(resolved)
     point_out([(resolved, plan.unused | OF_SWEEPS)])
-    runner.check_size([plan], target)
-    compile_ahead([plan], compute)
-    job = builder.complete(plan)
-    name = Path(env_title(job.config.plain())).stem
-    place = folders.new_folder(target, name, job.algorithm.name)
-    return runner.run_jobs(place, {".": job}, compute)
+    [job] = runner.jobs_for([plan], builder, compute, target)
+    return runner.run_job(job, compute, target)

@@ -16,8 +16,12 @@ def export(
     ],
     out: options.OutFile = None,
     seed: options.Seed = None,
-    epsilon: Annotated[float, typer.Option(help="Chance of a random action, for a log.")] = 0.1,
-    episodes: Annotated[int, typer.Option(help="Episodes to play, for a log.")] = 1000,
+    epsilon: Annotated[
+        float | None, typer.Option(help="Chance of a random action, for a log.", show_default="0.1")
+    ] = None,
+    episodes: Annotated[
+        int | None, typer.Option(help="Episodes to play, for a log.", show_default="1000")
+    ] = None,
     reset_seeds: Annotated[
         str | None, typer.Option(metavar="SEEDS", help="The seeds to be graded on, for hf.")
     ] = None,

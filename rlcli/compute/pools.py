@@ -28,12 +28,13 @@ class Compute:
     progress: Callable[[float, float], None] | None = None
 
     def __post_init__(self) -> None:
-        if self.workers is not None and not 1 <= self.workers <= _MOST_WORKERS:
-            raise InputError(f"workers should be from 1 to {_MOST_WORKERS}, not {self.workers}.")
+        workers = self.workers
+        if workers is not None and workers not in range(1, _MOST_WORKERS + 1):
+            raise InputError(f"workers should be from 1 to {_MOST_WORKERS}, not {workers!r}.")
 
     @property
     def cores(self) -> int:
-        return self.workers or usable_cores()
+        return int(self.workers or usable_cores())
 
 
 class Pool(Protocol):

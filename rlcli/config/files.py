@@ -1,9 +1,9 @@
 """The files that settings refer to: maps, models, policies and Python code."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlcli.agents.registry import built_in_name
 from rlcli.envs.files.maps import is_map_file
@@ -13,6 +13,11 @@ from rlcli.plugins.code import UserCode, split_reference
 
 # Given a setting's key and a file that it refers to, the path to write in its place.
 Rewrite = Callable[[str, Path], str]
+
+
+class InputFile(NamedTuple):
+    name: str
+    content: bytes
 
 
 def files_from(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
@@ -32,22 +37,27 @@ def name_for(thing: Any) -> str:
     return built_in_name(thing) or reference_to(thing)
 
 
-def with_own_copies(settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Path | bytes]]:
-    """Settings that refer to copies inside a run folder, and what those copies hold."""
+def with_own_copies(
+    settings: dict[str, Any], as_read: Mapping[str, InputFile] = {}
+) -> tuple[dict[str, Any], dict[str, Path | bytes]]:
+    """Settings that refer to copies inside a run folder, and what those copies hold.
+
+    For a key in `as_read`, that file is kept in place of whatever the setting refers to.
+    """
     copies: dict[str, Path | bytes] = {}
 
-    def copy(key: str, path: Path) -> str:
-        folder = f"inputs/{key}"
-        if path.suffix == ".py":
-            for name, text in UserCode.read(path, settings[key]).sources:
-                copies[f"{folder}/{name}"] = text
+    def keep(key: str, path: Path) -> str:
+        files: Iterable[tuple[str, Path | bytes]]
+        if key in as_read:
+            files = [as_read[key]]
+        elif path.suffix == ".py":
+            files = UserCode.read(path, settings[key]).sources
         else:
-            copies[f"{folder}/{path.name}"] = path
-        return f"{folder}/{path.name}"
+            files = [(path.name, path)]
+        copies.update({f"inputs/{key}/{name}": content for name, content in files})
+        return f"inputs/{key}/{path.name}"
 
-    tables = {key: settings[key] for key in {"initial_q"} & settings.keys()}  # Saved as read.
-    others = {key: value for key, value in settings.items() if key not in tables}
-    return settings | _each_file(others, copy), copies
+    return _each_file(settings | {key: file.name for key, file in as_read.items()}, keep), copies
 
 
 def _each_file(settings: dict[str, Any], rewrite: Rewrite) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import ValidationError
@@ -34,7 +34,12 @@ RIVALS = {"steps": "episodes", "episodes": "steps"}
 class Resolved:
     config: Config
     given: dict[str, Setting]  # for each key, the user's setting that counted last
-    suggested: dict[str, Any]  # the preset's options, for whichever algorithm has them
+    preset_options: dict[str, Any]  # for whichever algorithm has them
+    policy_alpha: float | None  # the preset's α for algorithms with a policy of their own
+
+    def with_settings(self, **settings: object) -> Self:
+        """These are not checked again."""
+        return replace(self, config=self.config.model_copy(update=settings))
 
     def blame(self, key: str, named: bool = False) -> AbstractContextManager[None]:
         """Errors inside begin with where the key was written, and if `named` with the key."""
@@ -137,14 +142,14 @@ def resolve(settings: Iterable[Setting]) -> Resolved:
         )
     env = merged(setting for setting in settings if setting.head == "env")["env"]
     preset = preset_for(env["name"], tiled="tilings" in given and bool(given["tilings"].value))
-    suggested = preset.pop("options", {})
+    options, policy_alpha = preset.pop("options", {}), preset.pop("policy_alpha", None)
     if "horizon" in given and given["horizon"].value:
         preset.pop("max_steps", None)  # It must not cut the task short.
     if "objective" in given and given["objective"].value == "average":
         preset.pop("horizon", None)  # It belongs to the other objective.
     values = as_meant(merged(settings, layer({"epsilon": DEFAULT_EPSILON} | preset)))
     try:
-        return Resolved(Config(**values), given, suggested)
+        return Resolved(Config(**values), given, options, policy_alpha)
     except ValidationError as error:
         raise _in_plain_words(error.errors()[0], given) from None
 

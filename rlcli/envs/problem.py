@@ -89,7 +89,11 @@ class Behaviour:
 
 
 def preset(**settings: Any) -> Callable[[Builder], Builder]:
-    """The config keys that learn a built-in well. `options` go to any algorithm that has them."""
+    """The config keys that learn a built-in well.
+
+    Beside those, `options` go to any algorithm that has them, and `policy_alpha` is the α of
+    algorithms with a policy of their own, whose steps are on another scale.
+    """
 
     def attach(build: Builder) -> Builder:
         vars(build)["preset"] = settings

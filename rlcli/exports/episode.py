@@ -21,7 +21,7 @@ from rlcli.given import policies
 from rlcli.jobs.transitions import record_steps
 from rlcli.mdp.names import Names
 from rlcli.mdp.policy import Policy
-from rlcli.running import runner
+from rlcli.running.saved import saved_settings
 from rlcli.scoring.sampled import Sampler
 from rlcli.store.run import Run
 from rlcli.tasks import problems
@@ -94,7 +94,7 @@ def _limit(run: Run) -> int:
 def _environment(run: Run) -> LiveEnv:
     if "env" not in run.settings:
         raise NoPictures("it has no environment")
-    saved = runner.saved_settings(run.path, run.manifest)
+    saved = saved_settings(run)
     resolved = resolve(setting for setting in saved if setting.key != "shaping")
     problem = problems.bare_problem(resolved)
     try:

@@ -13,7 +13,7 @@ from rlcli.errors import InputError, located
 from rlcli.given.policies import Translation
 from rlcli.mdp.model import Floats
 from rlcli.mdp.names import Names
-from rlcli.running import runner
+from rlcli.running.saved import saved_settings
 from rlcli.store.run import Run
 
 
@@ -21,7 +21,7 @@ def course_model(run: Run, position: int, reset_seeds: Sequence[int] = ()) -> di
     """Plain values and one array, so that loading it needs only NumPy."""
     if "env" not in run.settings:
         raise InputError(f"hf: {run.path} has no environment. Fit the log again, with --env.")
-    config = resolve(runner.saved_settings(run.path, run.manifest)).config
+    config = resolve(saved_settings(run)).config
     with located("hf"):
         env_id, options = gymnasium_twin(config.env["name"], options_of(config.env))
         if config.bins or config.horizon or (config.history or 1) > 1 or ".py:" in env_id:

@@ -22,7 +22,7 @@ from rlcli.jobs.learners import fixed_setup, tiled_setup
 from rlcli.jobs.transitions import record_steps
 from rlcli.mdp.model import Flags
 from rlcli.mdp.policy import Policy
-from rlcli.running import runner
+from rlcli.running.saved import saved_settings
 from rlcli.store.run import Run
 from rlcli.tasks import problems
 
@@ -99,6 +99,6 @@ def problem_of(run: Run, position: int) -> Problem:
         return Problem(mdp)
     if mdp and run.kind != "fit":
         return Problem(replace(mdp, bonus=None))
-    saved = runner.saved_settings(run.path, run.manifest)
+    saved = saved_settings(run)
     resolved = resolve(setting for setting in saved if setting.key != "shaping")
     return problems.as_seen(problems.bare_problem(resolved), resolved)

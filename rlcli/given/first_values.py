@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rlcli.config.files import InputFile
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, logger
 from rlcli.given.policies import Translation
@@ -49,8 +50,8 @@ def _tables(source: str | list[Any], problem: Problem) -> Given:
     return np.array([translation.table(q, np.nan) for q in run.q_tables])
 
 
-def own_copy(initial_q: str | list[Any], tables: Floats) -> tuple[str, bytes]:
-    """Where a run folder keeps the tables that it began from, and the file's contents."""
+def as_file(initial_q: str | list[Any], tables: Floats) -> InputFile:
+    """For a run to keep the tables that it began from."""
     name, file = "array" if isinstance(initial_q, list) else Path(initial_q).stem, io.BytesIO()
     np.save(file, tables)
-    return f"inputs/initial_q/{name}.npy", file.getvalue()
+    return InputFile(f"{name}.npy", file.getvalue())

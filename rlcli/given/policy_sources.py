@@ -1,10 +1,10 @@
 """What `evaluate` can be given: runs, files, arrays, and the words random and optimal."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -35,13 +35,15 @@ class PolicySource:
     run: Run | None = None
     rows: "Table | None" = None  # of a DataFrame
 
-    def settled(self, problem: Callable[[], Problem], gamma: float | None) -> Self:
-        """`optimal` means nothing until the problem is known."""
-        if self.policies is not _not_yet_solved:
-            return self
-        model = problem()
-        best = optimal_policy(model, gamma)
-        return replace(self, policies=_translated(model.names, [0], lambda _: best, self.origin))
+
+def is_word(given: Any, word: str) -> bool:
+    return isinstance(given, str | os.PathLike) and str(given).lower() == word
+
+
+def optimal_source(problem: Problem, gamma: float | None) -> PolicySource:
+    best = optimal_policy(problem, gamma)
+    policies = _translated(problem.names, [0], lambda _: best, "optimal")
+    return PolicySource("optimal", "optimal", policies)
 
 
 def sources_in(given: Any) -> list[PolicySource]:
@@ -56,10 +58,10 @@ def sources_in(given: Any) -> list[PolicySource]:
         raise InputError("give the policy as columns: {'state': [...], 'action': [...]}.")
     if not isinstance(given, str | os.PathLike):
         return [_as_given("array", lambda _, allowed: from_array(given, allowed))]
-    if (word := str(given).lower()) == "random":
-        return [PolicySource(word, word, _silent, may_be_silent=True)]
-    if word == "optimal":
-        return [PolicySource(word, word, _not_yet_solved)]
+    if is_word(given, "random"):
+        return [PolicySource("random", "random", _silent, may_be_silent=True)]
+    if is_word(given, "optimal"):  # Whoever has a problem asks `optimal_source`.
+        raise InputError("the optimal policy needs a model. Give one with --env.")
     if (path := Path(given)).is_file() or (path.suffix and not path.exists()):
         return [_as_given(str(path), lambda names, allowed: read_given(path, names, allowed))]
     return sources_in(groups.load_run(path))
@@ -78,7 +80,7 @@ def _of_run(run: Run) -> PolicySource:
 
 
 def _translated(
-    own: Names, positions: Any, policy_of: Callable[[int], Policy], origin: object
+    own: Names, positions: Sequence[int], policy_of: Callable[[int], Policy], origin: object
 ) -> Policies:
     def policies(names: Names, _: Flags) -> Iterator[Policy]:
         translation = Translation.between(own, names, origin)
@@ -101,7 +103,3 @@ def _silent(_: Names, allowed: Flags) -> Iterator[Policy]:
 
 def _not_in_cells(_names: Names, _allowed: Flags) -> Iterator[Policy]:
     raise InputError("a run with tilings acts on numbers, so it needs an environment to play in.")
-
-
-def _not_yet_solved(_names: Names, _allowed: Flags) -> Iterator[Policy]:
-    raise InputError("the optimal policy needs a model. Give one with --env.")

@@ -1,9 +1,9 @@
 """Everything needed to train and score a batch of seeds, on this thread or on another machine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,12 @@ class Job(Plan):
     solved: Solved | None  # for control on a model
     predicted: Floats | None  # for prediction on a model: the true values [instance, row]
     own_policy: bool  # if not, the policy is the greedy one of the table
-    own_metrics: dict[str, bool]
+    own_metrics: dict[str, bool]  # a plug-in's meters, each with whether higher is better
+
+    @classmethod
+    def of(cls, plan: Plan, solved: Solved | None, predicted: Floats | None, **more: Any) -> Self:
+        planned = {each.name: getattr(plan, each.name) for each in fields(Plan)}
+        return cls(**planned, solved=solved, predicted=predicted, **more)
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -161,10 +166,10 @@ class Job(Plan):
         metrics, seeds = self.metrics, len(history.totals)
         episodes = history.episodes if self.budget.in_steps else history.episodes.reshape(seeds, -1)
         kept: dict[str, Any] = {"episodes": episodes, "checkpoints": history.checkpoints}
-        fields = ["regret", "best_action"] if "regret" in metrics else []
-        fields += ["total_reward", "td_error"] if history.by_step else []
-        if fields and history.points is not None:
-            kept["points"] = as_records({name: history.points[name] for name in fields})
+        totals = ["regret", "best_action"] if "regret" in metrics else []
+        totals += ["total_reward", "td_error"] if history.by_step else []
+        if totals and history.points is not None:
+            kept["points"] = as_records({name: history.points[name] for name in totals})
         if "value_gap" in metrics and history.snapshots is not None:
             smallest = np.min_scalar_type(len(self.problem.names.actions) - 1)
             kept["snapshots"] = history.snapshots.astype(

@@ -7,16 +7,19 @@ from typing import Any, Self
 
 from rlcli import limits
 from rlcli.agents.registry import Algorithm
-from rlcli.budget import CHECKPOINTS, MOST_POINTS, Budget, Clock
+from rlcli.budget import CHECKPOINTS, MOST_POINTS, UNLIMITED, Budget, Clock
+from rlcli.config.files import InputFile
 from rlcli.config.schema import Config, options_of
 from rlcli.engine.agent import Agent, Setup
 from rlcli.engine.records import EPISODE, POINT
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import preset_for
+from rlcli.given.first_values import as_file
 from rlcli.jobs.learners import setup_for
 from rlcli.jobs.training import Training
 from rlcli.jobs.unused import unused_in_training
 from rlcli.mdp.model import Floats
+from rlcli.wording import env_title
 
 # Steps, where only a guess is needed. Equations move in small steps, so their episodes are long.
 _TYPICAL_EPISODE, _TYPICAL_IN_EQUATIONS = 25, 200
@@ -27,9 +30,10 @@ _BYTES_AN_OUTCOME = 32
 class Plan:
     config: Config  # with every default filled in, as the run saves it
     algorithm: Algorithm
-    problem: Problem
-    budget: Budget
-    fingerprint: str
+    bare: Problem  # the environment, with its starts
+    task: Problem  # that, with `history`, `horizon` and `shaping`
+    problem: Problem  # that, as it is trained on: with exploring starts, or a policy in charge
+    fingerprint: str  # equal for runs that can be compared
     first_values: Floats  # [table, row, action], or [1, 1, 1] for one number
 
     def with_settings(self, **settings: object) -> Self:
@@ -48,6 +52,24 @@ class Plan:
         if "horizon" in preset_for(config.env["name"]) and config.discount is not None:
             settings.setdefault("horizon", None)  # Left unsaid, the preset's would come back.
         return settings
+
+    @property
+    def inputs_as_read(self) -> dict[str, InputFile]:
+        """The settings that a run keeps as they were read, since they may be no single file."""
+        given = self.config.initial_q
+        if isinstance(given, str | list) and "initial_q" not in self.unused:
+            return {"initial_q": as_file(given, self.first_values)}
+        return {}
+
+    @property
+    def env_title(self) -> str:
+        return env_title({"env": self.config.env})
+
+    @cached_property
+    def budget(self) -> Budget:
+        config = self.config
+        assert config.max_steps is not None
+        return Budget(config.max_steps, config.episodes or UNLIMITED, config.steps or UNLIMITED)
 
     @cached_property
     def seeds(self) -> Sequence[int]:

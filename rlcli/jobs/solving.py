@@ -1,7 +1,7 @@
 """A solver in the place of a learner. It makes a run of one seed that has no episodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,7 @@ from rlcli.wording import env_title
 
 def without_learning(resolved: Resolved) -> Resolved:
     """Nothing is left to chance, so one seed is all. The budget is never used."""
-    idle = {"seeds": 1, "episodes": 1, "steps": None, "history": None, "initial_q": 0}
-    return replace(resolved, config=resolved.config.model_copy(update=idle))
+    return resolved.with_settings(seeds=1, episodes=1, steps=None, history=None, initial_q=0)
 
 
 def solver_of(config: Config) -> Solver:
@@ -70,14 +69,14 @@ def in_full_view(problem: Problem) -> Problem:
     return replace(problem, mdp=replace(mdp, names=names, observed=observed))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SolverJob(Job):
     """It is solved as it is made, while nothing else runs that would count in its time."""
 
     solver: Solver
     found: Timed
-    choices: MDP  # the model with all its actions, where `problem` follows a given policy
-    has_hidden_states: bool
+    own_policy: bool = True
+    own_metrics: dict[str, bool] = field(default_factory=dict)
 
     def compile(self) -> None:
         pass
@@ -96,7 +95,8 @@ class SolverJob(Job):
         }
         if best.gain is not None:
             batch["gains"] = best.gain[None]
-        if len(early := early_rounds(best, self.choices, self.config.gamma)):
+        assert self.task.mdp is not None  # It has all the actions, even under a given policy.
+        if len(early := early_rounds(best, self.task.mdp, self.config.gamma)):
             batch["early_rounds"] = early[None]
         return batch | {"scores": self._scores(seeds[0], policy, batch)}
 
@@ -122,7 +122,7 @@ class SolverJob(Job):
             best,
             sweeps=self.solver.sweeps,
             is_given=self.algorithm.predicts,
-            has_hidden_states=self.has_hidden_states,
+            has_hidden_states=self.bare.mdp is not None and self.bare.mdp.observed is not None,
         )
         return SolutionFacts(
             method=best.method,

@@ -5,7 +5,6 @@ depend on all that it is given, and so a seed's do not depend on its batch.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -60,8 +59,7 @@ def one_instance(resolved: Resolved, problem: Problem) -> tuple[Resolved, Proble
     if not problem.draw:
         return resolved, problem
     logger.info("This is instance 0, which seed 0 trains on. For another: --set env.instance=1")
-    config = resolved.config.model_copy(update={"env": resolved.config.env | {"instance": 0}})
-    return replace(resolved, config=config), problem.for_seed(0)
+    return resolved.with_settings(env=resolved.config.env | {"instance": 0}), problem.for_seed(0)
 
 
 def joined(batches: Sequence[Batch]) -> Batch:

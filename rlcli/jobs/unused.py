@@ -1,6 +1,6 @@
 """Settings that can have no effect on a run. Those that the user typed are pointed out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from rlcli.agents.registry import Algorithm
 from rlcli.agents.usage import unused_settings
@@ -46,7 +46,7 @@ def point_out(runs: Iterable[tuple[Resolved, Mapping[str, str]]]) -> None:
         logger.warning(f"{where} has no effect, since {reason}.")
 
 
-def point_out_others(resolved: Resolved, used: Iterable[str], reason: str) -> None:
-    """For a command that takes a training config, and needs only some of it."""
-    if others := [key for key in resolved.given if key not in set(used)]:
+def point_out_others(given: Iterable[str], used: Container[str], reason: str) -> None:
+    """For a command that takes a training config, and needs only some of its keys."""
+    if others := [key for key in dict.fromkeys(given) if key not in used]:
         logger.warning(f"These have no effect, since {reason}: {', '.join(others)}.")

@@ -12,21 +12,21 @@ from rlcli.jobs import stacks
 from rlcli.mdp.policy import Policy
 from rlcli.scoring.solved import Solved
 from rlcli.store import groups
+from rlcli.store.groups import Group
 from rlcli.store.manifest import Manifest
 from rlcli.store.run import Run
-from rlcli.store.summaries import GroupSummary
 
 _SEEDS_AT_ONCE = 256
 
 
-def findings(folder: Path, manifest: Manifest) -> GroupSummary:
+def conclude(folder: Path, manifest: Manifest) -> Group:
     members = [groups.open_run(folder / member) for member in manifest["members"]]
     limit = max(run.scoring_steps for run in members)
     runs = [
-        _within(limit, replace(run, summary=run.summary | {"label": label}), folder)
+        _within(limit, run.named(label), folder)
         for run, label in zip(members, manifest["labels"], strict=True)
     ]
-    return comparison.summarise(runs, limit)
+    return groups.seal(folder, manifest, comparison.summarise(runs, limit))
 
 
 def _within(limit: int, run: Run, folder: Path) -> Run:

@@ -19,7 +19,7 @@ from rlcli.jobs.preparation import JobBuilder
 from rlcli.jobs.unused import OF_SWEEPS, point_out
 from rlcli.options import checked, key_spelling, option_spelling
 from rlcli.plugins.code import run_files_afresh
-from rlcli.running import runner
+from rlcli.running.saved import saved_settings
 from rlcli.store import folders, groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
@@ -119,10 +119,10 @@ def _read(item: Item) -> Iterator[_Given]:
         yield from _read(name_for(item))
     elif isinstance(item, Run | Group):
         for run in groups.featured_runs(item):
-            if run.manifest["kind"] == "fit":
+            if run.kind == "fit":
                 advice = "Score it with `rlcli evaluate RUN --env ENV`."
                 raise InputError(f"{item.path} was fitted to a log, not trained. {advice}")
-            yield _Given(run.path.name, runner.saved_settings(run.path, run.manifest), True, run)
+            yield _Given(run.path.name, saved_settings(run), True, run)
     elif isinstance(item, Mapping):
         given = _in_braces(item)
         # A dictionary that could be trained by itself is a config, as it is for `train`.

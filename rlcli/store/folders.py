@@ -64,7 +64,7 @@ def new_folder(out: Path | None, *name_parts: str) -> Iterator[Path]:
         try:
             yield folder
         except BaseException:
-            if not (folder / MANIFEST).exists():
+            if not is_begun(folder):
                 _clear(folder)
                 once_released.callback(_remove_lock, folder, and_folder=not was_there)
             raise
@@ -176,21 +176,31 @@ def begin(folder: Path, details: Manifest) -> Manifest:
     return manifest
 
 
+def is_begun(folder: Path) -> bool:
+    return (folder / MANIFEST).exists()
+
+
+def is_finished(manifest: Manifest) -> bool:
+    return manifest["files"] is not None
+
+
 def abandon(folder: Path) -> None:
     """Have `new_folder` remove a folder that holds no results."""
     (folder / MANIFEST).unlink(missing_ok=True)
 
 
-def seal(folder: Path, manifest: Manifest, summary: Mapping[str, Any]) -> None:
+def seal(folder: Path, manifest: Manifest, summary: Mapping[str, Any]) -> Manifest:
     """A folder is finished once its manifest lists its files."""
     (folder / SUMMARY).write_bytes(_as_json(summary) + b"\n")
     sync_all(folder)
     files = [file for file in folder.iterdir() if file.is_file() and file.name[0] != "."]
     names = [file.name for file in files if file.name != MANIFEST]
-    write_manifest(folder, manifest | {"files": sizes_of(folder, names)})
+    manifest = manifest | {"files": sizes_of(folder, names)}
+    write_manifest(folder, manifest)
     for leftover in folder.glob(".*"):
         if leftover.suffix in (".part", ".draft"):
             leftover.unlink()
+    return manifest
 
 
 def sync_all(folder: Path) -> None:
@@ -211,7 +221,7 @@ def read_manifest(folder: Path) -> Manifest:
     if not folder.is_dir():
         cause = "is a file, not a run folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {cause}. See `rlcli list runs`.")
-    if not (folder / MANIFEST).exists():
+    if not is_begun(folder):
         if (folder / _LOCK).exists() or (folder / SUMMARY).exists():
             raise damaged(folder / MANIFEST, "it was lost, or the run was killed before it began")
         raise InputError(
@@ -238,7 +248,7 @@ def _checksum(manifest: Mapping[str, Any]) -> str:
 
 def open_finished(folder: Path, manifest: Manifest) -> Any:
     """Check that the folder is whole, and return its summary."""
-    if manifest["files"] is None:
+    if not is_finished(manifest):
         raise InputError(f"{folder} is unfinished. {_how_to_finish(folder, manifest)}")
     summary = read_json(folder / SUMMARY)
     check_files(folder, manifest)

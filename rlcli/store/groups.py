@@ -13,7 +13,7 @@ from rlcli.errors import InputError, logger
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.shown import Shown
 from rlcli.store import folders
-from rlcli.store.manifest import FORMAT, Kind, Manifest
+from rlcli.store.manifest import FORMAT, Kind, Manifest, Swept
 from rlcli.store.run import Run, load_array
 from rlcli.store.summaries import GroupSummary, RunSummary
 
@@ -37,6 +37,16 @@ class Group(Shown):
     @property
     def title(self) -> str:
         return self.manifest["title"]
+
+    @property
+    def seeds_each(self) -> int:
+        """How many seeds its largest run has."""
+        return self.manifest["seeds"]
+
+    @property
+    def swept(self) -> Swept:
+        """For each of its runs, the values of the swept keys. Only a sweep has any."""
+        return self.manifest.get("cells") or [{} for _ in self.manifest["members"]]
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -73,9 +83,8 @@ class Group(Shown):
     def _as_compared(self, run: Run, summary: RunSummary) -> Run:
         rescored = _rescored_file(self.path, run.path.name)
         scores = load_array(rescored) if rescored.exists() else run.scores
-        manifest: Manifest = run.manifest | {
-            "settings": summary["settings"]
-        }  # with the common step limit
+        # The summary's settings have the step limit that all the runs were scored within.
+        manifest: Manifest = run.manifest | {"settings": summary["settings"]}
         return Run(run.path, manifest, summary | {"path": str(run.path)}, scores)
 
 
@@ -88,14 +97,15 @@ def load_run(path: str | os.PathLike[str] | None = None, *, unfinished: bool = F
     if path is None:
         logger.info(f"Using {folder}, the latest in runs/.")
     manifest = folders.read_manifest(folder)
+    in_part = unfinished and not folders.is_finished(manifest)
     if "members" in manifest:
-        if unfinished and manifest["files"] is None:
+        if in_part:
             first = folder / manifest["members"][0]
             raise InputError(f"{folder} is an unfinished group. Load its runs, such as {first}.")
         summary = folders.open_finished(folder, manifest)
         _check_members(folder, manifest)
         return Group(folder, manifest, summary)
-    if unfinished and manifest["files"] is None:
+    if in_part:
         from rlcli.store.writer import RunWriter  # Showing a run should not wait for this.
 
         return RunWriter(folder, manifest).so_far()
@@ -120,9 +130,9 @@ def featured_runs(result: Run | Group) -> list[Run]:
     return [result] if isinstance(result, Run) else result.featured
 
 
-def seal(folder: Path, manifest: Manifest, findings: GroupSummary) -> None:
-    summary = {"format": FORMAT, "path": str(folder), **findings}
-    folders.seal(folder, manifest, folders.strict_json(summary))
+def seal(folder: Path, manifest: Manifest, findings: GroupSummary) -> Group:
+    summary = folders.strict_json({"format": FORMAT, "path": str(folder), **findings})
+    return Group(folder, folders.seal(folder, manifest, summary), summary)
 
 
 def adopt(run: Run, folder: Path) -> None:
@@ -148,8 +158,8 @@ def list_runs() -> list[dict[str, Any]]:
     for folder in folders.saved_folders():
         try:
             manifest = folders.read_manifest(folder)
-            state = "unfinished" if manifest["files"] is None else "finished"
-            if manifest["files"] is not None:
+            state = "finished" if folders.is_finished(manifest) else "unfinished"
+            if state == "finished":
                 folders.check_files(folder, manifest)
                 _check_members(folder, manifest)
         except InputError:

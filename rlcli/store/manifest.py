@@ -4,6 +4,8 @@ from typing import Any, Literal, TypedDict
 
 FORMAT = 2
 Kind = Literal["train", "solve", "compare", "sweep", "fit"]
+Grid = dict[str, list[Any]]  # for each key of a sweep, the values to try
+Swept = list[dict[str, Any]]  # for each cell, its values of those keys
 
 
 class Manifest(TypedDict, total=False):
@@ -43,8 +45,8 @@ class Manifest(TypedDict, total=False):
     labels: list[str]
 
     # Of a sweep.
-    grid: dict[str, list[Any]]
-    cells: list[dict[str, Any]]
+    grid: Grid
+    cells: Swept
     select: str | None  # None leaves the choice until the cells are in
     winners: list[str]
     finalists: list[str]  # each algorithm's best on each environment, the winners among them

@@ -14,7 +14,7 @@ from rlcli.budget import UNLIMITED, Budget, Clock
 from rlcli.errors import InputError, some_of, unknown
 from rlcli.mdp.instances import stacked
 from rlcli.mdp.model import MDP, Floats, Ints
-from rlcli.mdp.names import Names
+from rlcli.mdp.names import Labels, Names
 from rlcli.mdp.paths import with_names
 from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.scoring.history import Curve, History
@@ -149,6 +149,11 @@ class Run(Shown):
         return Names.from_plain(self.manifest["names"])
 
     @property
+    def all_actions(self) -> Labels:
+        """Of a solver's problem. In `names`, a given policy may have taken their place."""
+        return Labels.from_plain(self.manifest["actions"])
+
+    @property
     def q_tables(self) -> Floats:
         """[seed, state, action]"""
         return self.array("q_tables")
@@ -187,10 +192,15 @@ class Run(Shown):
         """[seed, episode]: the mean absolute TD error."""
         return self._by_episode("td_error")
 
+    @property
+    def own_metrics(self) -> dict[str, bool]:
+        """A plug-in's meters, each with whether higher is better."""
+        return self.manifest.get("own_metrics", {})
+
     @cached_property
     def declared(self) -> dict[str, Metric]:
         """Every metric that a run can have, and those of its own agent."""
-        return with_own(self.manifest.get("own_metrics", {}))
+        return with_own(self.own_metrics)
 
     @property
     def curve_kinds(self) -> dict[str, CurveKind]:

@@ -149,7 +149,7 @@ class RunWriter:
         write_seeds(run, list(summary["metrics"]))
         manifest = self.manifest.copy()
         del manifest["begun"]  # The list of all files takes its place.
-        folders.seal(self.folder, manifest, summary)
+        manifest = folders.seal(self.folder, manifest, summary)
         self._unmarked.clear()
         return Run(self.folder, manifest, summary, run.scores)
 
@@ -215,7 +215,7 @@ def holds_results(folder: Path) -> bool:
     manifest = folders.read_manifest(folder)
     if "members" in manifest:
         return any(holds_results(folder / member) for member in manifest["members"])
-    return manifest["files"] is not None or bool(RunWriter(folder, manifest).done().any())
+    return folders.is_finished(manifest) or bool(RunWriter(folder, manifest).done().any())
 
 
 def _open_in_place(path: Path) -> Any:

@@ -15,7 +15,7 @@ from rlcli.given.policies import reached
 def refuse_misuse(algorithm: Algorithm, starts: Starts | None) -> None:
     if starts and (starts.train or starts.holdout):
         raise InputError("`starts` also says where training begins. Leave out one of the two.")
-    if callable(getattr(algorithm.cls, "policy", None)) and not hasattr(algorithm.cls, "act"):
+    if algorithm.has_policy:
         raise InputError(
             f"{algorithm.name} learns from the choices of its own policy, and a forced first "
             "action would bias that. Use monte-carlo, or leave it out."

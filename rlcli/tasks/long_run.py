@@ -1,6 +1,5 @@
 """What `objective: average` changes in a run's settings, and the tasks that it cannot serve."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +54,7 @@ def under_objective(resolved: Resolved, algorithm: Algorithm, usual_episodes: in
             steps = config.steps or cap * (config.episodes or usual_episodes)
             changed |= {"episodes": None, "steps": steps, "max_steps": min(steps, limits.MAX_STEPS)}
             changed["eval_max_steps"] = config.eval_max_steps or cap
-    return without_horizon(replace(resolved, config=config.model_copy(update=changed)))
+    return without_horizon(resolved.with_settings(**changed))
 
 
 def without_horizon(resolved: Resolved) -> Resolved:
@@ -66,7 +65,7 @@ def without_horizon(resolved: Resolved) -> Resolved:
                 "the average objective is about the long run, and a horizon ends the task. Leave "
                 "it out, or use qlearning with the discounted objective."
             )
-    return replace(resolved, config=resolved.config.model_copy(update={"horizon": None}))
+    return resolved.with_settings(horizon=None)
 
 
 def refuse_endings(problem: Problem, algorithm: Algorithm) -> None:

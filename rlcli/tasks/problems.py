@@ -11,8 +11,6 @@ from rlcli.envs import transforms
 from rlcli.envs.problem import Problem
 from rlcli.envs.registry import gymnasium_twin, load_problem
 from rlcli.errors import InputError, located, logger
-from rlcli.tasks.caps import USUAL_MAX_STEPS as USUAL_MAX_STEPS
-from rlcli.tasks.caps import default_max_steps as default_max_steps
 from rlcli.tasks.tiling import with_tilings
 from rlcli.wording import env_title
 
@@ -57,13 +55,10 @@ def bare_problem(
     if config.tilings:
         with resolved.blame("tilings", named=True):
             problem = with_tilings(problem, config, config.tilings)
-    if (
-        problem.mdp
-        and problem.mdp.earlier
-        and config.steps
-        and config.steps <= problem.mdp.earlier[0]
-    ):
-        problem = replace(problem, mdp=problem.mdp.earlier[1])  # It never gets to change.
+    if problem.mdp and problem.mdp.earlier and config.steps:
+        changes_at, first_form = problem.mdp.earlier
+        if config.steps <= changes_at:  # Training ends before the maze changes.
+            problem = replace(problem, mdp=first_form)
     if config.starts:
         with resolved.blame("starts", named=True):
             problem = transforms.with_starts(
@@ -179,14 +174,14 @@ def shaped(problem: Problem, resolved: Resolved) -> Problem:
         )
 
 
-def fingerprint(bare: Problem, config: Config) -> str:
+def fingerprint(bare: Problem, has_starts: bool, horizon: int | None) -> str:
     """Equal for runs whose returns can be compared."""
     identity: Any
-    if (live := bare.live or bare.unfolded) and not config.starts:
+    if (live := bare.live or bare.unfolded) and not has_starts:
         source = live.source
         maker = source.code.digest + source.name if source.code else source.spec.id
         identity = maker, sorted(source.options.items())
     else:
         assert bare.mdp is not None
         identity = bare.mdp.fingerprint + (" and others" if bare.draw else "")
-    return hashlib.sha256(repr((identity, config.horizon)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((identity, horizon)).encode()).hexdigest()[:16]

@@ -21,6 +21,14 @@ def with_tilings(problem: Problem, config: Config, number: int) -> Problem:
     ):
         if clashes:
             raise InputError(f"tiles cover only the numbers observed. Leave it out, or {key}.")
+    tilings = Tilings(live.cuts, number)
+    limits.at_most(limits.STATES, tilings.tiles, "tiles")
+    limits.at_most(limits.PAIRS, tilings.tiles * len(live.names.actions), "weights")
+    return replace(problem, live=replace(live, tilings=tilings))
+
+
+def refuse_tables(config: Config) -> None:
+    """The settings of a learner that need an entry for each state, which tiles do not have."""
     if not isinstance(config.initial_q, int | float):
         raise InputError("tiles cannot start from a table. Give initial_q one number.")
     rule = config.exploration
@@ -30,7 +38,3 @@ def with_tilings(problem: Problem, config: Config, number: int) -> Problem:
             "ucb and `visits` schedules count the visits to each state, and under tile coding no "
             "state comes up twice. Leave out one or the other."
         )
-    tilings = Tilings(live.cuts, number)
-    limits.at_most(limits.STATES, tilings.tiles, "tiles")
-    limits.at_most(limits.PAIRS, tilings.tiles * len(live.names.actions), "weights")
-    return replace(problem, live=replace(live, tilings=tilings))

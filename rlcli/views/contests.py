@@ -64,7 +64,7 @@ def verdicts(sweep: Group) -> list[str]:
 
 def remarks(sweep: Group) -> list[str]:
     """How far the contest was fair."""
-    summary, seeds = sweep.summary, counted(sweep.manifest["seeds"], "fresh seed")
+    summary, seeds = sweep.summary, counted(sweep.seeds_each, "fresh seed")
     finalists, names = summary["by_algorithm"], summary["environments"]
     tried = {each["algorithm"]: each["tried"] for each in finalists}
     learners = [run for run in sweep.finalists if not run.solves]
@@ -82,7 +82,7 @@ def remarks(sweep: Group) -> list[str]:
         if count := len(run.summary["diverged"]):
             where = f"{each['algorithm']} on {names[each['environment']]}"
             lines.append(f"The values of {where} diverged in {counted(count, 'seed')}.")
-    if learners and sweep.manifest["seeds"] < FEW_SEEDS:
+    if learners and sweep.seeds_each < FEW_SEEDS:
         lines.append(f"With under {FEW_SEEDS} seeds, the choices and the intervals are rough.")
     return lines
 

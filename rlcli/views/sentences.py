@@ -28,7 +28,7 @@ def settings_in_force(result: Run | Group) -> list[str]:
         shared = _on_every_environment(result.finalists or runs)
         fixed = {key: value for key, value in shared.items() if key not in swept}
         algorithm = [] if "algorithm" in result.summary["grid"] else [runs[0].algorithm]
-        seeds = {} if result.only_solves else {"seeds": result.manifest["seeds"]}
+        seeds = {} if result.only_solves else {"seeds": result.seeds_each}
         return [*algorithm, *settings_parts(fixed | seeds)]
     first, *others = (settings_parts(run.settings) for run in runs)
     return [part for part in first if all(part in parts for parts in others)]

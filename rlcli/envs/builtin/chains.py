@@ -129,7 +129,9 @@ def riverswim(size: Size = 6, current: Annotated[Probability, Field(le=0.4)] = 0
     return from_transitions(transitions, 0)
 
 
-@preset(algorithm="reinforce", alpha=2**-12, gamma=1, epsilon=0.1, episodes=1000, max_steps=1000)
+@preset(
+    algorithm="reinforce", policy_alpha=2**-12, gamma=1, epsilon=0.1, episodes=1000, max_steps=1000
+)
 def short_corridor() -> MDP:
     """Three cells that look alike; only a policy of chances gets through.
 

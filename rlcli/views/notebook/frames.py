@@ -45,7 +45,7 @@ def _of_records(records: NDArray[Any]) -> Columns:
 
 def _of_group(group: Group) -> Columns:
     """One run's rows after another's, each with its label and a sweep's settings."""
-    cells = group.manifest.get("cells") or [{}] * len(group.runs)
+    cells = group.swept
     parts = []
     for run, settings in zip(group.runs, cells, strict=True):
         own = columns_of(run) if run.kind == "fit" else _of_records(run.scores)
