@@ -142,6 +142,14 @@ class Hall(gymnasium.Env):
         return False
 
 
+class CutEarly(Hall):
+    """It pays 1 for each of its six steps, and never reaches the end."""
+
+    def step(self, action):
+        self.t += 1
+        return 0, 1, False, self.t >= 6, {}
+
+
 class HiddenKey(Hall):
     """The key is got by walking into the left wall, and the end pays 10 with it."""
 

@@ -153,6 +153,15 @@ def test_a_count_that_only_truncates_is_the_limit_and_no_state():
     assert run.model().n_states == len(random_model(3)[1])
 
 
+def test_no_setting_makes_episodes_longer_than_the_class_lets_them_be():
+    cut = env("CutEarly")
+    run = rlcli.train(env=cut, seeds=1, episodes=2, max_steps=50, eval_max_steps=70)
+    assert run.returns.tolist() == [[6, 6]]
+    assert score(run) == score(rlcli.evaluate("random", env=cut, max_steps=50)) == 6
+    with pytest.raises(rlcli.InputError, match="after 6 steps itself, so the horizon"):
+        rlcli.solve(env=cut, horizon=7)
+
+
 def test_a_plain_class_in_old_gyms_form_unfolds_quietly(capsys):
     solution = rlcli.solve(env=env("OldGrid"), gamma=1)
     assert solution.start_value == pytest.approx(-4 / 0.8)
@@ -201,7 +210,9 @@ def test_the_step_is_an_axis_of_hidden_states(cli):
 
 
 def test_a_solution_says_that_it_leaves_out_the_limit(cli):
-    solve = ("solve", "--env", f"{FILE}:made")
+    solve = ("solve", "--env", "FrozenLake-v1")
     assert "leave out its limit of 100 steps" in cli(*solve).said
     assert "leave out" not in cli(*solve, "--horizon", "100").said
-    assert "leave out" not in cli("solve", "--env", f"{FILE}:PaysByTime").said
+    assert "leave out its limit of 6 steps" in cli("solve", "--env", f"{FILE}:CutEarly").said
+    for counts_its_steps in (f"{FILE}:PaysByTime", "deep-sea"):
+        assert "leave out" not in cli("solve", "--env", counts_its_steps).said

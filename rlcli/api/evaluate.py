@@ -151,7 +151,7 @@ def _evaluation(
     # A limit given now is the one to score within, whatever the run was scored within.
     given_now = any(setting.key == "max_steps" for setting in typed)
     asked = config.max_steps if given_now else config.eval_max_steps or config.max_steps
-    used["max_steps"] = limit = asked or default_max_steps(problem)
+    used["max_steps"] = limit = problem.capped(asked or default_max_steps(problem))
 
     if problem.draw:
         scored = _on_own_instances(source, problem, config.discount, limit)

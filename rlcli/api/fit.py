@@ -58,8 +58,9 @@ def fit(
 
     kept = ("env", "gamma", "action_mask") if problem else ("gamma",)
     used = {key: value for key, value in config.plain().items() if key in kept}
-    usual_limit = caps.default_max_steps(problem) if problem else caps.USUAL_MAX_STEPS
-    used["max_steps"] = config.max_steps or usual_limit
+    used["max_steps"] = config.max_steps or caps.USUAL_MAX_STEPS
+    if problem:
+        used["max_steps"] = problem.capped(config.max_steps or caps.default_max_steps(problem))
     if problem and problem.decided:  # A map drawn at random must be the same one next time.
         used["env"] = config.env | problem.decided
     return save_fits(target, fits, valuation, used)

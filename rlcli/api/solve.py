@@ -240,7 +240,7 @@ def _solution(resolved: Resolved, solver: Solver, progress: Progress) -> Solutio
     config = resolved.config
     solving.refuse_unsolvable(problem, config)
     is_endless = not (config.horizon or solver.sweeps or config.objective == "average")
-    if problem.unfolded and problem.limit and not problem.models_limit and is_endless:
+    if problem.limit and not problem.models_limit and is_endless:
         logger.info(
             f"These values leave out its limit of {problem.limit:,} steps an episode. "
             f"--horizon {problem.limit} counts it."

@@ -51,16 +51,20 @@ def drawn(
     each_pair: int,
     roll: Callable[[Dice], Outcomes],
     instance: int | None,
-    limit: int,
+    steps: int | None = None,
     **shared: Any,
 ) -> Problem:
-    """Every pair has `each_pair` outcomes, in order. `roll` gives the columns that instances
-    differ in, and `shared` the others."""
+    """Every (state, action) has `each_pair` outcomes, in order.
+
+    `roll` gives the columns that instances differ in, and `shared` the others. `steps` is the
+    length of an episode, if all have the same.
+    """
     pairs = np.arange(len(names.states) * len(names.actions)).repeat(each_pair)
     numbers = np.array([instance or 0])
     own = {name: column.ravel() for name, column in roll(Dice(numbers)).items()}
     draw = partial(_instances, from_arrays(names, start, pairs, **own, **shared), roll)
-    return Problem(draw(numbers), limit=limit, draw=draw if instance is None else None)
+    per_seed = draw if instance is None else None
+    return Problem(draw(numbers), limit=steps, models_limit=bool(steps), draw=per_seed)
 
 
 def _instances(example: MDP, roll: Callable[[Dice], Outcomes], numbers: Ints) -> MDP:

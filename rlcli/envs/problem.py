@@ -38,6 +38,10 @@ class Problem:
         """The one instance that this seed meets."""
         return replace(self, mdp=self.draw(np.array([seed])), draw=None) if self.draw else self
 
+    def capped(self, steps: int) -> int:
+        """A limit on an episode's steps, shortened to where the environment cuts it anyway."""
+        return min(steps, self.own_limit or steps)
+
     def require_one_instance(self, what_differs: str) -> None:
         if self.draw:
             raise InputError(

@@ -129,8 +129,8 @@ class JobBuilder:
         return resolved.with_settings(
             env=config.env | task.decided,
             episodes=config.episodes or (None if config.steps else _EPISODES),
-            max_steps=config.max_steps or self._once(default_max_steps, task),
-            eval_max_steps=config.eval_max_steps
+            max_steps=task.capped(config.max_steps or self._once(default_max_steps, task)),
+            eval_max_steps=(config.eval_max_steps and task.capped(config.eval_max_steps))
             or self._once(_sampling_limit, task, config.max_steps),
             seeds=config.seeds or (_LIVE_SEEDS if task.is_stepped else _SEEDS),
             eval_episodes=(config.eval_episodes or EVAL_EPISODES) if task.live else None,

@@ -13,7 +13,9 @@ from rlcli.formats.files import read_bytes
 
 # Methods that write to their own path, and functions that write to the path that they are given.
 _WRITING_METHODS = {"write_text", "write_bytes", "touch", "unlink", "mkdir"}
-_WRITING_FUNCTIONS = re.compile(r"save\w*|to_\w+|\w*FileHandler|basicConfig|makedirs")
+_WRITING_FUNCTIONS = re.compile(
+    r"save\w*|to_(csv|excel|feather|hdf|json|parquet|pickle)|\w*FileHandler|basicConfig|makedirs"
+)
 _TAKING_PATHS = {"Path", "join", "joinpath", "with_name", "listdir", "scandir", "open"}
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%\d*[sd]")
 _LONGEST_NAME = 200

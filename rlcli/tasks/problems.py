@@ -100,13 +100,12 @@ def _unfolded(
 
     assert problem.live is not None
     unfolded = unfold(problem.live, thorough, progress)
-    if (limit := unfolded.own_limit) and max(
-        config.max_steps or 0, config.eval_max_steps or 0
-    ) > limit:
-        logger.warning(
-            f"{env_title(config.plain())} cuts its episodes after {limit:,} steps itself, so "
-            "max_steps cannot make them longer."
-        )
+    if limit := unfolded.own_limit:
+        cuts = f"{env_title(config.plain())} cuts its episodes after {limit:,} steps itself"
+        if (config.horizon or 0) > limit and not unfolded.models_limit:
+            raise InputError(f"{cuts}, so the horizon cannot be longer than that.")
+        if max(config.max_steps or 0, config.eval_max_steps or 0) > limit:
+            logger.warning(f"{cuts}, so max_steps cannot make them longer.")
     return replace(unfolded, decided=problem.decided, code=problem.code)
 
 

@@ -17,7 +17,7 @@ _FINISHES = 0.06
     alpha=fading(0.1, 0.002, 0.8), gamma=0.9, epsilon=fading(1, 0.1), episodes=1000, max_steps=200
 )
 def access_control(servers: Annotated[Count, Field(le=200)] = 10) -> MDP:
-    """Give a server to this customer, or keep it for one who pays more.
+    """Serve this customer, or keep the server for a better payer.
 
     States: (free servers, the waiting customer's pay), where the pay is 1, 2, 4 or 8 with equal
         chance. All servers are free at the start.

@@ -133,7 +133,7 @@ def riverswim(size: Size = 6, current: Annotated[Probability, Field(le=0.4)] = 0
     algorithm="reinforce", policy_alpha=2**-12, gamma=1, epsilon=0.1, episodes=1000, max_steps=1000
 )
 def short_corridor() -> MDP:
-    """Three cells that look alike; only a policy of chances gets through.
+    """Three cells look alike, so the best policy acts by chance.
 
     States: cells 0 (the start), 1 and 2, which the agent cannot tell apart, and the goal, 3.
     Actions: left, right. In cell 1 they are swapped, and left in cell 0 stays there.

@@ -57,11 +57,10 @@ def bandit(
         return paying(centre + dice.normal(count) if rewards == "normal" else dice.uniform(count))
 
     if means is None:
-        return drawn(names, [1], each_arm, roll, instance, limit=1, **shared)
+        return drawn(names, [1], each_arm, roll, instance, steps=1, **shared)
     given = {name: column.ravel() for name, column in paying(np.array(means, float)).items()}
-    return Problem(
-        from_arrays(names, [1], np.arange(count).repeat(each_arm), **given, **shared), limit=1
-    )
+    mdp = from_arrays(names, [1], np.arange(count).repeat(each_arm), **given, **shared)
+    return Problem(mdp, limit=1, models_limit=True)
 
 
 def _refuse_clashes(
@@ -81,7 +80,9 @@ def _refuse_clashes(
         raise InputError("with bernoulli rewards the means are chances, so each is from 0 to 1.")
 
 
-@preset(alpha=fading(0.5, 0.02, 0.8), gamma=0.9, epsilon=fading(1, 0.1), episodes=500)
+@preset(
+    alpha=fading(0.5, 0.02, 0.8), gamma=0.9, epsilon=fading(1, 0.1), episodes=500, max_steps=200
+)
 def garnet(
     states: Count = 50,
     actions: Count = 4,
@@ -113,7 +114,7 @@ def garnet(
         }
 
     names = Names(Labels.of(range(states)), Labels.of(range(actions)))
-    return drawn(names, np.full(states, 1 / states), branching, roll, instance, limit=200)
+    return drawn(names, np.full(states, 1 / states), branching, roll, instance)
 
 
 def _distinct(draws: Floats, among: int) -> Any:
@@ -155,4 +156,4 @@ def deep_sea(
 
     names = Names(Labels((range(size), range(size)), ("row", "column")), Labels.of(["a", "b"]))
     start = np.arange(size * size) == 0
-    return drawn(names, start, 1, roll, instance, limit=size, probability=1, terminated=is_last)
+    return drawn(names, start, 1, roll, instance, steps=size, probability=1, terminated=is_last)
