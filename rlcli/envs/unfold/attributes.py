@@ -32,11 +32,12 @@ class Findings:
         raise StartAgain
 
     def keep(self, path: str) -> NoReturn:
+        """Its value outlasts a `reset`, so it is no clock: a clock starts anew in each episode."""
         self.kept.add(path)
         self.promote(path, Role.STATE if self.roles[path] is Role.CLOCK else Role.TALLY)
 
     def on_use(self, path: str) -> NoReturn:
-        """More was asked of a tally than it can answer."""
+        """The environment needed the value of a tally, so the attribute matters after all."""
         self.promote(path, Role.STATE if path in self.kept else Role.CLOCK)
 
 

@@ -9,17 +9,16 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from rlcli.envs.unfold.effort import Effort, Meter, Spent
-from rlcli.envs.unfold.stops import NoTable, Stop, at_line
+from rlcli.envs.unfold.stops import UNEXPLAINED, NoTable, Stop, at_line
 
 NEGLIGIBLE = 1e-13  # A run of choices with less chance than this is not followed.
-_MOST_LOST = 1e-9  # in all, from one call
+_MOST_LOST = 1e-9  # the most that all such runs of one call may add up to
 _MOST_OPTIONS = 100_000
 _LINES_A_CHOICE = 100
-_UNEVENNESS = 3
-_NOT_REPEATED = "it has some state or source of chance that could not be found"
+_UNEVENNESS = 3  # The first path may overstate the cost of a call by this factor.
 
 Play = Callable[[], Hashable]
-Site = tuple[Any, ...]  # where a draw is made: the place in each function on the way to it
+Site = tuple[Any, ...]  # where a draw is made: its place in each function on the call stack
 
 
 class _Choice(NamedTuple):
@@ -32,7 +31,7 @@ Path = tuple[_Choice, ...]
 
 
 class _Cut(Stop):
-    """This path is followed no further. It came back to the draw at that depth, if one is given."""
+    """This path goes no further. If it came back to a draw, it holds that depth and site."""
 
 
 class TooManyWays(Spent):
@@ -40,11 +39,14 @@ class TooManyWays(Spent):
 
 
 class Branches:
-    """Counts through the paths like an odometer, replaying the call from its beginning for each.
+    """Lists the paths of a call. A path is the option that it takes at each draw.
+
+    The call is replayed from its beginning for each path. A script says which options to take, and
+    the scripts count upwards like an odometer.
 
     A loop that draws until it succeeds has endless paths. So a path that comes back to a draw is
     cut, and its chance is shared among the ways out of the loop. That is right only if a failed
-    round leaves no trace, which is then tried. If it does, that draw's paths are followed in full.
+    round leaves no trace, which `_is_loop` tests. If it leaves one, its paths are followed in full.
     """
 
     def __init__(self, effort: Effort) -> None:
@@ -57,15 +59,15 @@ class Branches:
         self._begin((), cuts=True)
 
     def chances(self, play: Play, meter: Meter, share: float = 1) -> dict[Any, float]:
-        """The chance of each thing that `play` can return, for that share of the allowance."""
+        """The chance of each thing that `play` can return, using up to a share of the allowance."""
         self._meter, self._stop_at = meter, self._effort.spent + share * self._effort.allowance
         if self.first_only:
             results = (result for _, result in self._paths(play))
             return dict.fromkeys(islice((r for r in results if not isinstance(r, _Cut)), 1), 1.0)
         while True:
             ends, failures, sites = self._every_path(play)
-            false = (head for head in failures if not self._is_loop(play, head, ends, failures))
-            if (head := next(false, None)) is None:
+            others = (head for head in failures if not self._is_loop(play, head, ends, failures))
+            if (head := next(others, None)) is None:
                 break
             self._not_loops.add(sites[head])
         rounds = _expected_rounds(failures)
@@ -83,6 +85,7 @@ class Branches:
         return self._choose(count, lambda _: 1 / count) if count > 1 else 0
 
     def pick(self, chances: Sequence[float]) -> int:
+        """One of 0 to len(chances) - 1, with these chances."""
         possible = [option for option, chance in enumerate(chances) if chance > 0]
         if len(possible) == 1:
             return possible[0]
@@ -97,13 +100,13 @@ class Branches:
         self._last_draw: FrameType | None = None
 
     def _run(self, play: Play, script: Path, cuts: bool) -> Hashable:
-        """Follow the script, and after it take each first option."""
+        """Follow the script. Past its end, take each first option if `cuts`, and else stop."""
         result = self._run_once(play, script, cuts)
-        if self._meter.is_due():  # A second run, since the first may have had caches to fill.
+        if self._meter.is_due():  # Count a second run: the first may have had caches to fill.
             with self._meter.counting():
                 again = self._run_once(play, script, cuts)
             if again != result and not isinstance(result, _Cut):
-                raise NoTable(_NOT_REPEATED)
+                raise NoTable(UNEXPLAINED)
         self._effort.spend(max(self._meter.lines, _LINES_A_CHOICE * len(self._path)))
         if self._effort.spent > self._stop_at:
             raise TooManyWays(self._deepest_draw)
@@ -128,7 +131,7 @@ class Branches:
             ):
                 raise _Cut(self._depth_of[site], site)
             if is_scripted and self._script[depth].options != options:
-                raise NoTable(_NOT_REPEATED)
+                raise NoTable(UNEXPLAINED)
         elif not is_scripted or self._script[depth].options != options:
             raise _Cut
         if depth > self._deepest:
@@ -141,7 +144,7 @@ class Branches:
         return taken
 
     def _site(self) -> Site:
-        """Empty for the later choices of one draw, such as a shuffle."""
+        """Where the present draw is made. A shuffle is many choices, and only its first has one."""
         frame: Any = sys._getframe(1)
         while frame.f_back.f_globals.get("__package__") == __package__:
             frame = frame.f_back
@@ -151,7 +154,7 @@ class Branches:
         places = []
         while (frame := frame.f_back) and frame is not self._root:
             if (key := (id(frame.f_code), frame.f_lasti)) not in self._places:
-                # One call is several instructions, and which of them makes it changes with use.
+                # Python rewrites hot bytecode, so only the place in the source stays the same.
                 position = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
                 self._places[key] = id(frame.f_code), position
             places.append(self._places[key])
@@ -162,7 +165,7 @@ class Branches:
         while True:
             result, path = self._run(play, script, cuts=True), self._path
             if len(path) < len(script):
-                raise NoTable(_NOT_REPEATED)
+                raise NoTable(UNEXPLAINED)
             ways = math.prod(choice.options for choice in path)
             self.most_ways = max(self.most_ways, ways)
             if not script and not self._not_loops:  # With no loop, other paths are much like it.
@@ -177,7 +180,10 @@ class Branches:
     def _every_path(
         self, play: Play
     ) -> tuple[list[tuple[Path, Hashable]], dict[Path, list[Path]], dict[Path, Site]]:
-        """Those that end; and for the head of each loop, those that come back, and its site."""
+        """The paths that end, with their results; the paths that come back to a draw; its site.
+
+        The last two are by the loop's head, which is the path that first reached that draw.
+        """
         ends, failures, sites = [], defaultdict(list), {}
         for path, result in self._paths(play):
             if not isinstance(result, _Cut):
@@ -203,6 +209,7 @@ class Branches:
         again = sum(_chance(path, 0, {}) for path in rounds)
         if not exits or again > 1 - _MOST_LOST:
             return False
+        # Try one failed round before each way out, and then longer and longer chains of them.
         pairs = list(product(rounds, exits)) if len(rounds) * len(exits) <= 100 else []
         pairs = pairs or list(
             islice(zip(cycle(rounds), cycle(exits)), max(len(rounds), len(exits)))
@@ -226,6 +233,7 @@ def _expected_rounds(failures: dict[Path, list[Path]]) -> dict[Path, float]:
 
 
 def _chance(path: Path, since: int, rounds: dict[Path, float]) -> float:
+    """Of the choices from `since` on, times the expected rounds of each loop on the way."""
     chance = math.prod([choice.chance for choice in path[since:]])
     if rounds:
         chance *= math.prod(rounds.get(path[:depth], 1) for depth in range(since, len(path)))

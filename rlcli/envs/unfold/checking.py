@@ -12,8 +12,8 @@ import numpy as np
 
 from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.gym.simulators import GymSimulator
-from rlcli.envs.unfold.replay import NO_ROW
-from rlcli.envs.unfold.stops import NoTable
+from rlcli.envs.unfold.nodes import NO_ROW
+from rlcli.envs.unfold.stops import UNEXPLAINED, NoTable
 from rlcli.exact.solver import optimum
 from rlcli.mdp.model import MDP
 
@@ -42,7 +42,7 @@ def check_against_play(mdp: MDP, live: LiveEnv, limit: int | None, steps: int) -
 def _episode(
     mdp: MDP, simulator: GymSimulator, policy: Callable[[int], int], limit: int | None, longest: int
 ) -> int:
-    """Follows the states that the environment may be in, given all that it has shown."""
+    """Play one episode and give its length. Some state of the model must explain every step."""
     possible = np.flatnonzero((mdp.row_of == simulator.reset()) & (mdp.start > 0)).tolist()
     for step in range(1, longest + 1):
         if not possible:
@@ -65,5 +65,5 @@ def _episode(
         if terminated or truncated:
             break
     if not possible:
-        raise NoTable("it has some state or source of chance that could not be found")
+        raise NoTable(UNEXPLAINED)
     return step

@@ -1,4 +1,4 @@
-"""All that an environment's code can reach and is not known to change, and noticing if it does."""
+"""Watching everything that an environment's code can reach, to notice when a constant changes."""
 
 import inspect
 import pickle
@@ -22,7 +22,7 @@ from rlcli.envs.unfold.effort import Effort
 from rlcli.envs.unfold.stops import NoTable
 from rlcli.envs.unfold.values import ATOMS, MISSING, Code
 
-_SMALL = 600  # items. What has more is not compared after every step.
+_SMALL = 600  # items. A value with more is compared only every so many steps.
 _ITEMS_A_LINE = 4
 _LINES_AN_OBJECT = 40  # to find it and begin to watch it
 _WRAPPED = ("__func__", "__self__", "__wrapped__", "func", "args", "keywords", "fget", "fset")
@@ -32,10 +32,12 @@ _WRAPPED = ("__func__", "__self__", "__wrapped__", "func", "args", "keywords", "
 class _Watched:
     """Things to look at, with what they showed at first."""
 
+    # The items of a view and the value of a getter must stay the same objects.
     views: list[Collection[Any]] = field(default_factory=list)
     getters: list[Callable[[], Any]] = field(default_factory=list)
+    # The bytes of an array or a pickle must stay equal.
     contents: list[Callable[[], bytes | None]] = field(default_factory=list)
-    size: int = 0
+    size: int = 0  # the work of one comparison, in items
 
     @classmethod
     def joined(cls, parts: Iterable["_Watched"]) -> "_Watched":
@@ -64,9 +66,11 @@ class _Watched:
 
 
 class Constants:
-    """Everything but the attributes in `changing`. Generators that it meets are diverted.
+    """Walks from the environment to every object, class and global that its code can reach.
 
-    A holder is the environment, a wrapper, or an object that one of those always has.
+    It watches them all, but for the attributes in `changing`, and diverts the generators that it
+    meets. Only the attributes of a holder may turn out to be state. A holder is the environment, a
+    wrapper, or a plain object that one of those keeps, such as `self.game`.
     """
 
     def __init__(
@@ -75,7 +79,7 @@ class Constants:
         self._code, self._diversion = code, diversion
         self.objects: dict[int, Any] = {id(each): each for each in diversion.generators}
         self.holders: dict[str, Any] = {}
-        self.sealed: dict[str, str] = {}  # paths to what cannot be watched, with its type
+        self.unwatchable: dict[str, str] = {}  # the name of each one's type, by its path
         self._under: dict[str, _Watched] = defaultdict(_Watched)  # by the path that leads there
         self._own: set[str] = set()  # the paths that are a holder's attribute, not a global
         self._waiting: deque[tuple[str, Any]] = deque()
@@ -87,11 +91,11 @@ class Constants:
                 effort.spend(_LINES_AN_OBJECT)
                 self.objects[id(value)] = value
                 self._waiting += [(path, each) for each in self._inside(path, value)]
-        for path in self.sealed.keys() - self._own:
-            raise NoTable(f"{path} holds a {self.sealed[path]}, which may hide some state")
+        for path in self.unwatchable.keys() - self._own:
+            raise NoTable(f"{path} holds a {self.unwatchable[path]}, which may hide some state")
 
     def watch(self) -> None:
-        """From now on. The changing attributes must be off their holders, as at each check."""
+        """Remember how things are now. Here and at each check, `changing` must be taken off."""
         self._held = {path: dict(vars(holder)) for path, holder in self.holders.items()}
         parts = list(self._under.values())
         own = [_Watched([vars(h).values()], size=len(vars(h))) for h in self.holders.values()]
@@ -103,6 +107,7 @@ class Constants:
         self.lines_a_check = (self._small.size + min(self._large.size, _SMALL)) / _ITEMS_A_LINE
 
     def seem_changed(self) -> bool:
+        """A quick check for every step. It may be late to notice a change in a large value."""
         self._checks += 1
         is_due = self._checks % self._period == 0
         return self._small.has_changed() or (is_due and self._large.has_changed())
@@ -163,7 +168,8 @@ class Constants:
             return (each for each in value if type(each) not in ATOMS)
         if cls is np.ndarray:
             self._watch_contents(path, value.tobytes, 8 + value.nbytes // 200)
-            base = None if type(value.base) is memoryview else value.base  # as after a pickle
+            # A slice changes with its base. An unpickled array's base is only a memoryview.
+            base = None if type(value.base) is memoryview else value.base
             return [base, *(value.flat if value.dtype == object else ())]
         if issubclass(cls, ModuleType | Enum | np.generic | bool):
             return ()
@@ -184,7 +190,7 @@ class Constants:
     def _watch_opaque(self, path: str, value: Any) -> None:
         """A library's object shows what it holds when it is pickled, if it can be."""
         if (pickled := _pickled(value)) is None:
-            self.sealed[path] = type(value).__name__
+            self.unwatchable[path] = type(value).__name__
         else:
             self._watch_contents(path, partial(_pickled, value), _SMALL + len(pickled))
 
@@ -229,7 +235,7 @@ class Constants:
     def _watch_value(self, path: str, get: Callable[[], Any]) -> None:
         value = get()
         self._waiting.append((path, value))
-        # Most names are of code, or of nothing here. Those are hardly ever set, so they can wait.
+        # Most names are of code, or are not defined here. Those seldom change, so are pooled.
         is_data = not (value is MISSING or callable(value) or type(value) is ModuleType)
         part = self._under[path if is_data else "a global or class attribute that it sets"]
         part.getters.append(get)

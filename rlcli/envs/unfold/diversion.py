@@ -22,7 +22,10 @@ from rlcli.envs.unfold.stops import NoTable, at_line
 
 
 class Diversion:
-    """It holds until `undo` is closed, and only for calls made through `run`."""
+    """Swaps generators, clocks, `print` and `input` for stand-ins, until `undo` is closed.
+
+    A function of a library acts as its stand-in only in calls that are made through `run`.
+    """
 
     def __init__(self, branches: Branches, undo: ExitStack) -> None:
         self._undo = undo
@@ -52,6 +55,7 @@ class Diversion:
             self.playing = None
 
     def check_none_got_past(self) -> None:
+        """If a global generator has moved on, some draw did not go through a stand-in."""
         for name, state in _global_states().items():
             if state != self._globals_at_first[name]:
                 raise NoTable(
@@ -72,7 +76,7 @@ class Diversion:
             self._swap(entries, "seed", self._seed)
 
     def divert_generator(self, owner: type | dict[Any, Any], name: Any) -> None:
-        """If that entry is a generator, one of its methods, or a function that we divert."""
+        """Swap that entry if it is a generator, a method of one, or a function that we divert."""
         value: Any = (vars(owner) if isinstance(owner, type) else owner).get(name)
         ours = self._by_real.get(id(value)) or self._draws.get(type(value))
         if not ours and type(value) in _METHODS and type(value.__self__) in self._draws:
@@ -92,6 +96,7 @@ class Diversion:
         owner[name] = value
 
     def _stand_ins(self) -> Iterator[tuple[Any, str, Callable[..., Any]]]:
+        """Each module, the name of a function in it, and what takes that function's place."""
         for module, cls in ((np.random, np.random.RandomState), (random, random.Random)):
             for name in module.__all__:
                 if hasattr(cls, name) or name in ("ranf", "sample"):
@@ -132,7 +137,7 @@ def _global_states() -> dict[str, bytes]:
 
 
 class _Diverted:
-    """A function or class that is itself to other threads, and to this one between steps."""
+    """Calls the stand-in during a replayed step, and the real function or class at other times."""
 
     def __init__(self, diversion: Diversion, real: Any, ours: Callable[..., Any]) -> None:
         self._diversion, self.real, self._ours = diversion, real, ours
@@ -153,7 +158,7 @@ class _Diverted:
 
 @contextmanager
 def printing_nothing() -> Iterator[None]:
-    """On the screen, from this thread. People print at each step, and these steps are only ours."""
+    """Mute this thread's `print`. Many environments print at each step, even in our trial steps."""
     real, thread = print, get_ident()
 
     def muted(*things: Any, **named: Any) -> None:

@@ -9,13 +9,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from rlcli.envs.unfold.branches import Branches
+from rlcli.envs.unfold.branches import NEGLIGIBLE, Branches
 from rlcli.envs.unfold.stops import NoTable, at_line
 from rlcli.envs.unfold.uniform import Uniform
 
 _MOST_AT_ONCE = 32  # numbers in one draw
-_LARGEST_COUNT = 10_000  # of trials, or a mean
-_TAIL = 1e-13
+_LARGEST_COUNT = 10_000  # for a binomial's trials and a Poisson's mean
 _SCALARS = {int, float, np.int64, np.float64}
 
 Seed = Callable[..., None]
@@ -52,7 +51,7 @@ class _NumPyDraws:
         left = 1.0
         for chance in np.asarray(pvals, float)[:-1].tolist():
             counts.append(self.binomial(n - sum(counts), min(1, chance / left) if chance else 0))
-            left = max(left - chance, _TAIL)
+            left = max(left - chance, NEGLIGIBLE)
         return np.array([*counts, n - sum(counts)])
 
     def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
@@ -121,7 +120,7 @@ class RandomStateDraws(_NumPyDraws):
 
 
 class PythonDraws(random.Random):
-    """`choice`, `choices`, `randint`, `shuffle`, `sample` and `uniform` are built on these two."""
+    """Python builds `choice`, `randint`, `shuffle` and the rest on `random` and `_randbelow`."""
 
     def __init__(self, branches: Branches, seed: Seed) -> None:
         self._branches = branches
@@ -172,7 +171,7 @@ def _check(is_valid: bool, size: float, name: str) -> None:
 
 
 def _without_tails(logarithms: list[float]) -> list[float]:
-    return [chance if chance > _TAIL else 0 for chance in map(math.exp, logarithms)]
+    return [chance if chance > NEGLIGIBLE else 0 for chance in map(math.exp, logarithms)]
 
 
 @lru_cache(1024)

@@ -12,7 +12,7 @@ from rlcli.envs.unfold.stops import Stop
 BRIEF = 18_000_000  # lines: up to two seconds
 THOROUGH = 30 * BRIEF
 
-_ALL_COUNTED, _THEN_EVERY = 8, 101  # calls
+_ALL_COUNTED, _THEN_EVERY = 8, 101  # A Meter counts the first 8 calls, and then every 101st.
 
 
 class Spent(Stop):
@@ -28,6 +28,7 @@ class Effort:
         self.expect(0)
 
     def expect(self, lines: float) -> None:
+        """Give up now if this much more work would not fit."""
         if self.spent + lines > self.allowance:
             raise Spent
 
@@ -45,7 +46,7 @@ class Meter:
 
     @contextmanager
     def counting(self) -> Iterator[None]:
-        """Arrays do more in a line, so a call into a library's C counts as several."""
+        """Count the lines run inside. A call into a library's C code counts as several."""
         lines = 0
 
         def on_line(*_: Any) -> Any:

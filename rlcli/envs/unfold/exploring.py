@@ -1,4 +1,9 @@
-"""The search over a simulator's states. The time is one of them only where it has to be."""
+"""The search over a simulator's states.
+
+The first search leaves out the count of steps. Then later times are tried. Only if they change an
+outcome, other than by cutting every episode at one limit, does a second search make the time part
+of the state.
+"""
 
 import math
 from bisect import bisect_right
@@ -9,20 +14,20 @@ from typing import Any, NamedTuple
 
 from rlcli.envs.search import Found, Outcome, search
 from rlcli.envs.unfold.effort import Effort
-from rlcli.envs.unfold.replay import CUT_SHORT, ENDED, Chances, Ending, Node, Replay, are_alike
+from rlcli.envs.unfold.nodes import CUT_SHORT, ENDED, Chances, Ending, Node, are_alike
+from rlcli.envs.unfold.replay import Replay
 from rlcli.envs.unfold.stops import NoTable
 
 Progress = Callable[[float, float], None]
 
-_LINES_AN_OUTCOME = 30  # from the search to the finished model
-_FAIR_SAMPLE = 4  # states
-
+_LINES_AN_OUTCOME = 30  # the work on it, from here to the finished model
+_FAIR_SAMPLE = 4  # states to play before the cost of the rest is estimated
 
 State = tuple[Node, int]  # with the time, which stays 0 where it does not matter
 
 
 class _Span(NamedTuple):
-    """The outcomes of one action in one state, at some times."""
+    """The outcomes of one action in one state, from one time until another."""
 
     since: int
     until: float
@@ -35,7 +40,7 @@ class Explorer:
         self._spans: dict[tuple[int, int], list[_Span]] = defaultdict(list)
         self._played: set[int] = set()
         self._cheapest = math.inf
-        self.counts_steps = False  # whether the work has moved on from the first step's outcomes
+        self.counts_steps = False  # whether the first search is done, and it found a clock
 
     def explore(self) -> tuple[Found, int | None]:
         """The states and outcomes, and the step at which the environment cuts every episode."""
@@ -53,9 +58,9 @@ class Explorer:
         return found, _limit_in(found) if _is_ever_cut(found) else limit
 
     def _earliest_moves(self, state: State) -> Iterator[tuple[int, list[Outcome]]]:
-        """As they are when the state is first reached, so that a step limit ends the search."""
+        """A state's moves at the earliest time that it is reached. So a limit ends the search."""
         time, spent = self._earliest[state[0]], self._effort.spent
-        is_new = state[0].snapshot >= 0 and state[0].snapshot not in self._played
+        is_new = state[0].goes_on and state[0].snapshot not in self._played
         for action, chances in self._moves(state[0], time):
             for node, _, _ in chances:
                 self._earliest.setdefault(node, time + 1)
@@ -68,7 +73,7 @@ class Explorer:
         self._played.add(snapshot)
         self._cheapest = min(self._cheapest, lines)
         if len(self._played) >= _FAIR_SAMPLE:
-            self._effort.expect((self._replay.n_snapshots - len(self._played)) * self._cheapest)
+            self._effort.expect((len(self._replay.states) - len(self._played)) * self._cheapest)
 
     def _timed_moves(self, state: State) -> Iterator[tuple[int, list[Outcome]]]:
         for action, chances in self._moves(*state):
@@ -80,7 +85,8 @@ class Explorer:
         if not legal:
             raise NoTable("an action mask allows nothing")
         for action in legal:
-            if snapshot == CUT_SHORT:  # A learner looks ahead to here, and nothing more is earned.
+            # A learner bootstraps from the state that it is cut in, so that needs actions too.
+            if snapshot == CUT_SHORT:
                 chances = {(Node(row, None, ENDED), 0.0, Ending.PLAIN): 1.0}
             else:
                 chances = self._span(snapshot, action, time).chances
@@ -88,6 +94,7 @@ class Explorer:
             yield action, chances
 
     def _span(self, snapshot: int, action: int, time: int) -> _Span:
+        """The span that holds this time. It is played only if no known one does."""
         spans = self._spans[snapshot, action]
         place = bisect_right(spans, time, key=itemgetter(0))
         if place and time < spans[place - 1].until:
@@ -116,7 +123,7 @@ class Explorer:
                     is_last = True
             if is_last:
                 nodes = (node for span in latest.values() for node, _, _ in span.chances)
-                goes_on = any(node.snapshot >= 0 for node in nodes)
+                goes_on = any(node.goes_on for node in nodes)
                 return (True, None) if goes_on else (False, int(time) + 1)
         return False, None
 
@@ -129,6 +136,7 @@ def _outcomes(chances: Chances, time: int) -> list[Outcome]:
 
 
 def _cut_short(chances: Chances) -> Chances:
+    """The same outcomes as they would be on the last step before a limit."""
     cut: Chances = defaultdict(float)
     for (node, reward, ending), chance in chances.items():
         cut[node if ending else node._replace(snapshot=CUT_SHORT), reward, ending] += chance
@@ -140,7 +148,7 @@ def _is_ever_cut(found: Found) -> bool:
 
 
 def _limit_in(found: Found) -> int:
-    """A model cannot cut an episode short, but a run's step limit can, if it is always the same."""
+    """The step at which every episode is truncated. A model has no other way to truncate."""
     varies = NoTable("it truncates episodes at other moments than a fixed step limit")
     depths = dict.fromkeys(found.start.nonzero()[0].tolist(), 0)
     goes_on = found.ending == 0

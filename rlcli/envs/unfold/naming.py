@@ -10,21 +10,25 @@ from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.problem import Problem
 from rlcli.envs.search import Found
 from rlcli.envs.unfold.exploring import State
-from rlcli.envs.unfold.replay import CUT_SHORT, ENDED, NO_ROW, Ending
+from rlcli.envs.unfold.nodes import CUT_SHORT, ENDED, NO_ROW, Ending
+from rlcli.envs.unfold.snapshots import Described
 from rlcli.envs.unfold.stops import NoTable
 from rlcli.mdp.model import MDP, Ints, from_arrays
 from rlcli.mdp.names import Label, Labels, Names
 from rlcli.wording import NONE
 
-Describe = Callable[[int], dict[str, tuple[Hashable, str | None]]]
+Describe = Callable[[int], dict[str, Described]]  # from a snapshot's number
 
-_SPARSEST = 50  # points of the space for each that is met
+_SPARSEST = 50  # Name no variables if less than one observation in this many can be reached.
 
 
 def as_problem(
     found: Found, same_as: Ints, live: LiveEnv, met: list[Label], describe: Describe
 ) -> Problem:
-    """`met` lists the observations, where their space has too many points to number."""
+    """`same_as` gives the state that each is merged into.
+
+    `met` lists the observations that came up, if their space has too many points to number.
+    """
     nodes = [node for node, _ in found.states]
     rows = np.array([node.row for node in nodes])
     names = live.names
@@ -40,9 +44,10 @@ def as_problem(
         names = replace(names, states=_with_variables(names.states, behind, describe))
     kept = np.flatnonzero((same_as == np.arange(len(rows))) & (rows != NO_ROW))
     acting = [state for state in kept.tolist() if nodes[state].snapshot != ENDED]
-    if len(set(rows[acting].tolist())) == len(acting):
+    if len(set(rows[acting].tolist())) == len(acting):  # Each observation is one state.
         return Problem(_model(found, same_as, rows, names), unfolded=live)
 
+    # Some states look alike, so they get numbers and names of their own.
     kept = kept[np.argsort(rows[kept], kind="stable")]
     number = np.full(len(rows), NO_ROW)
     number[kept] = np.arange(len(kept))
@@ -67,6 +72,7 @@ def _with_variables(seen: Labels, behind: set[tuple[int, int]], describe: Descri
     def tell_apart(paths: Collection[str]) -> bool:
         return len({tuple(shown[path][row] for path in paths) for row in rows}) == len(rows)
 
+    # Drop each attribute that the others make needless, those with the most values first.
     for path in sorted(shown, key=lambda path: -len(set(shown[path].values()))):
         if tell_apart(shown.keys() - {path}):
             del shown[path]
@@ -135,7 +141,7 @@ def _hidden_labels(states: list[State], rows: Ints, seen: Labels, describe: Desc
     is_timed = any(time for _, time in states)
     labels, times_used = [], Counter[str]()
     for (node, time), row in zip(states, rows.tolist(), strict=True):
-        when = [f"step={time}"] if is_timed and node.snapshot >= 0 else []
+        when = [f"step={time}"] if is_timed and node.goes_on else []
         times_used[label := ", ".join([str(seen[row]), *texts[node.snapshot], *when])] += 1
         labels.append(label + "'" * (times_used[label] - 1))
     return Labels.of(labels)

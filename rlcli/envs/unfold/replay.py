@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from contextlib import ExitStack, suppress
-from enum import IntEnum
+from contextlib import ExitStack
 from functools import partial
 from itertools import product
 from threading import get_ident
@@ -14,75 +13,37 @@ from gymnasium.wrappers import PassiveEnvChecker
 
 from rlcli import limits
 from rlcli.envs.gym.simulators import GymSimulator
-from rlcli.envs.gym.spaces import label
 from rlcli.envs.gym.wrappers import innermost, layers
 from rlcli.envs.unfold.attributes import Attribute, Findings, Role, notice_reads
 from rlcli.envs.unfold.branches import Branches
 from rlcli.envs.unfold.constants import Constants
 from rlcli.envs.unfold.diversion import Diversion
 from rlcli.envs.unfold.effort import Effort, Meter
+from rlcli.envs.unfold.nodes import CUT_SHORT, ENDED, NO_ROW, Chances, Ending, Node, are_alike
+from rlcli.envs.unfold.snapshots import Snapshots
 from rlcli.envs.unfold.stand_ins import Clock, Kind, Moment, Tally, kind_of
 from rlcli.envs.unfold.stops import MakeAgain, NoTable, StartAgain, Stop
 from rlcli.envs.unfold.values import MISSING, Code, Freezer, Opaque, PutBack, saved
 
-ENDED, CUT_SHORT = -1, -2  # in place of a snapshot's number
-NO_ROW = -1  # An episode may end on an observation outside the space.
-
 _GLANCED_ACTIONS = 8
-_RESETS_SHARE = 1 / 4  # of the allowance. It is played at least twice, and the steps are to come.
-_COSTLY_STEPS = 20  # Where there are many states, the allowance must cover this many of any step.
-_LONGEST_VALUE = 24  # characters, in the name of a state
-
-
-class Ending(IntEnum):
-    NONE = 0
-    PLAIN = 1
-    SUCCESS = 2
-    FAILURE = 3
-
-
-class Node(NamedTuple):
-    """What the agent sees, and the state behind it."""
-
-    row: int
-    mask: bytes | None
-    snapshot: int
-
-
-Chances = dict[tuple[Node, float, Ending], float]  # by the next node, the reward and the ending
-
-
-class _Snapshot(NamedTuple):
-    keys: tuple[Hashable, ...]  # one for each attribute
-    values: list[Any]
-    put_back: list[PutBack]  # the contents of those values
+_RESETS_SHARE = 1 / 4  # The most of the allowance that listing the starts may use.
+_COSTLY_STEPS = 20  # Give up on a step if the allowance would not cover this many like it.
 
 
 class _Fresh(NamedTuple):
+    """What an attribute held when the environment had just been made."""
+
     value: Any
-    put_back: list[PutBack]
+    put_backs: list[PutBack]
     opaque: str | None  # what it is, if its contents cannot be saved
 
 
-class _Snapshots:
-    """The different values that some attributes have had together."""
-
-    def __init__(self, attributes: list[Attribute]) -> None:
-        self.attributes = attributes
-        self.numbers: dict[Hashable, int] = {}
-        self.taken: list[_Snapshot] = []
-
-    def restore(self, number: int) -> None:
-        _, values, put_backs = self.taken[number]
-        for put_back in put_backs:
-            put_back()
-        for (_, name, entries), value in zip(self.attributes, values, strict=True):
-            if value is not MISSING:
-                entries[name] = value
-
-
 class Replay:
-    """Between calls, the attributes that change are off their holders."""
+    """Plays `reset` and `step` from a chosen state, and learns which attributes that state is.
+
+    Between calls, every attribute that changes is taken off the object that holds it. A call gets
+    back only those that are known to matter. If it reads another, `_on_read` hears of it.
+    """
 
     def __init__(
         self, simulator: GymSimulator, findings: Findings, effort: Effort, undo: ExitStack
@@ -93,11 +54,13 @@ class Replay:
         self._reset_meter, self.step_meter = Meter(), Meter()
         self._diversion = Diversion(self._branches, undo)
         env = simulator.env
+        # Gymnasium's checker acts otherwise on each method's first call. Mark those as done.
         for checker in (each for each in layers(env) if type(each) is PassiveEnvChecker):
             vars(checker).update({name: True for name in vars(checker) if "checked_" in name})
         self._code = Code(map(type, (*layers(env), innermost(env))))
         self._constants = Constants(env, findings.roles, self._code, self._diversion, effort)
-        self._note_changing(list(self._constants.sealed))  # They are harmless while unread.
+        # What cannot be watched is taken to change. That does no harm unless a step reads it.
+        self._note_changing(list(self._constants.unwatchable))
         self._changing: list[Attribute] = []
         for path in findings.roles:
             owner, _, name = path.rpartition(".")
@@ -108,7 +71,7 @@ class Replay:
         self._constants.watch()
 
     def glance(self) -> None:
-        """Play a few steps in one way each. Most findings come at once, and are cheap this way."""
+        """Play a few steps along one branch each, which finds most roles at little cost."""
         self._branches.first_only = True
         try:
             nodes = list(self.starts())
@@ -119,12 +82,13 @@ class Replay:
             self._branches.first_only = False
 
     def starts(self) -> dict[Node, float]:
-        """The chances after the first, seeded `reset`. All that was found before is forgotten."""
+        """The chance of each start after a first, seeded `reset`. It discards all snapshots."""
         roles, kept = self._findings.roles, self._findings.kept
         matter = [each for each in self._changing if roles[each.path] is not Role.UNREAD]
         self._clocks = [each for each in matter if roles[each.path] is Role.CLOCK]
-        self._states = _Snapshots([each for each in matter if each not in self._clocks])
-        self._leftovers = _Snapshots([each for each in matter if each.path in kept])
+        self.states = Snapshots([each for each in matter if each not in self._clocks])
+        # What one episode can leave behind for the next `reset` to find.
+        self._leftovers = Snapshots([each for each in matter if each.path in kept])
         self._first_times: dict[str, int] = {}
         self._tallies = {
             each.path: {
@@ -141,7 +105,7 @@ class Replay:
 
     def check_resets(self) -> None:
         """Every later episode must start as the first does, whatever the last one left behind."""
-        while self._resets_checked < len(self._leftovers.taken):
+        while self._resets_checked < len(self._leftovers):
             restore = partial(self._leftovers.restore, self._resets_checked)
             play = partial(self._play, partial(self._reset, restore, None))
             if not are_alike(self._branches.chances(play, self._reset_meter), self._starts):
@@ -156,10 +120,13 @@ class Replay:
         self._diversion.check_none_got_past()
 
     def outcomes(self, snapshot: int, action: int, time: int) -> tuple[Chances, float]:
-        """Of the step after `time` others, and the first later time at which they may differ."""
+        """The outcomes of an action taken `time` steps into an episode.
+
+        With them comes the first later time at which a clock could make them differ.
+        """
         moment = Moment()
         play = partial(self._play, partial(self._step, snapshot, action, time, moment))
-        share = 1 / min(self.n_snapshots + 1, _COSTLY_STEPS)
+        share = 1 / min(len(self.states) + 1, _COSTLY_STEPS)
         chances = self._branches.chances(play, self.step_meter, share)
         return chances, time + moment.holds_for if moment.holds_for < limits.MAX_STEPS else math.inf
 
@@ -168,42 +135,26 @@ class Replay:
         return [each.path for each in self._clocks]
 
     @property
-    def n_snapshots(self) -> int:
-        return len(self._states.taken)
-
-    @property
     def most_ways(self) -> int:
         return self._branches.most_ways
 
-    def variety(self) -> dict[str, int]:
-        """How many values each attribute of the state has had."""
-        columns = zip(*(each.keys for each in self._states.taken), strict=True)
-        return {a.path: len(set(k)) for a, k in zip(self._states.attributes, columns, strict=False)}
-
-    def described(self, snapshot: int) -> dict[str, tuple[Hashable, str | None]]:
-        """Each attribute's key, and its value as text if that is short."""
-        keys, values, put_backs = self._states.taken[snapshot]
-        for put_back in put_backs:
-            put_back()
-        paths = (each.path for each in self._states.attributes)
-        return dict(zip(paths, zip(keys, map(_as_text, values), strict=True), strict=True))
-
     def put_back(self) -> None:
-        """So that the environment can be closed."""
+        """Give the environment its attributes again, so that it can be closed."""
         for path, name, entries in self._changing:
             if (value := self._fresh[path].value) is not MISSING:
                 entries[name] = value
 
     def _play(self, call: Callable[[], Hashable]) -> Hashable:
+        """Make one call, then check that it changed no constant and swallowed no `Stop`."""
         Stop.made.clear()
         try:
             result = call()
         except (Exception, Stop):
             if not Stop.made:
-                self._lift()
-                self._note_changing(self._constants.changed())  # which may be why it failed
+                self._take_off()
+                self._note_changing(self._constants.changed())  # That may be why it failed.
                 raise
-        self._lift()
+        self._take_off()
         stops = Stop.made[:1]
         self._effort.spend(self._constants.lines_a_check)
         if self._constants.seem_changed():
@@ -212,16 +163,18 @@ class Replay:
             raise stops[0]
         return result
 
-    def _lift(self) -> None:
+    def _take_off(self) -> None:
         for _, name, entries in self._changing:
             entries.pop(name, None)
 
     def _note_changing(self, paths: list[str]) -> None:
+        """These were taken for constants, so the environment may be spoilt. Ask for a new one."""
         if paths:
             self._findings.roles |= dict.fromkeys(paths, Role.UNREAD)
             raise MakeAgain
 
     def _on_read(self, path: str) -> None:
+        """The environment has asked for an attribute that it was not given."""
         if self._diversion.playing != get_ident():
             return
         if self._is_resetting and path not in self._findings.kept:
@@ -233,7 +186,7 @@ class Replay:
         restore()
         self._is_resetting, self._diversion.may_seed = True, seed is not None
         row = self._diversion.run(self._simulator.begin, seed)
-        for path, name, entries in (*self._states.attributes, *self._clocks):
+        for path, name, entries in (*self.states.attributes, *self._clocks):
             if name not in entries and path not in self._findings.kept:
                 self._findings.keep(path)
         for path, name, entries in self._clocks:
@@ -242,10 +195,10 @@ class Replay:
             if not is_whole or self._first_times.setdefault(path, int(first)) != first:
                 self._findings.promote(path, Role.STATE)
         self._take(self._leftovers)
-        return self._node(row, self._take(self._states))
+        return self._node(row, self._take(self.states))
 
     def _step(self, snapshot: int, action: int, time: int, moment: Moment) -> Hashable:
-        self._states.restore(snapshot)
+        self.states.restore(snapshot)
         for path, name, entries in self._clocks:
             rate = self._findings.rates.get(path, 1)
             entries[name] = Clock(self._first_times[path] + rate * time, rate, moment)
@@ -265,25 +218,26 @@ class Replay:
             return self._node(row, CUT_SHORT), reward, Ending.NONE
         for clock in self._clocks:
             self._check_tick(clock, time + 1, moment)
-        return self._node(row, self._take(self._states)), reward, Ending.NONE
+        return self._node(row, self._take(self.states)), reward, Ending.NONE
 
     def _node(self, row: int, snapshot: int) -> Node:
         mask = self._simulator.mask
         return Node(row, None if mask is None else mask.tobytes(), snapshot)
 
     def _check_tick(self, attribute: Attribute, time: int, moment: Moment) -> None:
+        """A clock must move by its rate in every step. If it does not, it is ordinary state."""
         path, name, entries = attribute
         rates, clock = self._findings.rates, entries.get(name)
         if type(clock) is Clock and clock.moment is moment and clock.rate == rates.get(path, 1):
             change = clock.value - self._first_times[path]
             if change == clock.rate * time:
                 return
-            if change and time == 1 and path not in rates:
+            if change and time == 1 and path not in rates:  # The first step shows its rate.
                 rates[path] = change
                 raise StartAgain
         self._findings.promote(path, Role.STATE)
 
-    def _take(self, snapshots: _Snapshots) -> int:
+    def _take(self, snapshots: Snapshots) -> int:
         """The number of the snapshot that the attributes match just now, which may be new."""
         freezer = Freezer(self._code, self._constants.objects)
         keys: list[Hashable] = []
@@ -300,18 +254,15 @@ class Replay:
             except Opaque as what:
                 raise NoTable(f"it keeps {what} in {path}") from None
             values.append(value)
-        for path, value in replaced:  # What is added to a list would show under its other name.
+        # A list with a second name cannot be a tally, since it could be read through that name.
+        for path, value in replaced:
             is_shared = id(value) in freezer.met or id(value) in self._constants.objects
             if is_shared and kind_of(value) is not Kind.NUMBER:
                 self._findings.promote(path, Role.STATE)
         self._effort.spend(freezer.size)
-        number = snapshots.numbers.setdefault(key := tuple(keys), len(snapshots.taken))
-        if number == len(snapshots.taken):
-            snapshots.taken.append(_Snapshot(key, values, list(map(saved, freezer.changeable))))
-        return number
+        return snapshots.number(tuple(keys), values, freezer.changeable)
 
     def _take_fresh_values(self) -> None:
-        """What the changing attributes hold when the environment has just been made."""
         self._fresh: dict[str, _Fresh] = {}
         for path, name, entries in self._changing:
             value, opaque = entries.pop(name, MISSING), None
@@ -331,14 +282,3 @@ class Replay:
                 put_back()
             if value is not MISSING:
                 entries[name] = value
-
-
-def are_alike(one: dict[Any, float], other: dict[Any, float]) -> bool:
-    return one.keys() == other.keys() and all(math.isclose(one[k], other[k]) for k in one)
-
-
-def _as_text(value: Any) -> str | None:
-    with suppress(ValueError, Stop):
-        text = str(value if type(value) in (bool, np.bool_) else label(value))
-        return text if len(text) <= _LONGEST_VALUE else None
-    return None

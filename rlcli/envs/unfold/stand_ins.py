@@ -20,12 +20,12 @@ _ADDING = {"append", "appendleft", "extend", "add", "update", "clear", "fill"}
 
 class Kind(Enum):
     NUMBER = auto()
-    LOG = auto()  # It is added to. What it holds may be anything, so any look inside is a use.
-    COUNTS = auto()  # It has a number for each key.
+    LOG = auto()  # a list, set or dictionary. Any look inside is a use.
+    COUNTS = auto()  # an array or a Counter, whose entries are numbers that can be added to
 
 
 def kind_of(value: Any) -> Kind | None:
-    """None where no tally can stand in, since `is None` and `is True` cannot be noticed."""
+    """The kind of tally that can stand in for it. None and flags have none: `is` cannot be seen."""
     cls = type(value)
     if issubclass(cls, Tally):
         return value._kind  # type: ignore[no-any-return]
@@ -102,8 +102,11 @@ class Moment:
 
 
 class Clock:
-    """A count of steps, which changes by `rate` each step. It notes what would end the likeness
-    between this step and later ones: a comparison that comes out otherwise, or any other use."""
+    """Stands in for a count of steps, which changes by `rate` each step.
+
+    It notes in `moment` how long the step's outcomes stay valid. After `count >= 100`, that is
+    until the comparison would come out otherwise. After any other use, it is this step alone.
+    """
 
     __array_priority__ = 1000
 

@@ -5,6 +5,8 @@ from pathlib import Path
 from types import FrameType
 from typing import ClassVar
 
+UNEXPLAINED = "it has some state or source of chance that could not be found"
+
 
 class Stop(BaseException):
     """Not an `Exception`, so that the environment's own handlers let it through."""

@@ -18,12 +18,13 @@ from rlcli.envs.unfold.effort import BRIEF, THOROUGH, Effort, Spent
 from rlcli.envs.unfold.exploring import Explorer, Progress
 from rlcli.envs.unfold.merging import representatives
 from rlcli.envs.unfold.naming import as_problem
-from rlcli.envs.unfold.replay import CUT_SHORT, Replay
+from rlcli.envs.unfold.nodes import CUT_SHORT
+from rlcli.envs.unfold.replay import Replay
 from rlcli.envs.unfold.stops import MakeAgain, NoTable, StartAgain, Stop
 
-_CHECKED_STEPS, _CHECKED_LINES = 3000, BRIEF // 8
+_CHECKED_STEPS, _CHECKED_LINES = 3000, BRIEF // 8  # The last check stops at whichever comes first.
 _FIRST_STEPS = 4
-_MANY_WAYS = 20
+_MANY_WAYS = 20  # for one step's draws to fall, before they are named as a cause
 
 _one_at_a_time = RLock()  # It changes classes and modules while it works.
 
@@ -50,7 +51,7 @@ def unfold(live: LiveEnv, thorough: bool = False, progress: Progress | None = No
 
 
 def _play_a_little(live: LiveEnv) -> None:
-    """So that what it imports on first use is not imported among the stand-ins."""
+    """Let it import what it needs now. A module imported later would keep our stand-ins."""
     with GymSimulator(live) as simulator:
         if getattr(innermost(simulator.env), "render_mode", None) == "human":
             raise NoTable("it shows each step as it is played")
@@ -62,7 +63,10 @@ def _play_a_little(live: LiveEnv) -> None:
 
 
 def _unfolded(live: LiveEnv, effort: Effort, progress: Progress | None) -> tuple[Problem, float]:
-    """Assume that nothing changes and nothing matters, and start again whenever that is untrue."""
+    """The problem, and the lines of Python that one of its steps takes.
+
+    At first no attribute is thought to be state. Each finding to the contrary starts it again.
+    """
     findings = Findings()
     while True:
         with suppress(MakeAgain), GymSimulator(live) as simulator, ExitStack() as undo:
@@ -89,18 +93,19 @@ def _problem(
     found, own_limit = explorer.explore()
     looks = [(node.row, node.mask, min(node.snapshot, 0), time) for node, time in found.states]
     same_as = representatives(found, list(looks), effort)
-    problem = as_problem(found, same_as, live, list(simulator.met), replay.described)
+    problem = as_problem(found, same_as, live, list(simulator.met), replay.states.describe)
     limit = min(filter(None, (live.limit, own_limit)), default=None)
     models_limit = limit == own_limit and any(n.snapshot == CUT_SHORT for n, _ in found.states)
     return replace(problem, limit=limit, own_limit=own_limit, models_limit=models_limit)
 
 
 def _cause(stop: Spent, explorer: Explorer, replay: Replay) -> str:
+    """Why the allowance ran out, as a clause."""
     if isinstance(stop, TooManyWays):
         return f"the draws at {stop.args[0].strip(' ()')} can fall in too many ways"
     if explorer.counts_steps:
         return f"what it does depends on the count in {' and '.join(replay.clocks)}"
-    variety, causes = replay.variety(), []
+    variety, causes = replay.states.variety(), []
     if max(variety.values(), default=0) > 1:
         widest = max(variety, key=variety.__getitem__)
         causes.append(f"{widest} takes {variety[widest]:,} values or more")

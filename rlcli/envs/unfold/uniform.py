@@ -21,7 +21,11 @@ class _Range:
 
 
 class Uniform:
-    """`shift + scale * u`. What is worked out from one draw shares what is known of its `u`."""
+    """Stands for `shift + scale * u`, where `u` is uniform between 0 and 1.
+
+    `draw < 0.3` branches in two, and in each branch `u` is known to lie in a narrower range. All
+    numbers that are worked out from one draw share that range.
+    """
 
     __array_priority__ = 1000  # so that `array > draw` comes here
 

@@ -120,13 +120,16 @@ def _reset(value: Any, attributes: Any, contents: dict[str, Any], slots: dict[st
 
 
 class Freezer:
-    """Gives values keys that are equal only where they would act the same, and saves them."""
+    """Gives each value a hashable key. Two keys are equal only if their values would act the same.
+
+    It also lists the changeable objects that it meets, for a snapshot to save.
+    """
 
     def __init__(self, code: Code, constants: Container[int]) -> None:
         self._code, self._constants = code, constants
         self.met: dict[int, int] = {}  # by id, the order in which changeable objects came up
         self.changeable: list[Any] = []
-        self.size = 0  # the work done on many items at once, as so many lines
+        self.size = 0  # the work that it did inside C calls, counted in lines for `Effort`
 
     def key(self, value: Any) -> Hashable:
         cls: Any = type(value)
