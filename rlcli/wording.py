@@ -49,6 +49,10 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(size)))}f}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def brief(value: Any) -> str:
     """A setting in few words: `1→0.05 over 50%`."""
     if isinstance(value, dict) and _is_tidy_schedule(value):
@@ -69,7 +73,18 @@ def brief(value: Any) -> str:
         return f"[{', '.join(map(brief, value))}]"
     if isinstance(value, bool) or value is None:
         return {True: "true", False: "false", None: "none"}[value]
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return _short_float(value) if isinstance(value, float) else str(value)
+
+
+def _short_float(value: float) -> str:
+    """Six digits, unless they would hide a power of two, or pass 0.9999999 off as 1."""
+    short = f"{value:g}"
+    if float(short) == value:
+        return short
+    fraction, exponent = math.frexp(value)
+    if fraction == 0.5 and value < 1:
+        return f"2^{exponent - 1}"
+    return f"{value:.12g}" if float(short).is_integer() else short
 
 
 def _is_tidy_schedule(block: dict[str, Any]) -> bool:

@@ -30,6 +30,16 @@ class Walk(gym.Env):
         picture[:, 10 * self.place : 10 * self.place + 10] = 255
         return picture
 
+class Measured(Walk):
+    observation_space = gym.spaces.Box(0, 3, (1,))
+
+    def reset(self, seed=None, options=None):
+        return np.float32([super().reset(seed)[0]]), {}
+
+    def step(self, action):
+        place, *rest = super().step(action)
+        return np.float32([place]), *rest
+
 class Broken(Walk):
     def render(self):
         return 1 / 0
@@ -66,6 +76,13 @@ def test_each_run_of_a_comparison_gets_a_file_and_a_loop_is_cut_off(cli):
 def test_an_environment_that_renders_draws_itself(live, cli, write):
     write("walk.py", PAINTER)
     rlcli.train(env="walk.py:Walk", live=live, seeds=1, episodes=100, eval_episodes=2)
+    assert "3 steps, with a return of -3" in cli("show-path", "--gif", "walk.gif").said
+    assert [frame[0, :, 0].argmax() for frame in frames("walk.gif")] == [0, 10, 20, 30]
+
+
+def test_a_tiled_run_plays_by_its_weights(cli, write):
+    write("walk.py", PAINTER)
+    rlcli.train(env="walk.py:Measured", bins=4, tilings=2, seeds=1, episodes=50, eval_episodes=2)
     assert "3 steps, with a return of -3" in cli("show-path", "--gif", "walk.gif").said
     assert [frame[0, :, 0].argmax() for frame in frames("walk.gif")] == [0, 10, 20, 30]
 

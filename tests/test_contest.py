@@ -165,3 +165,10 @@ def test_there_is_no_score_where_no_policy_beats_a_random_one():
     )
     assert "overall" not in sweep.summary
     assert [note["kind"] for note in sweep.summary["notes"]] == ["no_overall"]
+
+
+def test_there_is_an_overall_score_under_the_average_objective(cli):
+    grid = "sweep={algorithm: [qlearning, value-iteration], env: [forest, riverswim]}"
+    said = cli("sweep", "--objective", "average", "--steps", 200, "--seeds", 2, "--set", grid).said
+    assert "Overall: the final policy's reward a step" in said
+    assert "value-iteration 1.000" in said

@@ -1,7 +1,10 @@
 import pytest
 
 import rlcli
-from rlcli.wording import number
+from rlcli.views.sheets import Sheet
+from rlcli.views.terminal.console import console
+from rlcli.views.terminal.tables import table
+from rlcli.wording import brief, number
 
 NAME = "<b>[red]=1+1"
 COMMANDS = [
@@ -60,3 +63,30 @@ def test_names_are_printed_as_text(cli, write, refused):
 )
 def test_numbers_have_about_three_digits(value, shown):
     assert number(value) == shown
+
+
+def test_a_narrow_terminal_cuts_no_number_and_no_name(capsys, monkeypatch):
+    monkeypatch.setattr(console(), "width", 30)
+    name = "expected-sarsa epsilon=0.05"
+    table(Sheet(["", "mean", "interval"], [[name, "-2,079", "-66.3 to -36.2"]]))
+    assert capsys.readouterr().out.splitlines() == [
+        "          mean        interval",
+        name,
+        "        -2,079  -66.3 to -36.2",
+    ]
+    table(Sheet(["", "interval", "variance"], [["sarsa", "-66.3 to -36.2", "4,977,000"]]))
+    assert capsys.readouterr().out.splitlines() == [
+        "             interval",
+        "sarsa  -66.3 to -36.2",
+        "",
+        "        variance",
+        "sarsa  4,977,000",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [(2**-14, "2^-14"), (0.125, "0.125"), (1 / 3, "0.333333"), (0.9999999, "0.9999999")],
+)
+def test_a_setting_is_not_rounded_into_another(value, shown):
+    assert brief(value) == shown

@@ -100,7 +100,7 @@ def useful_range(curves: list[Floats], also: list[float]) -> tuple[float, float]
     if not every.size:
         return 0.0, 1.0
     later = np.concatenate([*(curve[len(curve) // 8 :] for curve in known), also])
-    reach = max(1.5 * np.ptp(later), abs(np.median(later))) or np.inf
+    reach = max(1.5 * np.ptp(later), abs(np.sort(later)[len(later) // 2])) or np.inf
     low, high = max(every.min(), later.min() - reach), min(every.max(), later.max() + reach)
     return (float(low) - 1, float(high) + 1) if _alike(low, high) else (float(low), float(high))
 

@@ -52,7 +52,7 @@ class SeedView:
             return None
         return float(self.run.scores[metric][self.position])
 
-    @property
+    @cached_property
     def summary(self) -> dict[str, Any]:
         path = self.run.greedy_path(self.position)
         figures = {"share": self.share, "success": self.score("greedy_success")}

@@ -17,6 +17,7 @@ from rlcli.store.summaries import Description, Difference
 
 SIGNIFICANCE = 0.05
 FEW_SEEDS = 30
+_T_WITH_TAIL = np.frompyfunc(student.with_tail, 2, 1)
 
 
 class _Estimate(NamedTuple):
@@ -55,7 +56,8 @@ def describe(values: Floats, low: float = -math.inf, high: float = math.inf) -> 
             stats.update({"mean": stats["median"], "variance": 0.0, "std": 0.0, "all_agree": True})
             return stats
         estimate = _estimate(known)
-        stats["variance"], stats["std"] = float(known.var(ddof=1)), float(known.std(ddof=1))
+        variance = float(known.var(ddof=1))
+        stats["variance"], stats["std"] = variance, math.sqrt(variance)
         stats["ci95"] = [float(end) for end in _interval(estimate, low, high)]
         stats["skewed"] = bool(abs(estimate.skewness) * math.sqrt(count) > 1)
     return stats
@@ -113,16 +115,14 @@ def is_clear(gap: Difference) -> bool:
     return gap["p"] is not None and bool(gap["p"] < SIGNIFICANCE)
 
 
-def _t_quantile(freedom: Any) -> Any:
-    return np.vectorize(student.with_tail, [float])(SIGNIFICANCE / 2, freedom)
-
-
 def _estimate(values: Floats) -> _Estimate:
-    count = (~np.isnan(values)).sum(axis=0)
-    mean = np.nansum(values, axis=0, dtype=float) / count
-    spread = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / count)
-    # Where all seeds agree, each term is NaN, and so the sum is 0.
-    skewness = np.nansum(((values - mean) / spread) ** 3, axis=0) / count
+    is_known = ~np.isnan(values)
+    count = is_known.sum(axis=0)
+    mean = np.where(is_known, values, 0).sum(axis=0, dtype=float) / count
+    deviations = np.where(is_known, values - mean, 0)
+    spread = np.sqrt((deviations * deviations).sum(axis=0) / count)
+    scaled = np.where(spread > 0, deviations / spread, 0)
+    skewness = (scaled * scaled * scaled).sum(axis=0) / count
     freedom = np.where(count > 1, count - 1, np.nan)
     return _Estimate(mean, spread / np.sqrt(freedom), skewness / np.sqrt(count), freedom)
 
@@ -139,7 +139,7 @@ def _sum(parts: list[_Estimate]) -> _Estimate:
 
 def _interval(estimate: _Estimate, low: float, high: float) -> tuple[Floats, Floats]:
     mean, error, skewness, freedom = estimate
-    t = _t_quantile(freedom)
+    t = np.asarray(_T_WITH_TAIL(SIGNIFICANCE / 2, freedom), float)
     lower = mean - error * np.maximum(t, _hall_inverse(t, skewness))
     upper = mean - error * np.minimum(-t, _hall_inverse(-t, skewness))
     # Rounding can put a mean a hair outside its range, and the interval must still hold it.

@@ -92,7 +92,7 @@ def _saturated(metric: str, runs: list[Run]) -> bool:
             return True
     top = max(column.max() for column in columns)
     return all(
-        np.isclose(np.median(column), top, 1e-9, 0) and np.isclose(column.mean(), top, 0.01, 0)
+        np.isclose(column, top, 1e-9, 0).mean() > 0.5 and np.isclose(column.mean(), top, 0.01, 0)
         for column in columns
     )
 

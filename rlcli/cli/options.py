@@ -126,12 +126,7 @@ def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
             raise InputError(f"{key} is given twice: {seen[key]} and {written}={value}.")
         seen[key] = f"{written}={value}"
         # A file's name is taken as it is, whatever YAML would make of its characters.
-        is_name = key in (
-            "env",
-            "algorithm",
-            "policy",
-            "behaviour",
-        ) and not value.lstrip().startswith("{")
+        is_name = key in _NAMES and not value.lstrip().startswith("{")
         with located(f"{written}={value[:40]}"):
             given = value if is_name else parse_yaml(value)
         settings[key] = as_seeds(written, given)

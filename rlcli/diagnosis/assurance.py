@@ -7,6 +7,7 @@ import numpy as np
 
 from rlcli.exact.solver import Optimum
 from rlcli.mdp.model import MDP
+from rlcli.wording import counted
 
 
 def assurance(
@@ -30,9 +31,9 @@ def assurance(
 def _accuracy(optimum: Optimum, sweeps: int | None, horizon: int | None) -> Iterator[str]:
     bound = optimum.error_bound
     if sweeps:
-        yield f"These are the values after {sweeps:,} sweep{'s' * (sweeps > 1)} from 0."
+        yield f"These are the values after {counted(sweeps, 'sweep')} from 0."
     elif horizon:
-        yield f"Exact, by backward induction, with {horizon:,} step{'s' * (horizon > 1)} left."
+        yield f"Exact, by backward induction, with {counted(horizon, 'step')} left."
     elif bound is None:
         residual = _rounded_up(optimum.rounds[-1].residual)
         yield "At γ 1 there is no error bound for this model."

@@ -21,8 +21,8 @@ from rlcli.exports.episode import MOST_STEPS, Episode, Film, NoPictures, filmed,
 from rlcli.formats.files import atomically, refuse_existing
 from rlcli.views.report import axes as over_variables
 from rlcli.views.report import maps, style
-from rlcli.views.words import counted
-from rlcli.wording import name_of, number
+from rlcli.views.table_words import named_for_figures
+from rlcli.wording import counted, name_of, number
 
 _DPI = 130
 _RING = "#ff5a1f"
@@ -65,7 +65,7 @@ def _write(view: SeedView, file: Path) -> str:
 
 
 def _film(view: SeedView) -> Film:
-    run, table = view.run, StateTable.of_seed(view)
+    run, table = view.run, StateTable.of_seed(replace(view, run=named_for_figures(view.run)))
     if table.grid and name_of(run.settings.get("env", "")) in BUILT_IN:
         return _drawn(table, played(run, view.position))
     try:

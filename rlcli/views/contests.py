@@ -9,14 +9,16 @@ from rlcli.store.groups import Group
 from rlcli.store.summaries import Finalist, GroupSummary, Standing
 from rlcli.views.readings import why_a_solver_is_below
 from rlcli.views.sheets import Sheet, figure, statistics
-from rlcli.views.words import counted, interval, p_value, symbol
-from rlcli.wording import NONE, brief
+from rlcli.views.words import interval, p_value, symbol
+from rlcli.wording import NONE, brief, counted
 
 _EDGE = "†"
 _AGAINST = "against the first"
 _SCORED = {
     "greedy_return": "the final policy's return",
     "greedy_success": "the final policy's success",
+    "greedy_gain": "the final policy's reward a step",
+    "train_gain": "the reward a step in training",
     "train_return": "the return of all training episodes",
     "final_return": "the return of the last training episodes",
 }

@@ -1,8 +1,8 @@
 """What a log shows of a policy, in words."""
 
 from rlcli.store.log_summaries import FitSummary, LogEvaluationSummary, Verdict
-from rlcli.views.words import counted, interval, settings_parts, share
-from rlcli.wording import env_title, number
+from rlcli.views.words import interval, settings_parts, share
+from rlcli.wording import counted, env_title, number
 
 ESTIMATES = {
     "model_based": "model-based",

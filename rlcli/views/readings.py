@@ -3,8 +3,8 @@
 from rlcli.analysis.statistics import FEW_SEEDS
 from rlcli.scoring.facts import Baseline
 from rlcli.store.summaries import Description, Scored, mean_of
-from rlcli.views.words import counted, interval
-from rlcli.wording import number
+from rlcli.views.words import interval
+from rlcli.wording import counted, number
 
 _HEADLINES = {
     "final_return": "return while learning",

@@ -9,8 +9,8 @@ from rlcli.store.run import Run
 from rlcli.store.summaries import Cell, EvaluationSummary, Note, Winner
 from rlcli.views import sheets
 from rlcli.views.readings import cautions, readings
-from rlcli.views.words import counted, settings_parts
-from rlcli.wording import name_of
+from rlcli.views.words import settings_parts
+from rlcli.wording import counted, name_of
 
 TILED = "Its tables and maps are taken at the centres of the cells. Its scores use the tiles."
 DRAWN = "Each seed drew its own instance of the problem, and is scored on that."

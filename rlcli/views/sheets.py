@@ -40,7 +40,7 @@ _MOST_STATE_ROWS = 21
 _MOST_FOR_ALL_PAIRS = 3
 _SEED_COLUMNS = {
     "final_return": "while learning",
-    "greedy_return": "greedy return",
+    "greedy_return": "afterwards",
     "greedy_gain": "reward a step",
     "greedy_success": "success",
     "value_gap": "value gap",

@@ -9,8 +9,7 @@ from rlcli.analysis.state_table import StateTable
 from rlcli.mdp.model import Floats, Ints
 from rlcli.store.summaries import SolutionFacts
 from rlcli.views.sheets import Column, Sheet
-from rlcli.views.words import counted
-from rlcli.wording import number
+from rlcli.wording import counted, number
 
 if TYPE_CHECKING:
     from rlcli.api.solve import Solution

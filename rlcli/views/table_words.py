@@ -6,21 +6,19 @@ from rlcli.analysis.layout import Layout
 from rlcli.analysis.state_table import StateTable
 from rlcli.formats.spreadsheet import guard
 from rlcli.mdp.model import Ints
-from rlcli.mdp.names import KING_MOVES, Labels
+from rlcli.mdp.names import Labels
 from rlcli.store.run import Run
+from rlcli.views.routes import ARROWS
 from rlcli.views.sheets import Column
-from rlcli.wording import brief, number
+from rlcli.wording import brief, env_title, number
 
-ARROWS = dict(zip(KING_MOVES, "↑→↓←↗↘↙↖", strict=True))
 _COMPASS = {"north": "↑", "east": "→", "south": "↓", "west": "←"}
 _MOST_NAMED = 4
 
 
-def path_name(*runs: Run) -> str:
-    if any(run.has("policies") and not run.solves for run in runs):
-        # It may go round in circles, though a policy of chances gets through.
-        return "path of the likeliest actions"
-    return "path" if any(run.solves for run in runs) else "greedy path"
+def named_for_figures(run: Run) -> Run:
+    """A solution is the same by any method, so on its own it is called after its problem."""
+    return run.named(env_title(run.settings)) if run.solves else run
 
 
 def whose(table: StateTable) -> str:

@@ -2,12 +2,22 @@
 
 import json
 import math
+import re
 from typing import Any
 
-from rlcli.wording import NONE, brief, number, quoted
+from rlcli.wording import NONE, brief, counted, number, quoted
 
 _SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε"}
 _IN_TITLE = ("env", "algorithm")
+# Control characters, what XML forbids, and what would reorder the text around it.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: object, keep: str = "") -> str:
+    """Control characters are spelt out, as in `\\x01`."""
+    return _UNPRINTABLE.sub(
+        lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], str(text)
+    )
 
 
 def share(value: float | None) -> str:
@@ -15,7 +25,8 @@ def share(value: float | None) -> str:
         return NONE
     if value in (0, 1):
         return f"{value:.0%}"
-    return ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"  # Only all is shown as 100%.
+    # Rounding must not turn "sometimes" into "always" or "never".
+    return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
 
 
 def interval(ends: list[float] | None, is_share: bool = False) -> str:
@@ -31,10 +42,6 @@ def interval(ends: list[float] | None, is_share: bool = False) -> str:
 
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def symbol(key: str) -> str:

@@ -18,6 +18,7 @@ from rlcli.mdp.model import Floats, Ints
 from rlcli.views import table_words as words
 from rlcli.views.report import heat, style
 from rlcli.views.report.style import Plate, plottable
+from rlcli.views.words import printable
 
 LONGEST_SIDE = 1000
 _MOST_Q_PANELS = 24
@@ -305,7 +306,7 @@ def _maps(
         if size:
             inks = style.ink_on(picture[known])
             for (y, x), text, ink in zip(np.argwhere(known), written[place], inks, strict=True):
-                heat.write(axes, x, y, style.printable(text, keep="\n"), size, ink)
+                heat.write(axes, x, y, printable(text, keep="\n"), size, ink)
         if not up.runs_down:
             axes.invert_yaxis()
         _ticks(axes.xaxis, across, wide * width)

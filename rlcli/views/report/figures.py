@@ -13,7 +13,7 @@ from rlcli.analysis.layout import Slicing
 from rlcli.analysis.seed_view import SeedView
 from rlcli.analysis.state_table import StateTable
 from rlcli.errors import InputError, logger
-from rlcli.store.groups import Group, featured_runs, open_run
+from rlcli.store.groups import Group, open_run
 from rlcli.store.run import Run, UnfinishedRun
 from rlcli.views import work
 from rlcli.views.report import style
@@ -27,6 +27,7 @@ from rlcli.views.report.style import Offer, Plate, on_request
 from rlcli.views.report.sweeps import sweep_offers
 from rlcli.views.report.tables import table_offers
 from rlcli.views.report.work import work_offers
+from rlcli.views.table_words import named_for_figures
 from rlcli.wording import name_of
 
 _MOST_WINNERS = 7
@@ -118,7 +119,7 @@ def _offers(result: Result, slicing: Slicing) -> Iterator[Offer]:
         return
     if isinstance(result, UnfinishedRun):
         raise InputError(f"{result.path} is unfinished, so it has no figures. Use its `scores`.")
-    runs = featured_runs(result)
+    runs = [named_for_figures(result)] if isinstance(result, Run) else result.featured
     if not isinstance(result, Group) or result.kind != "sweep":
         yield from _run_offers(runs, slicing)
         return

@@ -11,9 +11,9 @@ from rlcli.store.log_summaries import LogEvaluation
 from rlcli.store.run import Run
 from rlcli.store.summaries import Note
 from rlcli.views import contests, fit_sheets, log_verdicts, sentences, sheets, solutions, work
+from rlcli.views.routes import in_one_line, outcome, path_name
 from rlcli.views.sheets import Sheet
-from rlcli.views.table_words import path_name, q_columns
-from rlcli.views.terminal import paths
+from rlcli.views.table_words import q_columns
 from rlcli.views.words import settings_parts
 
 if TYPE_CHECKING:
@@ -174,7 +174,7 @@ def _add_fits(found: Findings, fits: list[Any]) -> None:
 def _route(view: SeedView) -> str:
     """A grid's cells are on the map, so only other states are named."""
     if view.run.names.grid:
-        return paths.in_one_line(view, _MOST_STEPS)
+        return in_one_line(view, _MOST_STEPS)
     path = view.summary
     steps = zip(view.states[:_MOST_STEPS], path["actions"], strict=False)
     named = [f"{view.run.names.describe(state)}: {action}" for state, action in steps]
@@ -187,8 +187,7 @@ def _add_what_was_learned(found: Findings, runs: list[Run]) -> None:
     if not (runs[0].predicts or runs[0].is_drawn):
         views = [SeedView.of(run, None) for run in runs]
         rows = [
-            [view.run.label, f"{view.share:.0%}", paths.outcome(view), _route(view)]
-            for view in views
+            [view.run.label, f"{view.share:.0%}", outcome(view), _route(view)] for view in views
         ]
         sheet = Sheet(["", "seeds", "outcome", "route"], rows, left=(0, 2, 3))
         found.appendix.append((f"Commonest {path_name(*runs)}", sheet))

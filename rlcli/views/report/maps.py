@@ -21,7 +21,7 @@ from rlcli.mdp.names import KING_MOVES, MOVES, Grid
 from rlcli.views import table_words as words
 from rlcli.views.report import heat, style
 from rlcli.views.report.style import Plate, plottable
-from rlcli.views.terminal.paths import outcome
+from rlcli.views.routes import outcome, path_name
 
 # Cells that have no value of their own: a colour, and a name for the legend.
 TERRAIN = {
@@ -207,7 +207,7 @@ def _draw(axes: Axes, chart: _Map, colours: Any, cell: float, texts: list[str]) 
     if chart.path:
         assert chart.table.seed is not None
         _draw_path(axes, chart, cell)
-        entries[words.path_name(chart.table.seed.run)] = Line2D([], [], color=_PATH, linewidth=5)
+        entries[path_name(chart.table.seed.run)] = Line2D([], [], color=_PATH, linewidth=5)
         ink[chart.path] = style.INK
     if size:
         for state, text in zip(chart.known.tolist(), texts, strict=True):

@@ -6,9 +6,8 @@ from typing import Any
 
 from rlcli.store.summaries import Note
 from rlcli.views.report.findings import Findings
-from rlcli.views.report.style import printable
 from rlcli.views.sheets import Sheet
-from rlcli.views.words import as_options
+from rlcli.views.words import as_options, printable
 
 _LONG = 30  # A table or config with more lines is folded away.
 

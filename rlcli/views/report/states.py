@@ -15,8 +15,7 @@ from rlcli.store.run import Run
 from rlcli.views import table_words as words
 from rlcli.views.report import style
 from rlcli.views.report.style import Plate, plottable
-from rlcli.views.words import counted
-from rlcli.wording import number
+from rlcli.wording import counted, number
 
 _MOST_DOTS = 5000
 

@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -22,6 +21,7 @@ from rlcli import wording
 from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.summaries import Description
+from rlcli.views.words import printable
 
 WIDTH = 7.0  # inches: the text of a page
 DPI = 200
@@ -34,8 +34,6 @@ _DASHES = ("-", "-.", ":")
 _MARKERS = "osD^vPX"
 # Matplotlib's own font has no Chinese, Japanese or Korean.
 _WIDER_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
-# What XML forbids, and what would reorder the text around it.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LARGEST = 1e100
 
 
@@ -196,13 +194,6 @@ def legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set_text(label)
     figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / abreast))
-
-
-def printable(text: object, keep: str = "") -> str:
-    """Control characters are spelt out, as in `\\x01`."""
-    return _UNPRINTABLE.sub(
-        lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], str(text)
-    )
 
 
 def short(name: object, most: int = 40) -> str:

@@ -145,9 +145,9 @@ def _number_axis(axes: Axes, x: Floats) -> None:
         axes.set_xscale("log")
         axes.minorticks_off()
         ticks = x[:: -(-len(x) // _MOST_TICKS)]
-        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        axes.set_xticks(ticks, map(brief, ticks))
     elif np.diff(x).min() > (x[-1] - x[0]) / 20:
-        axes.set_xticks(x, [f"{tick:g}" for tick in x])
+        axes.set_xticks(x, map(brief, x))
 
 
 def _unevenness(x: Floats) -> float:

@@ -4,7 +4,8 @@ from itertools import groupby
 from typing import Any
 
 from rlcli.views.sheets import Sheet
-from rlcli.views.terminal.console import say, table
+from rlcli.views.terminal.console import say
+from rlcli.views.terminal.tables import table
 
 
 def show_environments(entries: list[dict[str, Any]]) -> None:

@@ -1,4 +1,4 @@
-"""The terminal. All passes through `text`, so a user's names never act as markup or escapes."""
+"""Printing. Everything passes through `text`, so a user's names never act as markup or escapes."""
 
 import re
 import sys
@@ -6,12 +6,10 @@ import textwrap
 from collections.abc import Iterable
 from functools import cache
 
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.table import Table
+from rich.console import Console
 from rich.text import Text
 
-from rlcli.views.sheets import Sheet
+from rlcli.views.words import printable
 
 WIDTH = 80
 
@@ -20,7 +18,6 @@ _ASCII = str.maketrans(
     | {"↗": "9", "↘": "3", "↙": "1", "↖": "7"}  # as on a number pad
     | {"α": "alpha", "γ": "gamma", "ε": "epsilon", "λ": "lambda", "…": "...", "±": "+/-"}
 )
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @cache
@@ -33,21 +30,19 @@ def width() -> int:
 
 
 def text(content: object, style: str = "") -> Text:
-    shown = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(content))
+    shown = printable(content, keep="\n")
     if not (encoding := sys.stdout.encoding or "utf-8").lower().startswith("utf"):
         shown = re.sub(r"(?<=\d)→(?=\d)", "->", shown).translate(_ASCII)
         shown = shown.encode(encoding, "backslashreplace").decode(encoding)
     return Text(shown, style)
 
 
-def show(*parts: RenderableType) -> None:
-    """Print without the spaces that Rich pads lines with."""
-    target = console()
-    for part in parts:
-        for segments in target.render_lines(part, pad=False):
-            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
-            line.rstrip()
-            target.print(line, soft_wrap=True)
+def show(*lines: Text) -> None:
+    """Print lines as they are, but for spaces at their ends."""
+    for line in lines:
+        line.rstrip()
+    if lines:
+        console().print(Text("\n").join(lines), soft_wrap=True)
 
 
 def say(sentence: str = "", style: str = "", indent: str = "", stderr: bool = False) -> None:
@@ -77,29 +72,3 @@ def heading(title: str, settings: Iterable[str] = ()) -> None:
 def labelled(label: str, content: str, stderr: bool = False) -> None:
     """A path or command, on one line however long."""
     console(stderr).print(text(f"{label:<6} ", "dim") + text(content, "cyan"), soft_wrap=True)
-
-
-def table(sheet: Sheet, indent: int = 0) -> None:
-    drawn = Table(box=None, pad_edge=False, header_style="dim", padding=(0, 1))
-    for place, name in enumerate(sheet.columns):
-        is_words = place in sheet.left
-        drawn.add_column(
-            text(name),
-            justify="left" if is_words else "right",
-            no_wrap=not is_words,
-            overflow="fold",
-        )
-    has_headings = any(len(row) == 1 for row in sheet.rows)
-    for place, (first, *rest) in enumerate(sheet.rows):
-        style = ""
-        if place in sheet.faint:
-            style = "dim"
-        elif place in sheet.strong or not rest:
-            style = "bold"
-        named = _indented(text(first), 2 if has_headings and rest else 0)
-        drawn.add_row(named, *map(text, rest), style=style)
-    show(_indented(drawn, indent))
-
-
-def _indented(part: RenderableType, spaces: int) -> Padding:
-    return Padding(part, (0, 0, 0, spaces), expand=False)

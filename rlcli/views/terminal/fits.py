@@ -6,8 +6,8 @@ from rlcli.store.groups import Group, featured_runs
 from rlcli.store.log_summaries import LogEvaluation
 from rlcli.store.run import Run
 from rlcli.views import fit_sheets, log_verdicts
-from rlcli.views.terminal.console import heading, say, table
-from rlcli.views.terminal.paths import listing
+from rlcli.views.terminal.console import heading, say
+from rlcli.views.terminal.tables import listing, table
 
 _MOST_STATES = 12
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 
 from rich.text import Text
 
+from rlcli.analysis.seed_view import SeedView
 from rlcli.mdp.names import Grid
-from rlcli.views.table_words import ARROWS
+from rlcli.views.routes import ARROWS
 from rlcli.views.terminal.console import console, text
 from rlcli.wording import number
 
@@ -20,10 +21,11 @@ _LOOKS = {
     ".": ("·", "bright_black"),
 }
 _MOST_ROWS = 40
+_NARROWEST = 2  # characters in a cell
 _WIND = "  wind"
 
 
-def draw(grid: Grid, cell: Cell, focus: int, narrowest: int = 2) -> list[Text]:
+def draw(grid: Grid, cell: Cell, focus: int) -> list[Text]:
     """`cell` gives a text, or None for the plain look. A large grid is cropped around `focus`."""
 
     def look(state: int) -> Text:
@@ -34,10 +36,10 @@ def draw(grid: Grid, cell: Cell, focus: int, narrowest: int = 2) -> list[Text]:
 
     room = console().width - 2 - (len(_WIND) if grid.wind else 0)
     rows = _window(focus // grid.width, _MOST_ROWS, grid.height)
-    columns = _window(focus % grid.width, room // (narrowest + 1), grid.width)
+    columns = _window(focus % grid.width, room // (_NARROWEST + 1), grid.width)
     cells = {(row, column): look(row * grid.width + column) for row in rows for column in columns}
     winds = [len(str(grid.wind[column])) for column in columns] if grid.wind else []
-    size = max(narrowest, *winds, *(each.cell_len for each in cells.values())) + 1
+    size = max(_NARROWEST, *winds, *(each.cell_len for each in cells.values())) + 1
     columns = [
         column
         for column in _window(focus % grid.width, room // size, grid.width)
@@ -65,16 +67,18 @@ def _window(centre: int, size: int, length: int) -> list[int]:
     return list(range(first, min(first + max(size, 1), length)))
 
 
-def path_cells(states: list[int], actions: list[str], loops: bool) -> Cell:
+def draw_path(view: SeedView) -> list[Text]:
     """A loop is drawn in its own colour, and marked where it closes."""
-    closes_at = states.index(states[-1]) if loops else len(states)
+    grid, states, path = view.run.names.grid, view.states, view.summary
+    assert grid is not None
+    closes_at = states.index(states[-1]) if path["end"] == "loop" else len(states)
     cells = {}
-    for step, (state, action) in enumerate(zip(states, actions, strict=False)):
+    for step, (state, action) in enumerate(zip(states, path["actions"], strict=False)):
         mark = "↺" if step == closes_at else "S" if step == 0 else ""
         cells[state] = text(
             mark + ARROWS.get(action, "*"), "bold yellow" if step >= closes_at else "bold cyan"
         )
-    return cells.get
+    return draw(grid, cells.get, states[0])
 
 
 def policy_cells(

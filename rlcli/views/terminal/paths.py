@@ -1,34 +1,25 @@
 """What `show-path` prints."""
 
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from rich.text import Text
 
 from rlcli.analysis.layout import Slicing, has_axes
 from rlcli.analysis.seed_view import SeedView
 from rlcli.analysis.state_table import StateTable
 from rlcli.mdp.model import Ints
 from rlcli.mdp.names import Grid
+from rlcli.views.routes import outcome, path_name
 from rlcli.views.sentences import TILED
-from rlcli.views.sheets import Sheet
-from rlcli.views.table_words import choice_in_words, path_name, q_columns, value_name
+from rlcli.views.sheets import Sheet, of_columns
+from rlcli.views.table_words import choice_in_words, q_columns, value_name
 from rlcli.views.terminal import cards, grids
 from rlcli.views.terminal.console import heading, say, show
-from rlcli.views.terminal.lists import MOST_LISTED, list_columns
-from rlcli.views.terminal.lists import listing as listing
-from rlcli.views.words import counted, settings_parts, share
+from rlcli.views.terminal.tables import MOST_LISTED, listing
+from rlcli.views.words import settings_parts, share
 from rlcli.wording import number
 
 _ACTIONS = {"greedy": "Greedy action", "own": "Action", "best": "Best actions"}
-_ENDINGS = {
-    "goal": "reaches the goal in {}",
-    "end": "ends after {}",
-    "failure": "fails after {}",
-    "limit": "is still going after {}",
-    "loop": "loops after {}",
-}
 
 
 class Parts(NamedTuple):
@@ -73,7 +64,7 @@ def _show_path(view: SeedView, chosen: bool) -> None:
     say(f"{_whose(view, chosen)} {outcome(view)}.")
     say()
     if view.run.names.grid:
-        show(*path_grid(view))
+        show(*grids.draw_path(view))
     else:
         _list_steps(view)
     if remarks := _remarks(view):
@@ -97,10 +88,6 @@ def _draw_table(view: SeedView, table: StateTable, grid: Grid, policy: bool, val
     if values:
         say(f"\n{value_name(table)} of each cell{when}{whose}", "bold")
         show(*grids.draw(grid, grids.value_cells(grid, table.values.tolist()), start))
-
-
-def outcome(view: SeedView) -> str:
-    return _ENDINGS[view.summary["end"]].format(counted(view.summary["steps"], "step"))
 
 
 def _whose(view: SeedView, chosen: bool) -> str:
@@ -143,13 +130,6 @@ def _remarks(view: SeedView) -> list[str]:
     return remarks
 
 
-def path_grid(view: SeedView) -> list[Text]:
-    grid, summary = view.run.names.grid, view.summary
-    assert grid is not None
-    cells = grids.path_cells(view.states, summary["actions"], summary["end"] == "loop")
-    return grids.draw(grid, cells, view.states[0])
-
-
 def _list_steps(view: SeedView) -> None:
     names, actions = view.run.names, view.summary["actions"]
     steps = zip(view.states, [*actions, ""], strict=False)
@@ -170,11 +150,6 @@ def _list_table(table: StateTable, rows: Ints, with_q: bool) -> None:
         value = "largest entry"
     columns.append([value, *(number(table.values[row]) for row in first)])
     q = q_columns(table, rows[:MOST_LISTED]) if with_q else []
-    list_columns(columns, q, len(rows), "states" if table.source == "exact" else "visited states")
-
-
-def in_one_line(view: SeedView, most: int = 12) -> str:
-    """Such as: up, right ×11, down"""
-    repeats = [(action, len(list(alike))) for action, alike in groupby(view.summary["actions"])]
-    actions = [f"{action} ×{count}" if count > 1 else str(action) for action, count in repeats]
-    return ", ".join(actions[:most]) + (", …" if actions[most:] else "")
+    noun = "states" if table.source == "exact" else "visited states"
+    say()
+    listing(of_columns(columns + q), len(rows), noun)

@@ -37,7 +37,9 @@ def show_news() -> None:
 
 @contextmanager
 def progress_bar(doing: str, counted: str) -> Iterator[Callable[[float, float], None]]:
-    began = time.monotonic()
+    from rlcli.views.terminal.console import console
+
+    began, errors = time.monotonic(), console(stderr=True)
     bar: Any = None
     with ExitStack() as stack:
 
@@ -45,17 +47,15 @@ def progress_bar(doing: str, counted: str) -> Iterator[Callable[[float, float], 
             nonlocal bar
             if bar:
                 bar.update(bar.task_ids[0], completed=done, total=total, whole=int(done))
-            elif done < total and time.monotonic() - began > _QUICK:
-                bar = stack.enter_context(_new_bar(doing, counted))
+            elif done < total and time.monotonic() - began > _QUICK and errors.is_terminal:
+                bar = stack.enter_context(_new_bar(doing, counted, errors))
                 bar.add_task("", completed=done, total=total, whole=int(done))
 
         yield update
 
 
-def _new_bar(doing: str, counted: str) -> Any:
+def _new_bar(doing: str, counted: str, errors: Any) -> Any:
     from rich.progress import BarColumn, Progress, TimeRemainingColumn
-
-    from rlcli.views.terminal.console import console
 
     columns = (
         doing,
@@ -65,12 +65,10 @@ def _new_bar(doing: str, counted: str) -> Any:
         TimeRemainingColumn(compact=True),
         "left",
     )
-    errors = console(stderr=True)
     return Progress(
         *columns,
         console=errors,
         transient=True,
         refresh_per_second=4,
-        disable=not errors.is_terminal,
         redirect_stdout=False,
     )

@@ -10,14 +10,13 @@ from rlcli.scoring.history import Curve
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
 from rlcli.store.summaries import EvaluationSummary, Scored
-from rlcli.views import sentences, sheets, solutions, work
-from rlcli.views.table_words import path_name
-from rlcli.views.terminal import paths
+from rlcli.views import routes, sentences, sheets, solutions, work
 from rlcli.views.terminal.chart import chart
-from rlcli.views.terminal.console import heading, labelled, say, show, table, text, width
+from rlcli.views.terminal.console import heading, labelled, say, show, text, width
 from rlcli.views.terminal.fits import show_fits
-from rlcli.views.terminal.grids import side_by_side
+from rlcli.views.terminal.grids import draw_path, side_by_side
 from rlcli.views.terminal.sweeps import show_sweep
+from rlcli.views.terminal.tables import table
 from rlcli.views.words import as_options, command
 
 
@@ -132,20 +131,20 @@ def _show_comparison(group: Group) -> None:
 
 
 def _show_usual_paths(runs: list[Run]) -> None:
-    say(f"\nCommonest {path_name(*runs)}", "bold")
+    say(f"\nCommonest {routes.path_name(*runs)}", "bold")
     views = [SeedView.of(run, None) for run in runs]
     if not all(run.names.grid for run in runs):
         for view in views:
             say(
-                f"  {_whose(view)} {paths.outcome(view)}: {paths.in_one_line(view)}",
+                f"  {_whose(view)} {routes.outcome(view)}: {routes.in_one_line(view)}",
                 indent="    ",
             )
         return
     blocks = [
         [
             text(f"  {_whose(view)}"),
-            *paths.path_grid(view),
-            text(f"  {paths.outcome(view)}", "dim"),
+            *draw_path(view),
+            text(f"  {routes.outcome(view)}", "dim"),
         ]
         for view in views
     ]

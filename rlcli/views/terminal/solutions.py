@@ -7,10 +7,11 @@ from rlcli.api.solve import Solution
 from rlcli.mdp.model import Ints
 from rlcli.mdp.names import Grid
 from rlcli.views import solutions
+from rlcli.views.sheets import of_columns
 from rlcli.views.table_words import q_columns
 from rlcli.views.terminal import cards, grids
-from rlcli.views.terminal.console import heading, labelled, say, show, table
-from rlcli.views.terminal.lists import MOST_LISTED, list_columns
+from rlcli.views.terminal.console import heading, labelled, say, show
+from rlcli.views.terminal.tables import MOST_LISTED, listing, table
 from rlcli.views.words import command, settings_parts
 
 
@@ -57,4 +58,5 @@ def _list_states(solution: Solution, states: Ints, with_q: bool) -> None:
     first, q = states[:MOST_LISTED], []
     if with_q or solution.mdp.n_actions <= solutions.FEW_ACTIONS:
         q = q_columns(solutions.table_of(solution), first)
-    list_columns(solutions.state_columns(solution, first), q, len(states), "states")
+    say()
+    listing(of_columns(solutions.state_columns(solution, first) + q), len(states), "states")

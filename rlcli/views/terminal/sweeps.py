@@ -9,7 +9,8 @@ from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
 from rlcli.store.summaries import Cell, mean_of
 from rlcli.views import contests, sentences, sheets, work
-from rlcli.views.terminal.console import say, show, table, text, width
+from rlcli.views.terminal.console import say, show, text, width
+from rlcli.views.terminal.tables import table
 from rlcli.wording import brief
 
 _MOST_ROWS = 20
