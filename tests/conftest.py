@@ -66,7 +66,7 @@ def uncompiled(monkeypatch, in_process):
     """Run the training loop as plain Python.
 
     Each new combination of agent, world, exploration and schedule takes a second to compile. So use
-    this for a run of a few thousand steps, if other tests compile each of its parts.
+    this for a run of a thousand steps or so, if other tests compile each of its parts.
     """
     import numpy as np
 

@@ -42,9 +42,7 @@ def plan_of(**settings):
     return JobBuilder().draft(resolve(layer(settings)))
 
 
-@pytest.fixture(autouse=True)
-def live_seeds_on_one_thread(monkeypatch):
-    monkeypatch.setattr("rlcli.compute.pools.compiling_is_off", lambda: True)
+pytestmark = pytest.mark.usefixtures("in_process")
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,6 @@ import os
 import shlex
 import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,30 +19,6 @@ from rlcli.store.folders import new_folder
 
 SETTINGS = {"env": "cliff", "episodes": 30, "seeds": 3}
 OPTIONS = [word for key, value in SETTINGS.items() for word in (f"--{key}", value)]
-
-
-def test_processes_sharing_a_cold_cache_and_then_a_damaged_one_get_right_results(process):
-    algorithms = ["qlearning", "sarsa", "qlearning"]
-    expected = {
-        name: contents(rlcli.train(algorithm=name, out=name, **SETTINGS).path)
-        for name in set(algorithms)
-    }
-    cold = os.environ | {"RLCLI_CACHE_DIR": "cache"}
-    command = "train", *OPTIONS, "--workers", 1, "--json", "--algorithm"
-    with ExitStack() as stack:
-        crowd = [stack.enter_context(started(*command, name, env=cold)) for name in algorithms]
-        folders = [json.loads(each.communicate()[0])["path"] for each in crowd]
-    assert len(set(folders)) == len(algorithms)
-    for name, folder in zip(algorithms, folders, strict=True):
-        assert contents(folder) == expected[name]
-
-    for file in Path("cache").glob("*/*"):
-        machine_code = bytearray(file.read_bytes())
-        machine_code[len(machine_code) // 2] ^= 0xFF
-        file.write_bytes(machine_code)
-    outcome = process("train", *OPTIONS, "--json", RLCLI_CACHE_DIR="cache")
-    assert "Compiling" in outcome.stderr
-    assert contents(outcome.json["path"]) == expected["qlearning"]
 
 
 def test_on_a_first_run_a_child_solves_the_model_while_the_loop_compiles(monkeypatch):

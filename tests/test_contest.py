@@ -34,7 +34,7 @@ def test_an_option_goes_to_the_algorithms_that_have_it():
     ]
 
 
-def test_a_setting_that_plays_no_part_makes_no_more_cells(cli):
+def test_a_setting_that_plays_no_part_makes_no_more_cells(cli, unrendered):
     grid = "sweep={exploration: [ucb, epsilon-greedy], epsilon: [0.1, 0.3]}"
     outcome = cli("sweep", "--env", "bandit", "--set", grid, "--episodes", 30, "--out", "grid")
     assert (outcome.status, "no effect" in outcome.said) == (0, False)
@@ -130,7 +130,7 @@ def test_the_terminal_and_the_report_give_the_overall_score(contest, cli):
 def test_equal_algorithms_are_not_told_apart(cli):
     """Without a next state to look at, SARSA is Q-learning."""
     grid = "sweep={algorithm: [qlearning, sarsa], env.arms: [2, 5]}"
-    said = cli("sweep", "--env", "bandit", "--episodes", 30, "--set", grid).said
+    said = cli("sweep", "--env", "bandit", "--episodes", 30, "--seeds", 5, "--set", grid).said
     assert "Overall, they score the same." in said
     assert "bandit arms 5" in said
 
@@ -146,7 +146,7 @@ def test_each_environment_keeps_its_own_gamma_and_limit(cli):
     assert sweep.summary["overall_on"] == "train_return"
 
 
-def test_a_solver_and_a_prediction_can_be_in_a_contest(cli):
+def test_a_solver_and_a_prediction_can_be_in_a_contest(cli, unrendered):
     rivals = "algorithm: [qlearning, value-iteration], alpha: [0.1, 0.5]"
     grid = f"sweep={{env: [cliff, gridworld], {rivals}}}"
     found = cli("sweep", "--set", grid, "--episodes", 5, "--seeds", 6, "--json", "--out", "a").json

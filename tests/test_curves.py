@@ -8,26 +8,6 @@ import pytest
 
 import rlcli
 
-# Sutton and Barto's examples, as the mean and the spread over 2,000 seeds of another program.
-TEXTBOOK = [
-    ("windy", "sarsa", "episodes", {8000: (159.91, 9.80)}),
-    ("blocking-maze", "dyna-q", "total_reward", {1000: (45.20, 24.83), 3000: (74.94, 39.58)}),
-    ("blocking-maze", "dyna-q-plus", "total_reward", {1000: (70.61, 8.18), 3000: (162.50, 7.56)}),
-    ("shortcut-maze", "dyna-q", "total_reward", {3000: (122.56, 31.80), 6000: (287.13, 31.59)}),
-    ("shortcut-maze", "dyna-q-plus", "total_reward", {3000: (136.28, 3.69), 6000: (364.53, 8.10)}),
-]
-
-
-@pytest.mark.parametrize(("env", "algorithm", "name", "targets"), TEXTBOOK)
-def test_example_6_5_and_figures_8_4_and_8_5_are_curves(env, algorithm, name, targets):
-    run = rlcli.train(env=env, algorithm=algorithm, seeds=60)
-    curve = run.curve(name)
-    assert curve.unit == "step"
-    for step, (mean, spread) in targets.items():
-        found = np.interp(step, curve.time, curve.values.mean(axis=0))
-        assert found == pytest.approx(mean, abs=4 * spread * (1 / 60 + 1 / 2000) ** 0.5)
-    assert curve.values[:, -1].tolist() == run.scores[name].tolist()
-
 
 def test_regret_and_best_actions_match_a_hand_calculation_from_trace():
     settings = {"env": {"map": ["S..", ".#.", "..G"], "goal_reward": -1}, "gamma": 1, "steps": 300}

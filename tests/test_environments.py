@@ -173,7 +173,7 @@ def problems(configs):
         "mine/corridor.yaml",
     ],
 )
-def test_every_form_works_in_every_command_and_outlives_its_file(cli, problems, stated):
+def test_every_form_works_in_every_command_and_outlives_its_file(cli, problems, stated, in_process):
     def run(line):
         return cli(*line.split(), "--json").json
 

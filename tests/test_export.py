@@ -147,7 +147,7 @@ def test_a_fit_without_an_environment_plays_in_its_own_model(write, refused):
     assert "no training episodes" in refused("export", "run", "--as", "episodes")
 
 
-def test_a_live_run_makes_the_round_trips(write, refused):
+def test_a_live_run_makes_the_round_trips(write, refused, in_process):
     env = f"./{write('corridor.py', CORRIDOR)}:Corridor"
     run = train(env, seeds=1, episodes=50, alpha=0.5, live=True)
     assert greedy_return(*rlcli.export(run, "policy"), env=env) == -2

@@ -13,6 +13,8 @@ import rlcli
 
 KEPT = Path(__file__).parent / "format_1"
 
+pytestmark = pytest.mark.usefixtures("in_process", "unrendered")
+
 
 @pytest.fixture(autouse=True)
 def copies():

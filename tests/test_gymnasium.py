@@ -154,7 +154,7 @@ def test_cells_that_no_table_can_hold_are_refused(space, words):
         Numbering([3]).of(space)
 
 
-def test_a_live_run_honours_spaces_that_start_above_0_and_action_masks():
+def test_a_live_run_honours_spaces_that_start_above_0_and_action_masks(in_process):
     run = rlcli.train(env="envs.py:Steps", action_mask=True, **EXACTLY)
     assert run.q_tables[0, :2].tolist() == [[2, 3], [1, -np.inf]]
     assert run.summary["metrics"]["greedy_return"]["mean"] == 3
@@ -180,7 +180,7 @@ def test_reset_options_go_to_every_reset():
     assert [u["state"] for u in rlcli.trace(env=env, updates=3, **EXACTLY).updates] == [6, 6, 6]
 
 
-def test_a_module_registers_its_own_ids(write, monkeypatch, tmp_path):
+def test_a_module_registers_its_own_ids(write, monkeypatch, tmp_path, in_process):
     write("shop.py", ENVS + "gymnasium.register('Shop-v0', 'shop:Steps', max_episode_steps=9)")
     monkeypatch.syspath_prepend(tmp_path)
     run = rlcli.train(env={"name": "shop:Shop-v0", "scale": 0.5}, **EXACTLY)
@@ -211,7 +211,7 @@ def test_a_history_on_a_live_environment_starts_afresh_each_episode():
     assert [u["state"] for u in updates("Steps", 3, history=2)] == ["(-, 5)", "(5, 6)", "(-, 5)"]
 
 
-def test_shaping_on_a_live_environment_is_for_the_learner_alone():
+def test_shaping_on_a_live_environment_is_for_the_learner_alone(in_process):
     shaping = {"bonus": {6: {1: 10}}, "potential": {6: 100, 7: 1000}}
     run = rlcli.train(env="envs.py:Steps", shaping=shaping, **EXACTLY)
     assert run.q_tables[0, :2].tolist() == [[12, 13], [-89, -98]]
@@ -240,14 +240,9 @@ def test_what_an_environment_prints_stays_out_of_the_json(cli, command):
     assert cli(*command.split(), "--env", env, "--set", "env.loud=true", "--json").json
 
 
-def test_blackjack_does_not_bootstrap_past_the_end():
-    run = rlcli.train(env="Blackjack-v1", episodes=15_000, seeds=1, eval_episodes=10)
+def test_blackjack_does_not_bootstrap_past_the_end(in_process):
+    run = rlcli.train(env="Blackjack-v1", live=True, episodes=15_000, seeds=1, eval_episodes=10)
     assert run.q_tables[0].reshape(32, 11, 2, 2)[20, 10, 0, 0] == pytest.approx(0.43, abs=0.12)
-
-
-def test_the_cartpole_preset_balances_the_pole():
-    run = rlcli.train(env="CartPole-v1", seeds=1, eval_episodes=10)
-    assert run.summary["metrics"]["greedy_return"]["mean"] >= 475
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 KERNEL = """\
 from rlcli.jit import kernel
 from {factor} import scaled
@@ -31,15 +33,34 @@ print(second.answer(1))
 """
 
 
-def answers():
+def start():
     command, env = [sys.executable, "-B", "-c", SCRIPT], os.environ | {"RLCLI_CACHE_DIR": "cache"}
-    return subprocess.check_output(command, env=env, text=True).split()
+    return subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
 
 
-def test_kernels_of_one_name_keep_their_own_code_until_it_is_edited_or_long_unused(write):
+def answers(process=None):
+    return (process or start()).communicate()[0].split()
+
+
+@pytest.fixture(autouse=True)
+def kernels(in_empty_folder, write):
     for name, factor in (("first", 2), ("second", 3)):
         write(f"{name}.py", KERNEL.format(factor=f"{name}_factor"))
         write(f"{name}_factor.py", FACTOR.format(factor))
+
+
+def test_processes_fill_one_cache_at_once_and_a_damaged_file_is_compiled_anew():
+    for process in [start(), start()]:
+        assert [word for word in answers(process) if word != "Compiling"] == ["2", "3"]
+
+    damaged, _ = Path("cache").glob("*/*")
+    machine_code = bytearray(damaged.read_bytes())
+    machine_code[len(machine_code) // 2] ^= 0xFF
+    damaged.write_bytes(machine_code)
+    assert answers() in (["Compiling", "2", "3"], ["2", "Compiling", "3"])
+
+
+def test_kernels_of_one_name_keep_their_own_code_until_it_is_edited_or_long_unused(write):
     unused, used = (write(f"cache/{digit * 16}/{'a' * 32}", "code") for digit in "01")
     not_ours = write("cache/thesis/draft.txt", "text")
     a_year_ago = time.time() - 365 * 24 * 3600

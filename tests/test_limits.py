@@ -3,12 +3,15 @@
 import json
 import os
 import resource
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from long_runs import started
 
+import rlcli
 from rlcli import InputError, limits
 
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -29,6 +32,15 @@ TOO_LARGE = {
     "memory": ("{env: cliff, seeds: 1, episodes: 2e8}", "needs about 3.2 GB of memory"),
     "sweep": (json.dumps(HUGE_SWEEP), "1,000,000,000 sweep cells"),
 }
+RUN_EACH = """
+import json, sys
+from typer.testing import CliRunner
+from rlcli.cli.main import app
+
+for command in json.loads(sys.argv[1]):
+    result = CliRunner().invoke(app, command, catch_exceptions=False)
+    print(json.dumps([result.exit_code, result.stderr]))
+"""
 
 
 def cap_memory_and_time():
@@ -36,14 +48,18 @@ def cap_memory_and_time():
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
 
-@pytest.mark.parametrize("case", TOO_LARGE)
-def test_too_much_is_refused_under_a_cap_on_memory_and_time(write, case):
-    config, size = TOO_LARGE[case]
-    command = "sweep" if case == "sweep" else "train"
-    with started(command, write("big.yaml", config), preexec_fn=cap_memory_and_time) as process:
-        status, said = process.finish()
-    assert status == 2, said
-    assert size in " ".join(said.split())
+def test_too_much_is_refused_under_a_cap_on_memory_and_time(write):
+    commands = [
+        ["sweep" if case == "sweep" else "train", str(write(f"{case}.yaml", config))]
+        for case, (config, _) in TOO_LARGE.items()
+    ]
+    script = [sys.executable, "-c", RUN_EACH, json.dumps(commands)]
+    outcomes = subprocess.check_output(script, preexec_fn=cap_memory_and_time).splitlines()
+    for (_, size), (status, said) in zip(
+        TOO_LARGE.values(), map(json.loads, outcomes), strict=True
+    ):
+        assert status == 2, said
+        assert size in " ".join(said.split())
     assert not Path("runs").exists()
 
 
@@ -94,5 +110,5 @@ def test_ten_times_the_seeds_take_about_the_same_memory():
         assert status == 0
         return usage.ru_maxrss
 
-    peak(1)  # The compiler's memory should not count.
+    rlcli.train(env="taxi", episodes=1, seeds=1)  # The compiler's memory should not count.
     assert peak(8000) < 1.5 * peak(800)

@@ -333,23 +333,38 @@ def test_a_log_gives_one_result_in_any_order_of_rows_and_columns_and_any_locale(
             assert found[key] == expected[key]
 
 
+def stacked(observations):
+    """As Minari keeps them: an array for each part of a tuple or a dictionary."""
+    if isinstance(observations[0], dict):
+        return {key: np.array([each[key] for each in observations]) for key in observations[0]}
+    if isinstance(observations[0], tuple):
+        return tuple(np.array(observations).T)
+    return np.array(observations)
+
+
 def collect_with_minari(env_id, episodes, monkeypatch, **options):
     """Random play, written by Minari itself. Gives the folder and the steps that Gymnasium took."""
     import minari
+    from minari.data_collector import EpisodeBuffer
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path("minari").absolute()))
-    env, steps = minari.DataCollector(gymnasium.make(env_id, **options)), []
+    env, buffers, steps = gymnasium.make(env_id, **options), [], []
     env.action_space.seed(0)
     for episode in range(episodes):
-        (state, _), over = env.reset(seed=episode), False
+        seen, rows, over = [env.reset(seed=episode)[0]], [], False
         while not over:
             action = env.action_space.sample()
             after, reward, terminated, truncated, _ = env.step(action)
-            steps.append((state, int(action), reward))
-            state, over = after, terminated or truncated
+            steps.append((seen[-1], int(action), reward))
+            seen.append(after)
+            rows.append((action, reward, terminated, truncated))
+            over = terminated or truncated
+        columns = zip(*rows, strict=True)
+        parts = zip(("actions", "rewards", "terminations", "truncations"), columns, strict=True)
+        arrays = {name: np.array(column) for name, column in parts}
+        buffers.append(EpisodeBuffer(observations=stacked(seen), **arrays))
     with warnings.catch_warnings(action="ignore"):  # It asks for an author and a description.
-        env.create_dataset("random-v0")
-    env.close()
+        minari.create_dataset_from_buffers("random-v0", buffers, env)
     return "minari/random-v0", steps
 
 

@@ -142,13 +142,13 @@ class Slippery(gymnasium.Env):
         return self.at, -1, ended, self.steps >= self.limit, {"is_success": ended}
 
 
-def test_bad_luck_in_a_live_environment_is_not_called_circling():
+def test_bad_luck_in_a_live_environment_is_not_called_circling(in_process):
     run = rlcli.train(env={"name": Slippery, "limit": 10}, live=True, seeds=2, episodes=100)
     assert mean(run, "greedy_success") < 0.9
     assert "loops" not in kinds(run)
 
 
-def test_max_steps_is_not_blamed_for_the_environments_own_limit():
+def test_max_steps_is_not_blamed_for_the_environments_own_limit(in_process):
     run = rlcli.train(env={"name": Slippery, "limit": 6}, live=True, seeds=2, episodes=100)
     (note,) = run.summary["notes"]
     assert note["message"].startswith("The environment itself cut")

@@ -40,7 +40,7 @@ def test_with_equal_policies_it_is_plain_monte_carlo(weighting, first_visit):
     assert ours == pytest.approx(rlcli.train(**task, algorithm=plain).q_tables)
 
 
-def test_off_policy_control_with_no_exploring_is_plain_monte_carlo(write):
+def test_off_policy_control_with_no_exploring_is_plain_monte_carlo(write, uncompiled):
     model = "start: a\ntransitions: {a: {go: [{p: 0.7, reward: 1, to: a}, {p: 0.3, end: true}]}}"
     task = {"env": str(write("m.yaml", model)), "episodes": 50, "seeds": 3}
     plain = {"name": "monte-carlo", "sample_average": True, "first_visit": False}
@@ -121,7 +121,8 @@ def test_exploring_starts_try_every_pair_within_reach_equally(write):
     model = FORK + "  nowhere: {go: {reward: 100, end: true}}\n"
     model = model.replace("{go: {to: b}}", "{go: {reward: 1, to: b}, stop: {end: true}}")
     task = {"env": str(write("m.yaml", model)), "gamma": 1, "episodes": 4000, "seeds": 1}
-    run = rlcli.train(**task, algorithm="monte-carlo", epsilon=0, exploring_starts=True)
+    algorithm = {"name": "monte-carlo", "sample_average": True}
+    run = rlcli.train(**task, algorithm=algorithm, epsilon=0, exploring_starts=True)
     earned, times = np.unique(run.returns[0, 100:], return_counts=True)
     assert earned.tolist() == [0, 4, 8, 9]  # Only the first action is ever a poor one.
     assert times / 3900 == pytest.approx(0.25, abs=0.03)

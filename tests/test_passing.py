@@ -139,7 +139,7 @@ def test_a_damaged_copy_of_a_model_is_refused(notebook, refused):
 
 
 @pytest.mark.parametrize("live", [False, True])
-def test_reading_a_run_runs_none_of_its_code(live, notebook, cli):
+def test_reading_a_run_runs_none_of_its_code(live, notebook, cli, unrendered):
     rlcli.train(env=notebook["Walk"](), out="run", live=live, **QUICK)
     PASSED.clear()
     loader = Path("run/inputs/env/Walk.py")  # of the pickle

@@ -216,7 +216,7 @@ def test_names_stay_text(cli, write):
     assert (first["state"], first["action"], first["visits"]) == (ODD, "'=go", "5")
 
 
-def test_predictions_stand_beside_the_exact_values(report):
+def test_predictions_stand_beside_the_exact_values(report, unrendered):
     folder = report(rlcli.train(env="random-walk", algorithm="td", seeds=5))
     assert figures(folder) == {"rms-error", "predictions", "spread", "td-error", "states"}
     rows = numbers(folder, "predictions")
@@ -224,7 +224,7 @@ def test_predictions_stand_beside_the_exact_values(report):
     assert [float(row["learned"]) for row in rows] == pytest.approx(np.arange(1, 6) / 6, abs=0.15)
 
 
-def test_a_sweep_has_sensitivity_curves_and_only_its_winners_learning(report):
+def test_a_sweep_has_sensitivity_curves_and_only_its_winners_learning(report, unrendered):
     grid = {"alpha": [0.5, 0.1], "gamma": [0.1, 0.9]}
     folder = report(rlcli.sweep(env="inspect", sweep=grid, seeds=2, episodes=300, epsilon=0.5))
     assert {"sensitivity-alpha", "sensitivity-gamma", "grid"} < figures(folder)
@@ -256,12 +256,12 @@ def test_a_wide_grid_is_cut_through_its_winner():
     assert axes.get_xscale() == "log"
 
 
-def test_unlike_environments_do_not_share_axes(report):
+def test_unlike_environments_do_not_share_axes(report, unrendered):
     folder = report(rlcli.sweep(sweep={"env": ["gridworld", "inspect"]}, seeds=1, episodes=5))
     assert {"env-1-learning", "env-1-values", "env-2-learning", "env-2-states"} < figures(folder)
 
 
-def test_fits_show_each_methods_table(report, write):
+def test_fits_show_each_methods_table(report, write, unrendered):
     write("log.csv", "state,action,reward,next_state,done\na,x,1,b,1\na,y,4,b,1\na,x,1,b,1\n")
     folder = report(rlcli.fit("log.csv", method=["model", "clone"]))
     assert figures(folder) == {"states-1", "states-2"}
@@ -284,7 +284,7 @@ def test_reporting_again_prints_the_summary_and_writes_the_same_files(report):
     assert contents(folder) == first
 
 
-def test_bad_requests_are_refused(refused, write):
+def test_bad_requests_are_refused(refused, write, unrendered):
     assert "no run in runs/" in refused("report")
     run = rlcli.train(env="inspect", seeds=1, episodes=5)
     write("paper/draft.tex", "mine")
@@ -295,7 +295,10 @@ def test_bad_requests_are_refused(refused, write):
     assert "visits.npy is missing or damaged" in refused("report", "--out", "new")
 
 
-def test_prediction_on_a_live_environment_has_a_report_without_exact_values(cli):
-    run = rlcli.train(env="Blackjack-v1", algorithm="td", episodes=50, eval_episodes=5, seeds=2)
+def test_prediction_on_a_live_environment_has_a_report_without_exact_values(
+    cli, uncompiled, unrendered
+):
+    brief = {"episodes": 50, "eval_episodes": 5, "seeds": 2}
+    run = rlcli.train(env="Blackjack-v1", algorithm="td", live=True, **brief)
     files = cli("report", run.path, "--json").json["files"]
     assert "spread.png" in {Path(file).name for file in files}

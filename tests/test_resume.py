@@ -192,11 +192,13 @@ def test_a_run_that_fills_the_disk_resumes_to_the_same_bytes(cli, budget):
     assert contents("run") == contents("whole")
 
 
-def test_a_changed_plug_in_is_refused_and_a_deleted_one_is_not_missed(cli, refused, write):
+def test_a_changed_plug_in_is_refused_and_a_deleted_one_is_not_missed(
+    cli, refused, write, uncompiled
+):
     source = PLUG_IN.format(target="step.reward")
     write("mine.py", source)
-    stopped_early("run", algorithm="./mine.py:Mine")
-    whole = rlcli.train(env="cliff", seeds=8, algorithm="./mine.py:Mine")
+    stopped_early("run", steps=50, algorithm="./mine.py:Mine")
+    whole = rlcli.train(env="cliff", seeds=8, steps=50, algorithm="./mine.py:Mine")
 
     write("mine.py", PLUG_IN.format(target="2 * step.reward"))
     assert "mine.py has changed since this run began" in refused("train", "--resume", "run")

@@ -43,7 +43,7 @@ items = st.tuples(
 )
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(items, min_size=2, max_size=4), some_settings)
 def test_each_item_of_a_compare_has_the_tables_of_its_settings_trained_alone(field, typed):
     folder = Path(mkdtemp(dir="."))

@@ -100,7 +100,7 @@ def test_figure_4_2_begins_by_moving_no_cars_and_takes_five_policies():
     assert frame[frame.state == "(20, 0)"].action.tolist()[-1] == "5"
 
 
-def test_solvers_stand_in_a_comparison_with_their_work(cli):
+def test_solvers_stand_in_a_comparison_with_their_work(cli, unrendered):
     names = ["value-iteration", "policy-iteration", "qlearning", "sarsa"]
     outcome = cli("compare", *names, "--env", "forest", "--seeds", 5, "--out", "all")
     group = rlcli.load_run("all")

@@ -82,6 +82,7 @@ def test_accumulating_traces_diverge_at_a_step_size_of_one():
 def test_sarsa_crosses_the_windy_grid_this_often_in_8000_steps(options, episodes):
     run = rlcli.train(env={"name": "windy", **options}, seeds=500)
     assert_mean(run.scores["episodes"], *episodes)
+    assert run.curve("episodes").values[:, -1].tolist() == run.scores["episodes"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -152,5 +153,10 @@ def test_planning_shortens_the_episodes_in_the_dyna_maze(planning_steps, lengths
 )
 def test_the_bonus_helps_when_a_maze_changes(env, algorithm, reward_by_step):
     run = rlcli.train(env=env, algorithm=algorithm, seeds=100)
+    curve = run.curve("total_reward")
+    assert curve.unit == "step"
+    assert curve.values[:, -1].tolist() == run.scores["total_reward"].tolist()
     for step, reward in reward_by_step.items():  # Each episode pays 1.
         assert_mean(episodes_done_by(run, step), *reward, reference_seeds=2000)
+        drawn = np.interp(step, curve.time, curve.mean)
+        assert drawn == pytest.approx(episodes_done_by(run, step).mean(), abs=0.5)

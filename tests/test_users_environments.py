@@ -301,9 +301,7 @@ QUICK = {"seeds": 1, "episodes": 100, "alpha": 0.5, "eval_episodes": 20, "worker
 
 
 @pytest.fixture(autouse=True)
-def envs(in_empty_folder, write, monkeypatch):
-    # This keeps live seeds on one thread, since starting a process takes longer than they do.
-    monkeypatch.setattr("rlcli.compute.pools.compiling_is_off", lambda: True)
+def envs(in_empty_folder, in_process, write):
     write("envs.py", ENVS)
 
 

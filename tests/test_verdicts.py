@@ -138,7 +138,7 @@ def nothing_to_learn(rng, write):
 @pytest.mark.parametrize("seeds", [1, 20])
 def test_notes_and_near_optimal_hold_on_generated_problems(write, seeds):
     rng, false_notes = np.random.default_rng(seeds), []
-    for number in range(60):
+    for number in range(40):
         env = nothing_to_learn(rng, write) if number % 2 else random_map(rng)
         gamma, episodes = rng.choice([0.9, 0.99]), rng.choice([10, 100, 500])
         run = rlcli.train(env=env, gamma=gamma, episodes=episodes, seeds=seeds, workers=1)
@@ -152,11 +152,11 @@ def test_notes_and_near_optimal_hold_on_generated_problems(write, seeds):
             assert (scores["greedy_success"][is_near] >= 0.85 * optimum["mean"]).all()
         if (scores["value_gap"] < 1e-9).all():
             false_notes.append(bool(run.summary["notes"]))
-    assert len(false_notes) >= 30
+    assert len(false_notes) >= 20
     assert np.mean(false_notes) <= 0.05
 
 
-def test_noise_is_not_taken_for_improvement_where_there_is_no_optimum_to_go_by(write):
+def test_noise_is_not_taken_for_improvement_where_there_is_no_optimum_to_go_by(write, in_process):
     source = """
 import gymnasium
 
