@@ -80,7 +80,7 @@ class Corridor(gym.Env):
 def corridor_config(trouble, seed, seeds=4):
     """Write the environment and its config, with the trouble switched on."""
     from rlcli.engine.streams import WORLD
-    from rlcli.envs.gym.simulators import reset_seed
+    from rlcli.envs.gym.simulations import reset_seed
 
     Path("corridor.py").write_text(CORRIDOR)
     Path("switch").touch()

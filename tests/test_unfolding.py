@@ -169,7 +169,7 @@ def test_a_plain_class_in_old_gyms_form_unfolds_quietly(capsys):
     assert capsys.readouterr().out.count("moved") < 10
 
 
-def test_one_line_says_why_a_run_is_live(cli):
+def test_one_line_says_why_a_run_is_live(cli, in_process):
     quick = ("--seeds", 1, "--episodes", 3, "--workers", 1)
     assert "self.has_won" in cli("train", "--env", f"{FILE}:KeptOverReset", *quick).said
     for name in (f"{FILE}:Hall", "FrozenLake-v1"):

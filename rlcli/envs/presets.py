@@ -1,9 +1,30 @@
-"""The settings that learn some of Gymnasium's environments well."""
+"""The settings that learn an environment well. A built-in carries its own, under `@preset`."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from rlcli.envs.problem import fading
+Builder = TypeVar("Builder", bound=Callable[..., Any])
 
+
+def preset(**settings: Any) -> Callable[[Builder], Builder]:
+    """The config keys that learn a built-in well.
+
+    Beside those, `options` go to any algorithm that has them, and `policy_alpha` is the α of
+    algorithms with a policy of their own, whose steps are on another scale.
+    """
+
+    def attach(build: Builder) -> Builder:
+        vars(build)["preset"] = settings
+        return build
+
+    return attach
+
+
+def fading(start: float, end: float, fraction: float = 0.5) -> dict[str, Any]:
+    return {"schedule": "linear", "start": start, "end": end, "fraction": fraction}
+
+
+# For some of Gymnasium's environments.
 PRESETS: dict[str, dict[str, Any]] = {
     "CartPole-v1": {
         "bins": [1, 5, 12, 7],

@@ -1,8 +1,7 @@
 """What the rest of rlcli knows of an environment."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
     from rlcli.envs.gym.live import LiveEnv
     from rlcli.plugins.code import UserCode
 
-Builder = TypeVar("Builder", bound=Callable[..., Any])
-
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -24,14 +21,14 @@ class Problem:
 
     mdp: MDP | None = None
     live: "LiveEnv | None" = None
-    limit: int | None = None  # the environment's own limit on an episode's steps
+    limit: int | None = None  # its usual limit on an episode's steps: the default `max_steps`
     decided: dict[str, Any] = field(default_factory=dict)  # options to save, such as a drawn map
     draw: Draw | None = None  # if each seed has its own instance. Then `mdp` is that of seed 0.
     code: "UserCode | None" = None  # the user's Python that makes it
     unfolded: "LiveEnv | None" = None  # the environment that `mdp` was unfolded from
-    own_limit: int | None = None  # where that cuts its episodes itself, whatever `max_steps` is
+    own_limit: int | None = None  # the step at which that truncates by itself, whatever is set
     models_limit: bool = False  # whether `mdp` counts the steps, and earns nothing past `limit`
-    hidden: Labels | None = None  # a name for each of its states, where some look alike
+    hidden: Labels | None = None  # a name for each state of `mdp`, if some share an observation
     behaviour: "Behaviour | None" = None  # in off-policy prediction
 
     def for_seed(self, seed: int) -> "Problem":
@@ -70,7 +67,7 @@ class Problem:
         return self._either.has_goal
 
     def with_hidden_states_named(self) -> "Problem":
-        """For a solution, which has a value for each. A learner knows only the observations."""
+        """With its states in place of its observations, as a solution has a value for each."""
         if not (self.hidden and self.mdp):
             return self
         names = Names(self.hidden, self.names.actions, self.names.rows)
@@ -90,21 +87,3 @@ class Behaviour:
     task: Problem  # with no policy in charge
     target: Floats  # [row, action]
     chances: Floats
-
-
-def preset(**settings: Any) -> Callable[[Builder], Builder]:
-    """The config keys that learn a built-in well.
-
-    Beside those, `options` go to any algorithm that has them, and `policy_alpha` is the α of
-    algorithms with a policy of their own, whose steps are on another scale.
-    """
-
-    def attach(build: Builder) -> Builder:
-        vars(build)["preset"] = settings
-        return build
-
-    return attach
-
-
-def fading(start: float, end: float, fraction: float = 0.5) -> dict[str, Any]:
-    return {"schedule": "linear", "start": start, "end": end, "fraction": fraction}

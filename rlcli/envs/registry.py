@@ -1,6 +1,6 @@
 """Environments by name."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -61,7 +61,8 @@ _GYMNASIUM_IDS: dict[str, tuple[str, dict[str, Any], int | None]] = {
     "FrozenLake8x8-v1": ("frozenlake", {"map_name": "8x8"}, 200),
     "Taxi-v4": ("taxi", {}, 200),
 }
-_TWINS = {
+# The id under which Gymnasium has each of these built-ins.
+_IN_GYMNASIUM = {
     "cliff": "CliffWalking-v1",
     "frozenlake": "FrozenLake-v1",
     "taxi": "Taxi-v4",
@@ -100,27 +101,31 @@ def preset_for(name: str, tiled: bool = False) -> dict[str, Any]:
     )
 
 
-def load_problem(name: str, options: Mapping[str, Any], **live: Any) -> Problem:
-    """`live` holds `bins`, `bounds` and `action_mask`, which only some environments can use.
-
-    A simulator comes back live, for the caller to unfold.
-    """
+def load_problem(
+    name: str,
+    options: Mapping[str, Any],
+    bins: Sequence[int] | None = None,
+    bounds: Sequence[Any] | None = None,
+    action_mask: bool | None = None,
+) -> Problem:
+    """A simulator comes back live, for the caller to unfold."""
+    settings = {"bins": bins, "bounds": bounds, "action_mask": action_mask}
+    asked = {key: value for key, value in settings.items() if value}
     base, implied, limit = _GYMNASIUM_IDS.get(name, (name, {}, None))
     build = _builder(base)
     if build is None:
-        return _from_gymnasium(name, options, **live)
+        return _from_python(name, options, asked)
     with located(name if not is_file(name) else None):
-        asked = {key: value for key, value in live.items() if value}
-        _refuse_unused(asked, declared(build))
+        _refuse_unused([key for key in asked if key not in declared(build)])
         made = build(**as_arguments(build, checked_options(build, {**implied, **options, **asked})))
     problem = made if isinstance(made, Problem) else Problem(made)
     return replace(problem, limit=limit or problem.limit)
 
 
-def _refuse_unused(settings: Mapping[str, Any], used: Container[str]) -> None:
-    if unused := [key for key, value in settings.items() if value and key not in used]:
+def _refuse_unused(settings: Iterable[str]) -> None:
+    for key in settings:
         raise InputError(
-            f"{unused[0]} is for Gymnasium environments that need it, and this has no use for it."
+            f"{key} is for Gymnasium environments that need it, and this has no use for it."
         )
 
 
@@ -146,13 +151,8 @@ def _function(path: str) -> Callable[..., MDP | Problem]:
     return function
 
 
-def _from_gymnasium(
-    name: str,
-    options: Mapping[str, Any],
-    bins: Any = None,
-    bounds: Any = None,
-    action_mask: bool = False,
-) -> Problem:
+def _from_python(name: str, options: Mapping[str, Any], asked: Mapping[str, Any]) -> Problem:
+    """From a Gymnasium id, or from a class or function of the user's."""
     import gymnasium
 
     from rlcli.envs.gym.arguments import as_saved
@@ -171,9 +171,10 @@ def _from_gymnasium(
         made, limit = source.make()
     with closed_after(made), located(name):
         if isinstance(made, MDP):
-            _refuse_unused({"bins": bins, "bounds": bounds, "action_mask": action_mask}, ())
+            _refuse_unused(asked)
             return Problem(made, decided=as_saved(options), code=source.code)
-        live = LiveEnv.around(source, made, limit, Numbering(bins, bounds), action_mask)
+        numbering = Numbering(asked.get("bins"), asked.get("bounds"))
+        live = LiveEnv.around(source, made, limit, numbering, "action_mask" in asked)
     return Problem(live=live, limit=limit, decided=as_saved(options), code=source.code)
 
 
@@ -184,7 +185,7 @@ def gymnasium_twin(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str
         if "reset_options" in options:
             raise InputError("this needs an environment that is reset without reset_options.")
         return name, dict(options)
-    twin = name if name in _GYMNASIUM_IDS else _TWINS.get(name)
+    twin = name if name in _GYMNASIUM_IDS else _IN_GYMNASIUM.get(name)
     given = checked_options(built_in(base), options) if twin else {}
     if twin is None or {"slip", "cliff_reward"} & set(given):
         raise InputError(

@@ -34,7 +34,7 @@ def with_starts(problem: Problem, train: Any, evaluate: Any, holdout: float | No
         raise InputError(f"state {mdp.describe(int(stuck.argmax()))} has no actions to start with.")
     if problem.draw:
         return _changed(problem, partial(replace, start=fresh, train_start=familiar))
-    earlier = mdp.earlier and (mdp.earlier[0], replace(mdp.earlier[1], start=familiar))
+    earlier = mdp.earlier and mdp.earlier.changed(partial(replace, start=familiar))
     return replace(problem, mdp=replace(mdp, start=fresh, train_start=familiar, earlier=earlier))
 
 
@@ -64,7 +64,7 @@ def _changed(problem: Problem, change: Callable[[MDP], MDP], **live: Any) -> Pro
     """Change a model's arrays now, or give a live environment the rules to apply as it steps."""
     if (mdp := problem.mdp) is None:
         return replace(problem, live=problem.live and replace(problem.live, **live))
-    earlier = mdp.earlier and (mdp.earlier[0], change(mdp.earlier[1]))
+    earlier = mdp.earlier and mdp.earlier.changed(change)
     draw = problem.draw and partial(each_changed, problem.draw, change)
     return replace(problem, mdp=replace(change(mdp), earlier=earlier), draw=draw)
 
@@ -86,7 +86,7 @@ def _remembering(history: History, labels: Labels, mdp: MDP) -> MDP:
         raise InputError("an environment that changes cannot have one.")
     row_of, target, ends = mdp.row_of.tolist(), mdp.next_state.tolist(), mdp.terminated.tolist()
     first = mdp.first[:: mdp.n_actions].tolist()
-    starts = np.flatnonzero(mdp.start + (0 if mdp.train_start is None else mdp.train_start))
+    starts = np.flatnonzero(mdp.start + mdp.training_start)
     found = [(0, state) for state in starts.tolist()]
     number_of = {each: number for number, each in enumerate(found)}
     next_state = []
@@ -120,7 +120,7 @@ def with_horizon(problem: Problem, steps: int) -> Problem:
         copied = _copies(mdp, np.tile(np.arange(size), steps), size)
         time = np.repeat(np.arange(steps), len(mdp.reward))
         later, is_last = tick(time, steps)
-        # An ending keeps its time, so one that has no state of its own stays so.
+        # An ending with no state of its own points back at its source, so it keeps its time.
         next_state = np.where(copied.terminated, time, later) * size + copied.next_state
         return replace(
             copied,
@@ -134,7 +134,10 @@ def with_horizon(problem: Problem, steps: int) -> Problem:
 
 
 def _copies(mdp: MDP, originals: Ints, may_start: int) -> MDP:
-    """A model whose states copy these, with `next_state` yet to be set. The first few start."""
+    """A model whose states copy these, with `next_state` yet to be set.
+
+    Only the first `may_start` copies keep their chance of being the start.
+    """
     counts = np.diff(mdp.first).reshape(mdp.legal.shape)[originals]
     first = np.append(0, np.cumsum(counts)).astype(np.int32)
     shift = mdp.first[originals * mdp.n_actions] - first[: -1 : mdp.n_actions]
@@ -145,7 +148,7 @@ def _copies(mdp: MDP, originals: Ints, may_start: int) -> MDP:
         first=first,
         start=mdp.start[originals] * starting,
         train_start=None if mdp.train_start is None else mdp.train_start[originals] * starting,
-        origin=(originals if mdp.origin is None else mdp.origin[originals]).astype(np.int32),
+        origin=mdp.name_of[originals].astype(np.int32),
         **mdp.outcomes(outcomes),
     )
 
@@ -168,7 +171,7 @@ def with_shaping(
             shaping.potential[names.state(state)] = value
 
     def shaped(mdp: MDP) -> MDP:
-        named = np.arange(mdp.n_states) if mdp.origin is None else mdp.origin
+        named = mdp.name_of
         pairs = named[mdp.sources()], mdp.each_outcome(np.arange(mdp.n_actions))
         return replace(mdp, bonus=shaping.extra(*pairs, named[mdp.next_state], mdp.terminated))
 

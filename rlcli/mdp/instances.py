@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlcli.mdp.model import MDP, PER_OUTCOME, Ints
+from rlcli.mdp.model import MDP, Ints
 
 Outcomes = Mapping[str, NDArray[Any]]  # columns of an MDP, each [instance, outcome]
 Draw = Callable[[Ints], MDP]  # the stack of these seeds' instances
@@ -23,21 +23,20 @@ def stacked(example: MDP, outcomes: Outcomes) -> MDP:
     count, size = len(next(iter(outcomes.values()))), len(example.reward)
     columns = {
         name: np.broadcast_to(outcomes.get(name, column), (count, size)).astype(column.dtype)
-        for name, column in _columns(example).items()
+        for name, column in example.outcomes().items()
     }
     blocks = np.arange(count, dtype=np.int32)[:, None]
     columns["next_state"] += blocks * example.n_states
     flat: dict[str, Any] = {name: column.ravel() for name, column in columns.items()}
     if count == 1:
         return replace(example, **flat)
-    named = np.arange(example.n_states) if example.origin is None else example.origin
     return replace(
         example,
         start=np.tile(example.start, count),
         train_start=None if example.train_start is None else np.tile(example.train_start, count),
         first=np.append(example.first[:-1] + blocks * size, count * size).astype(np.int32),
         observed=np.tile(example.row_of, count),
-        origin=np.tile(named, count).astype(np.int32),
+        origin=np.tile(example.name_of, count).astype(np.int32),
         instances=count,
         **flat,
     )
@@ -47,17 +46,17 @@ def unstacked(stack: MDP, instances: Ints) -> dict[str, Any]:
     """What `stacked` needs to make some of its instances again."""
     outcomes = {
         name: column.reshape(stack.instances, -1)[instances]
-        for name, column in _columns(stack).items()
+        for name, column in stack.outcomes().items()
     }
     outcomes["next_state"] %= stack.block
     return outcomes
 
 
 def each_changed(draw: Draw, change: Callable[[MDP], MDP], seeds: Ints) -> MDP:
-    """The change must give every instance the same states, and as many outcomes for each pair."""
+    """The stack of these seeds' instances after a change, which must give them all one shape."""
     stack = draw(seeds)
     changed = [change(alone(stack, instance)) for instance in range(stack.instances)]
-    names = _columns(changed[0])
+    names = changed[0].outcomes()
     return stacked(changed[0], {n: np.stack([getattr(mdp, n) for mdp in changed]) for n in names})
 
 
@@ -73,8 +72,3 @@ def alone(stack: MDP, instance: int) -> MDP:
         **{name: each[: stack.block] for name, each in per_state.items() if each is not None},
         **{name: each[0] for name, each in unstacked(stack, np.array([instance])).items()},
     )
-
-
-def _columns(mdp: MDP) -> dict[str, NDArray[Any]]:
-    columns = {name: getattr(mdp, name) for name in (*PER_OUTCOME, "bonus")}
-    return {name: column for name, column in columns.items() if column is not None}

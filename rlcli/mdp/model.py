@@ -1,7 +1,7 @@
 """A Markov decision process as arrays. Maps, files, Gymnasium tables and logs all become this."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -44,6 +44,16 @@ class Transition(NamedTuple):
     noise: float = 0.0
 
 
+class Earlier(NamedTuple):
+    """The first form of a problem that changes."""
+
+    steps: int  # of training, for which it is in force
+    mdp: "MDP"
+
+    def changed(self, change: Callable[["MDP"], "MDP"]) -> "Earlier":
+        return Earlier(self.steps, change(self.mdp))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class MDP:
     """The pair `state * n_actions + action` owns the outcomes `first[pair]:first[pair + 1]`.
@@ -63,9 +73,9 @@ class MDP:
     noise: Floats | None = None  # the standard deviation of each outcome's reward
     bonus: Floats | None = None  # extra reward for each outcome, which only the learner sees
     train_start: Floats | None = None  # where training starts, if scoring starts elsewhere
-    observed: Ints | None = None  # each state's row in the Q-table
-    origin: Ints | None = None  # each state's entry in `names.states`
-    earlier: "tuple[int, MDP] | None" = None  # the model in force for that many training steps
+    observed: Ints | None = None  # each state's row in the Q-table, if that is not its own number
+    origin: Ints | None = None  # each state's entry in `names.states`, likewise
+    earlier: Earlier | None = None
     instances: int = 1  # more in a stack: see instances.py. The starts of each sum to 1.
 
     def __repr__(self) -> str:
@@ -121,6 +131,10 @@ class MDP:
     def row_of(self) -> Ints:
         return np.arange(self.n_states, dtype=np.int32) if self.observed is None else self.observed
 
+    @property
+    def name_of(self) -> Ints:
+        return np.arange(self.n_states, dtype=np.int32) if self.origin is None else self.origin
+
     @cached_property
     def allowed(self) -> Flags:
         """The actions that a Q-table has values for. A row that is never acted in has all."""
@@ -132,7 +146,7 @@ class MDP:
     def fingerprint(self) -> str:
         """Equal for two models of the same task, however it is shaped, observed or named."""
         digest = hashlib.sha256(
-            repr(self.earlier and (self.earlier[0], self.earlier[1].fingerprint)).encode()
+            repr(self.earlier and (self.earlier.steps, self.earlier.mdp.fingerprint)).encode()
         )
         for name in ("first", "start", *PER_OUTCOME):
             if getattr(self, name) is not None:
@@ -171,12 +185,13 @@ class MDP:
             self,
             probability=probability,
             names=replace(self.names, actions=Labels.of(["policy"])),
-            earlier=self.earlier and (self.earlier[0], self.earlier[1].under(policy)),
+            earlier=self.earlier and self.earlier.changed(lambda mdp: mdp.under(policy)),
         )
         first = np.searchsorted(kept, self.first[:: self.n_actions]).astype(np.int32)
         return replace(chain, first=first, **chain.outcomes(kept))
 
-    def outcomes(self, which: Ints) -> dict[str, Any]:
+    def outcomes(self, which: Ints | slice = slice(None)) -> dict[str, Any]:
+        """Each column that it has for its outcomes, by name."""
         columns = {name: getattr(self, name) for name in (*PER_OUTCOME, "bonus")}
         return {name: column[which] for name, column in columns.items() if column is not None}
 

@@ -53,7 +53,11 @@ class _Tuples(Sequence[Label]):
 
 @dataclass(frozen=True)
 class Labels:
-    """Names for 0, 1, 2, ... Several axes name a product, as in (20, 10, 0), unlisted."""
+    """A name for each of the numbers 0, 1, 2 and so on.
+
+    With several axes, the names are all their combinations, such as (20, 10, 0). Those are worked
+    out when asked for, and never stored.
+    """
 
     axes: tuple[Sequence[Label], ...]
     variable_names: tuple[str, ...] = field(default=(), compare=False)
@@ -71,7 +75,7 @@ class Labels:
         return cls((_Tuples(tuple(zip(*tuples, strict=True))),), tuple(variable_names))
 
     def made_of(self, parts: "Labels") -> "Labels":
-        """These labels, with the variables of others for the same states. Taxi's are numbers."""
+        """The same labels, with variables from `parts`: Taxi's 328 has a row, a column and more."""
         return replace(self, parts=parts, variable_names=parts.variable_names)
 
     @classmethod
@@ -141,6 +145,7 @@ class Labels:
         return numbers
 
     def plain(self) -> list[Any]:
+        """As JSON can hold it."""
         return [_plain_axis(axis) for axis in self.axes]
 
     @classmethod

@@ -34,9 +34,9 @@ def bare_problem(
     earlier = trained_on and (trained_on.live or trained_on.unfolded)
     numbering = earlier.numbering if earlier else None
     bounds = numbering.bounds if numbering else config.bounds
-    live = {"bins": config.bins, "bounds": bounds or None, "action_mask": config.action_mask}
+    name, options = config.env["name"], options_of(config.env)
     with resolved.blame("env"):
-        problem = load_problem(config.env["name"], options_of(config.env), **live)
+        problem = load_problem(name, options, config.bins, bounds, config.action_mask)
         if trained_on and trained_on.live:
             problem = _numbered_as(problem, trained_on.live)
         if problem.live and not config.live:

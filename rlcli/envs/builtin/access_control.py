@@ -4,7 +4,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from rlcli.envs.problem import fading, preset
+from rlcli.envs.presets import fading, preset
 from rlcli.mdp.model import MDP, Floats, from_arrays
 from rlcli.mdp.names import Labels, Names
 from rlcli.options import Count

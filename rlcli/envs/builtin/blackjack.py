@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 
-from rlcli.envs.problem import preset
+from rlcli.envs.presets import preset
 from rlcli.mdp.model import MDP, Transition, from_transitions, observing
 from rlcli.mdp.names import Labels
 

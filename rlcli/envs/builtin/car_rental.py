@@ -1,6 +1,6 @@
 import numpy as np
 
-from rlcli.envs.problem import fading, preset
+from rlcli.envs.presets import fading, preset
 from rlcli.mdp.model import MDP, Floats, from_arrays
 from rlcli.mdp.names import Labels, Names
 

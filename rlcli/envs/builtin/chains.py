@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rlcli.envs.problem import fading, preset
+from rlcli.envs.presets import fading, preset
 from rlcli.mdp.model import MDP, Transition, from_transitions, observing
 from rlcli.options import Count, Number, Probability
 

@@ -1,6 +1,6 @@
 """Tiny problems that each make one point."""
 
-from rlcli.envs.problem import fading, preset
+from rlcli.envs.presets import fading, preset
 from rlcli.mdp.model import MDP, Transition, from_transitions
 from rlcli.options import Number
 

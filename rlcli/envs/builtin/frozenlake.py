@@ -4,7 +4,8 @@ from pydantic import Field
 
 from rlcli.envs.files.maps import read_map
 from rlcli.envs.grids import Rules, grid_model
-from rlcli.envs.problem import Problem, fading, preset
+from rlcli.envs.presets import fading, preset
+from rlcli.envs.problem import Problem
 from rlcli.errors import InputError
 from rlcli.mdp.names import MOVES
 from rlcli.options import Flag, Number, Probability, Whole

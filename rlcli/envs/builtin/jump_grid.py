@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 
 from rlcli.envs.files.maps import grid_map
-from rlcli.envs.problem import fading, preset
+from rlcli.envs.presets import fading, preset
 from rlcli.mdp.model import MDP
 
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from rlcli.envs.grids import Rules, grid_model
-from rlcli.envs.problem import preset
-from rlcli.mdp.model import MDP
+from rlcli.envs.presets import preset
+from rlcli.mdp.model import MDP, Earlier
 from rlcli.mdp.names import Grid
 from rlcli.options import Count
 
@@ -70,4 +70,4 @@ def _changing(wall_before: str, wall_after: str, steps: int) -> MDP:
         rows = ["........G", "." * 9, "." * 9, wall, "." * 9, "...S....."]
         return grid_model(Grid(rows), replace(_RULES, stranded=gaps))
 
-    return replace(maze(wall_after), earlier=(steps, maze(wall_before)))
+    return replace(maze(wall_after), earlier=Earlier(steps, maze(wall_before)))

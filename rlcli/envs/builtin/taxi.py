@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.envs.problem import Problem, fading, preset
+from rlcli.envs.presets import fading, preset
+from rlcli.envs.problem import Problem
 from rlcli.mdp.model import MDP, from_arrays
 from rlcli.mdp.names import Labels, Names
 from rlcli.options import Flag, Probability

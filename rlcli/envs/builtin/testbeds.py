@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from rlcli import limits
-from rlcli.envs.problem import Problem, fading, preset
+from rlcli.envs.presets import fading, preset
+from rlcli.envs.problem import Problem
 from rlcli.errors import InputError
 from rlcli.mdp.instances import Outcomes
 from rlcli.mdp.model import Floats, from_arrays

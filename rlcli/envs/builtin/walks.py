@@ -1,7 +1,7 @@
 """Walks on small grids."""
 
 from rlcli.envs.files.maps import Moves, grid_map
-from rlcli.envs.problem import preset
+from rlcli.envs.presets import preset
 from rlcli.errors import InputError
 from rlcli.mdp.model import MDP
 from rlcli.options import Flag, Number, Probability

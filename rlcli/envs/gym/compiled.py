@@ -26,7 +26,7 @@ _one_at_a_time = Lock()  # Making an environment borrows the global generators.
 
 
 class Compiled:
-    """It takes many seeds at once."""
+    """A `Simulation` that runs as machine code, and so can take many seeds at once."""
 
     def __init__(self, live: LiveEnv, stop: NDArray[np.uint8]) -> None:
         self.live, self.stop, self.marks_success = live, stop, live.has_goal
@@ -40,7 +40,7 @@ class Compiled:
     def scoring(
         self, seeds: Sequence[int], restrict: Restrict, reset_seeds: Sequence[int]
     ) -> AbstractContextManager[None]:
-        assert not reset_seeds  # Those are Gymnasium's.
+        assert not reset_seeds  # A run with those steps Gymnasium itself.
         return self._blamed()
 
     def close(self) -> None:
@@ -62,7 +62,7 @@ class Compiled:
 @lru_cache(maxsize=16)
 @borrowed_globals()
 def physics_of(live: LiveEnv) -> tuple[Physics, int]:
-    """With the length of its state."""
+    """Its equations, ready to compile, and how many numbers its state has."""
     source = live.source
     env, _ = source.make()
     with closed_after(env):

@@ -54,6 +54,7 @@ def _shared_by(env: Any) -> list[Any]:
 
 
 def _shared(maker: Any) -> list[Any]:
+    """The generators among the globals of its module, and on that module's classes."""
     if not _is_users(maker):
         return []
     in_module = _attributes(sys.modules.get(maker.__module__))

@@ -10,7 +10,8 @@ from weakref import WeakSet
 
 import numpy as np
 
-_MARK = 0x726C636C  # The last 32 bits of each seed that we give NumPy in the system's place.
+# Each seed that we give NumPy in the system's place ends in these bits, for `is_unseeded` to find.
+_MARK = 0x726C636C
 
 _system = random.Random(0)
 _unseeded: WeakSet[random.Random] = WeakSet()
@@ -70,6 +71,7 @@ _borrowers, _counting = 0, Lock()
 
 
 def _borrow(change: int) -> None:
+    """The stand-ins are in place for as long as any caller has borrowed the globals."""
     global _borrowers
     with _counting:
         _borrowers += change

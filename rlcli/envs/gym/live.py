@@ -11,8 +11,9 @@ from rlcli.engine.tiles import Tilings
 from rlcli.envs.gym.calls import close, resetter
 from rlcli.envs.gym.facts import facts_about
 from rlcli.envs.gym.global_random import borrowed_globals
+from rlcli.envs.gym.observations import space_of
 from rlcli.envs.gym.source import USE_GYMNASIUM, Source
-from rlcli.envs.gym.spaces import Numbering, at_their_middles, space_of
+from rlcli.envs.gym.spaces import Numbering, at_their_middles
 from rlcli.envs.gym.worlds import WorldEnv
 from rlcli.envs.gym.wrappers import kept_limit
 from rlcli.envs.rules import History, Shaping
@@ -23,18 +24,20 @@ from rlcli.mdp.names import Labels, Names
 
 @dataclass(frozen=True, eq=False)
 class LiveEnv:
+    """A recipe that can be sent to a worker. It holds no environment itself."""
+
     source: Source
     numbering: Numbering
     action_mask: bool
     names: Names
-    limit: int | None  # a time limit that was lifted
+    limit: int | None  # its TimeLimit, which is switched off so that `max_steps` can replace it
     has_goal: bool
-    kept_limit: int | None  # one that a wrapper reads, so it stays
+    kept_limit: int | None  # a TimeLimit that stays on, since a wrapper may read it
     cuts: tuple[Cut, ...]  # where its observations are cut into bins
-    is_world: bool  # written to be compiled
-    has_equations: bool = False  # of its own or of a twin, and no setting has turned them down
+    is_world: bool  # a user's NamedTuple, written to be compiled
+    has_equations: bool = False  # whether it can be compiled, as a world or a twin
     tilings: Tilings | None = None
-    reason: str = "`live: true` is set"
+    reason: str = "`live: true` is set"  # why it has no model
     history: History | None = None
     horizon: int | None = None
     shaping: Shaping | None = None
@@ -42,23 +45,19 @@ class LiveEnv:
 
     @classmethod
     def open(
-        cls,
-        name: str,
-        options: Mapping[str, Any],
-        numbering: Numbering | None = None,
-        action_mask: bool = False,
+        cls, name: str, options: Mapping[str, Any], action_mask: bool = False
     ) -> tuple[Self, Any]:
         """The recipe, and one environment made from it."""
         source = Source.named(name, options)
         with source.blamed():
             env, limit = source.make()
-        return cls.around(source, env, limit, numbering or Numbering(), action_mask), env
+        return cls.around(source, env, limit, Numbering(), action_mask), env
 
     @classmethod
     def around(
         cls, source: Source, env: Any, limit: int | None, numbering: Numbering, action_mask: bool
     ) -> Self:
-        """From what `source.make()` gave."""
+        """The recipe for an environment that `source.make()` gave, once it has been checked."""
         with source.blamed():
             if not (hasattr(env, "reset") and hasattr(env, "step")):
                 raise InputError(f"it gave a {type(env).__name__}, with no reset() and step().")
@@ -84,7 +83,7 @@ class LiveEnv:
 
     @classmethod
     def named(cls, name: str, options: Mapping[str, Any], action_mask: bool = False) -> Self:
-        live, env = cls.open(name, options, action_mask=action_mask)
+        live, env = cls.open(name, options, action_mask)
         close(env)
         return live
 
@@ -94,6 +93,7 @@ class LiveEnv:
         return replace(self, numbering=numbering, names=names)
 
     def because(self, reason: str) -> Self:
+        """To be stepped in Python, for this reason."""
         return replace(self, reason=reason, has_equations=False)
 
     def stepped(self) -> Self:

@@ -13,7 +13,7 @@ from rlcli.envs.gym.compiled import Compiled
 from rlcli.envs.gym.generators import seed_environment
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.live import LiveEnv
-from rlcli.envs.gym.simulators import GymSimulator, as_task, reset_seed, simulate
+from rlcli.envs.gym.simulators import GymSimulator, Reshaped
 from rlcli.errors import EnvironmentFailed
 
 
@@ -37,10 +37,15 @@ class Simulation(Protocol):
 
 
 def simulation_of(live: LiveEnv, stop: NDArray[np.uint8] | None = None) -> Simulation:
-    """A stepped one keeps a `stop` of its own, since a seed that fails must stop only itself."""
+    """Only a compiled one shares `stop`. A stepped one sets its own flag when its seed fails."""
     if live.is_compiled:
         return Compiled(live, np.zeros(1, np.uint8) if stop is None else stop)
     return Stepped(live)
+
+
+def reset_seed(seed: int, purpose: int) -> int:
+    """Gymnasium's seed for one of a trial's streams. Some environments take only 32 bits."""
+    return int(np.random.SeedSequence([seed, purpose]).generate_state(1)[0] >> 1)
 
 
 class Stepped:
@@ -60,8 +65,9 @@ class Stepped:
     def training(self, seeds: Sequence[int], restrict: Restrict) -> Iterator[None]:
         with borrowed_globals():
             with self._blamed():
-                simulator = simulate(self.live, self._made(), reset_seed(seeds[0], WORLD))
-            yield from self._connected(simulator, restrict)
+                seed = reset_seed(seeds[0], WORLD)
+                self._made().seed(seed)
+            yield from self._connected(seed, restrict)
 
     @contextmanager
     def scoring(
@@ -79,9 +85,10 @@ class Stepped:
                 if reset_seeds:
                     gym.seed(*reset_seeds)
                 else:
-                    simulate(self.live, gym, reset_seed(seeds[0], WORLD)).reset()
+                    gym.seed(reset_seed(seeds[0], WORLD))
+                    gym.reset()
                     seed_environment(gym.env, fresh, own_too=True)
-            yield from self._connected(as_task(self.live, gym, fresh), restrict)
+            yield from self._connected(fresh, restrict)
 
     def close(self) -> None:
         if self._gym:
@@ -92,8 +99,11 @@ class Stepped:
         self._gym = self._gym or GymSimulator(self.live)
         return self._gym
 
-    def _connected(self, simulator: Simulator, restrict: Restrict) -> Iterator[None]:
-        self._bridge.connect(simulator, restrict)
+    def _connected(self, seed: int, restrict: Restrict) -> Iterator[None]:
+        """Let the loop step the environment, and afterwards raise any error that it met."""
+        gym = self._made()
+        task: Simulator = Reshaped(gym, self.live, seed + 1) if self.live.task_change else gym
+        self._bridge.connect(task, restrict)
         yield
         if self._bridge.error:
             with self._blamed():

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from rlcli.engine.live import Result, Simulator
+from rlcli.engine.live import Result
 from rlcli.envs.gym.calls import Info, close, five_values, resetter
 from rlcli.envs.gym.facts import facts_about
 from rlcli.envs.gym.generators import seed_environment
 from rlcli.envs.gym.live import LiveEnv
-from rlcli.envs.gym.spaces import numbers_in, space_of
+from rlcli.envs.gym.observations import numbers_in, space_of
 from rlcli.envs.rules import tick
 from rlcli.mdp.model import Flags, Floats
 from rlcli.mdp.names import Label
@@ -22,7 +22,7 @@ class GymSimulator:
 
     def __init__(self, live: LiveEnv) -> None:
         self.env, _ = live.source.make()
-        self.met: dict[Label, int] = {}  # the states so far, where they have no numbers yet
+        self.met: dict[Label, int] = {}  # the observations so far, if their space is open
         self._reset = resetter(self.env, live.source.options)
         self._encode = live.numbering.of(space_of(self.env), self.met)[1]
         self._first_action = int(self.env.action_space.start)
@@ -49,7 +49,7 @@ class GymSimulator:
         return numbers_in(space_of(self.env), self._observation)
 
     def seed(self, *seeds: int) -> None:
-        """Seed as many of the next resets, only: one seed for all would replay one episode."""
+        """One seed for each of the next resets. Later resets get none, so that episodes differ."""
         self._seeds = iter(seeds)
 
     def reset(self) -> int:
@@ -96,7 +96,7 @@ class GymSimulator:
 
 
 class Reshaped:
-    """The task with a history, a horizon, shaping or a policy in charge."""
+    """A simulator with a history, a horizon, shaping, or a policy that acts for the agent."""
 
     def __init__(self, inner: GymSimulator, live: LiveEnv, seed: int) -> None:
         self._inner, self._live = inner, live
@@ -131,7 +131,7 @@ class Reshaped:
                     f"the policy has no legal action in state {live.names.rows[self._row]}"
                 )
             action = int(np.searchsorted(chances, self._rng.random() * chances[-1], "right"))
-        state, reward, signal, terminated, *marks = self._inner.step(action)
+        state, reward, signal, terminated, truncated, success, failure = self._inner.step(action)
         self._row = state
         if live.history:
             self._past = live.history.after(self._past, before)
@@ -142,19 +142,4 @@ class Reshaped:
             terminated |= is_last
         if live.shaping:
             signal += live.shaping.extra(before, action, state, terminated)
-        return self._row, reward, signal, terminated, marks[0], marks[1], marks[2]
-
-
-def simulate(live: LiveEnv, inner: GymSimulator, seed: int) -> Simulator:
-    """Start a fresh stream of episodes from Gymnasium's `reset(seed=seed)`."""
-    inner.seed(seed)
-    return as_task(live, inner, seed)
-
-
-def as_task(live: LiveEnv, inner: GymSimulator, seed: int) -> Simulator:
-    return Reshaped(inner, live, seed + 1) if live.task_change else inner
-
-
-def reset_seed(seed: int, purpose: int) -> int:
-    """Gymnasium's seed for one of a trial's streams. Some environments take only 32 bits."""
-    return int(np.random.SeedSequence([seed, purpose]).generate_state(1)[0] >> 1)
+        return self._row, reward, signal, terminated, truncated, success, failure

@@ -52,6 +52,7 @@ class Source:
 
     @borrowed_globals()
     def maker(self) -> Any:
+        """The class or function to call with the options."""
         try:
             if self.code:
                 found = self.code.get(self.name)
@@ -67,7 +68,7 @@ class Source:
 
     @property
     def is_ready_made(self) -> bool:
-        """Then it cannot be told which of its generators were given a seed."""
+        """Whether the user gave an instance. We did not see which of its generators got a seed."""
         return self.code is not None and _is_made(self.code.get(self.name))
 
     def make(self) -> tuple[Any, int | None]:

@@ -1,12 +1,10 @@
-"""Numbering the observations of a Gymnasium space."""
+"""Numbering the observations of a Gymnasium space, so that each has a row in a table."""
 
-import hashlib
 import math
 import zlib
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum
 from typing import Any, Self
 
 import numpy as np
@@ -14,30 +12,16 @@ from gymnasium import spaces
 
 from rlcli import limits
 from rlcli.engine.cells import Cut
+from rlcli.envs.gym.observations import is_nested, keys_of, label, leaves
 from rlcli.errors import InputError
-from rlcli.mdp.model import Floats
 from rlcli.mdp.names import Label, Labels
 
 Bounds = Sequence[tuple[float, float] | None]
-Encoder = Callable[[Any], int]
+Encoder = Callable[[Any], int]  # from an observation to its state
 
 WRAP = "In a file of your own, wrap the environment so that it observes a few numbers."
 _NO_BOUND = 1e30  # Some environments write the largest float32 for "none".
-_LONGEST_WRITTEN = 16  # numbers of an array, in a label
-_WHOLE = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
-
-
-def space_of(env: Any) -> Any:
-    """None for a class that declares no space of Gymnasium's."""
-    space = getattr(env, "observation_space", None)
-    return space if isinstance(space, spaces.Space) else None
-
-
-def numbers_in(space: Any, seen: Any) -> Floats:
-    """An observation's numbers, in the order of `Numbering.cuts`."""
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        return np.concatenate([numbers_in(space[key], seen[key]) for key in _keys(space)])
-    return np.ravel(seen)
+_COUNTABLE = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
 
 
 def at_their_middles(cells: Labels, cuts: Sequence[Cut], names: Sequence[str]) -> Labels:
@@ -59,30 +43,6 @@ def _middles(cut: Cut) -> tuple[Any, ...]:
     return tuple((middles.round(digits) + 0.0).tolist())  # Adding 0 turns -0 into 0.
 
 
-def label(seen: Any) -> Label:
-    """A name that equal observations share, in any process. A large array gives a checksum."""
-    if isinstance(seen, np.ndarray) and seen.size > _LONGEST_WRITTEN:
-        plain = seen.astype(str if seen.dtype.kind in "OUS" else float)
-        return "#" + hashlib.blake2b(plain.tobytes(), digest_size=6).hexdigest()
-    if isinstance(seen, np.ndarray | np.generic):
-        return label(seen.tolist())
-    if isinstance(seen, Mapping):
-        return _listed(sorted(f"{key}={label(part)}" for key, part in seen.items()))
-    if isinstance(seen, set | frozenset):
-        return _listed(sorted(str(label(part)) for part in seen))
-    if isinstance(seen, tuple | list):
-        return _listed([str(label(part)) for part in seen])
-    if isinstance(seen, int) or (isinstance(seen, float) and seen.is_integer()):
-        return int(seen)
-    if isinstance(seen, str | float | Enum | None):
-        return str(seen)
-    raise ValueError(f"it observed a {type(seen).__name__}, and not numbers or text")
-
-
-def _listed(parts: list[str]) -> str:
-    return f"({', '.join(parts)})"
-
-
 @dataclass(frozen=True)
 class Numbering:
     """How observations become states: `bins` and `bounds` are for the numbers of any Box.
@@ -97,77 +57,79 @@ class Numbering:
     spare: int = 0
 
     def is_open(self, space: Any) -> bool:
-        leaves = [leaf for _, leaf in _leaves(space)]
-        if self.bins is not None or any(map(_is_measured, leaves)):
+        parts = [leaf for _, leaf in leaves(space)]
+        if self.bins is not None or any(map(_holds_floats, parts)):
             return False
-        if not all(isinstance(leaf, _WHOLE) for leaf in leaves):
+        if not all(isinstance(leaf, _COUNTABLE) for leaf in parts):
             return True
-        digits = sum(math.log10(high - low) for leaf in leaves for low, high in _ranges(leaf))
+        digits = sum(math.log10(cut.bins) for leaf in parts for cut in _whole_cuts(leaf))
         return digits > math.log10(limits.STATES)
 
     def of(self, space: Any, met: dict[Label, int] | None = None) -> tuple[Labels, Encoder]:
-        """In an open space whose states are not listed yet, the encoder adds each to `met`."""
-        cut = self._cut(space)
-        cuts = self._cuts(space, sum(math.prod(leaf.shape) for leaf in cut))
+        """The states, and the function that finds an observation's.
+
+        In an open space whose states are not listed yet, that function adds each new one to `met`.
+        """
         if self.is_open(space):
+            self._bins_and_bounds(space)  # It refuses `bounds` here.
             return self._of_open({} if met is None else met)
-        _check_size([bins for bins, _ in cuts])
-        axes: list[range] = []
-        encode = _encoder(space, axes, cut, cuts)
-        _check_size([len(axis) for axis in axes])
-        return Labels(tuple(axes), _variable_names(space)), encode
+        cuts = self.cuts(space)
+        return Labels(tuple(map(_axis, cuts)), _variable_names(space)), _encoder(space, cuts)
 
     def cuts(self, space: Any) -> tuple[Cut, ...]:
         """One for each number of an observation."""
-        cut = self._cut(space)
-        given = self._cuts(space, sum(math.prod(leaf.shape) for leaf in cut))
+        binned, given = self._binned(space), iter(self._bins_and_bounds(space))
         cuts: list[Cut] = []
-        for _, leaf in _leaves(space):
-            if any(leaf is box for box in cut):
-                cuts += _cuts_of(leaf, given)
+        for _, leaf in leaves(space):
+            if any(leaf is box for box in binned):
+                cuts += [_binned_cut(own, *next(given)) for own in _bounds_of(leaf)]
             else:
-                cuts += [Cut(low, high, high - low, True) for low, high in _ranges(leaf)]
+                cuts += _whole_cuts(leaf)
+        _check_size([cut.bins for cut in cuts])
         return tuple(cuts)
 
     def pinned(self, space: Any) -> Self:
-        """With the bounds of this space written out, so that another gets the same cells."""
+        """With the bounds of this space written out, so that another space gets the same cells."""
         own = [
-            (float(low), float(high)) if low < high and max(-low, high) <= _NO_BOUND else None
-            for leaf in self._cut(space)
-            for low, high in zip(leaf.low.flat, leaf.high.flat, strict=True)
+            (low, high) if low < high and max(-low, high) <= _NO_BOUND else None
+            for box in self._binned(space)
+            for low, high in _bounds_of(box)
         ]
         given = self.bounds or own
         return replace(self, bounds=[one or other for one, other in zip(given, own, strict=True)])
 
-    def _cut(self, space: Any) -> list[Any]:
-        """The Boxes of floats. Those of integers too if there is no other, or `bins` lists them."""
-        boxes = [leaf for _, leaf in _leaves(space) if isinstance(leaf, spaces.Box)]
-        measured = list(filter(_is_measured, boxes))
-        if self.bins is None:
-            return measured
-        lists_all = sum(box.low.size for box in boxes) in (len(self.bins), len(self.bounds or ()))
-        return boxes if lists_all or not measured else measured
+    def _binned(self, space: Any) -> list[Any]:
+        """The Boxes to cut into bins: those of floats.
 
-    def _cuts(self, space: Any, measured: int) -> list[tuple[int, Any]]:
-        """The bins and bounds of each number that is cut."""
-        if self.bins is not None and not measured:
+        Those of integers are cut too if there are no floats, or if `bins` has an entry for each.
+        """
+        boxes = [leaf for _, leaf in leaves(space) if isinstance(leaf, spaces.Box)]
+        of_floats = list(filter(_holds_floats, boxes))
+        if self.bins is None:
+            return of_floats
+        lists_all = sum(box.low.size for box in boxes) in (len(self.bins), len(self.bounds or ()))
+        return boxes if lists_all or not of_floats else of_floats
+
+    def _bins_and_bounds(self, space: Any) -> list[tuple[int, Any]]:
+        """The settings for each number that is cut into bins, checked against the space."""
+        count = sum(box.low.size for box in self._binned(space))
+        if self.bins is not None and not count:
             raise InputError(f"bins: the observation is {space}, which has no Box to cut.")
-        if self.bounds and not measured:
+        if self.bounds and not count:
             raise InputError("bounds: they are for a Box that is cut into `bins`. Remove them.")
         bins = list(self.bins or [])
         if len(bins) == 1:
-            bins *= measured
-        bounds = self.bounds or [None] * measured
-        if measured and not bins:
-            example = [10] * min(measured, 6)
+            bins *= count
+        bounds = self.bounds or [None] * count
+        if count and not bins:
             raise InputError(
-                f"the observation is a Box of {measured} numbers. Cut it into cells with `bins: "
-                f"{example}`."
+                f"the observation is a Box of {count} numbers. Cut it into cells with `bins: "
+                f"{[10] * min(count, 6)}`."
             )
         for key, given in (("bins", bins), ("bounds", bounds)):
-            if len(given) != measured:
+            if len(given) != count:
                 raise InputError(
-                    f"{key}: give {measured}, one for each number observed, not {len(given)}."
+                    f"{key}: give {count}, one for each number observed, not {len(given)}."
                 )
         return list(zip(bins, bounds, strict=True))
 
@@ -185,75 +147,78 @@ class Numbering:
         return Labels.of([*self.met, *others]), encode
 
 
-def _encoder(space: Any, axes: list[range], cut: list[Any], cuts: list[Any]) -> Encoder:
-    """Adds the space's axes to `axes`, and uses up its entries of `cuts`."""
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        parts = []
-        for key in _keys(space):
-            before = len(axes)
-            encode = _encoder(space[key], axes, cut, cuts)
-            parts.append((key, encode, math.prod(map(len, axes[before:]))))
-        return _product(parts)
-    if any(space is box for box in cut):
-        edges = [each.edges for each in _cuts_of(space, cuts)]
-        axes += [range(len(each) + 1) for each in edges]
-        return _cells(edges)
-    _check_size([high - low for low, high in _ranges(space)])
-    own = [range(low, high) for low, high in _ranges(space)]
-    axes += own
-    if isinstance(space, spaces.Discrete):
-        return _whole(own[0])
-    flat = _product([(place, _whole(axis), len(axis)) for place, axis in enumerate(own)])
-    return lambda observation: flat(np.ravel(observation).tolist())
-
-
 def _check_size(sizes: list[int]) -> None:
     if sum(map(math.log10, sizes)) > 18:  # The count for an image is too long even to print.
         raise InputError(f"its observations are too large for a table. {WRAP}")
     limits.at_most(limits.STATES, math.prod(sizes), "states")
 
 
-def _is_measured(space: Any) -> bool:
+def _holds_floats(space: Any) -> bool:
     return isinstance(space, spaces.Box) and space.dtype.kind == "f"
-
-
-def _keys(space: Any) -> Any:
-    return list(space.keys()) if isinstance(space, spaces.Dict) else range(len(space))
-
-
-def _leaves(space: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """The parts that hold no others, each with its name, such as `agent.cell`."""
-    if not isinstance(space, spaces.Tuple | spaces.Dict):
-        yield name, space
-        return
-    for key in _keys(space):
-        part = f"{name}.{key}".lstrip(".") if isinstance(space, spaces.Dict) else f"{name}[{key}]"
-        yield from _leaves(space[key], part)
 
 
 def _variable_names(space: Any) -> tuple[str, ...]:
     if not isinstance(space, spaces.Dict):
         return ()
-    sizes = [(name, math.prod(leaf.shape)) for name, leaf in _leaves(space)]
+    sizes = [(name, math.prod(leaf.shape)) for name, leaf in leaves(space)]
     return tuple(
         name if size == 1 else f"{name}[{place}]" for name, size in sizes for place in range(size)
     )
 
 
-def _ranges(space: Any) -> list[tuple[int, int]]:
-    """For each whole number of a space, its lowest value and one more than its highest."""
-    if isinstance(space, spaces.Discrete):
-        return [(int(space.start), int(space.start + space.n))]
+def _bounds_of(box: Any) -> list[tuple[float, float]]:
+    return [
+        (float(low), float(high)) for low, high in zip(box.low.flat, box.high.flat, strict=True)
+    ]
+
+
+def _binned_cut(own: tuple[float, float], bins: int, given: tuple[float, float] | None) -> Cut:
+    low, high = given or own
+    if bins > 1 and max(-low, high) > _NO_BOUND:
+        raise InputError(
+            "bounds: a number that is cut into bins has no bounds in the space. Give a [low, "
+            "high] for each number, or null to keep the space's: `bounds: [null, [-3, 3]]`."
+        )
+    return Cut(low, high, bins)
+
+
+def _whole_cuts(space: Any) -> list[Cut]:
+    """For each whole number of a space, a bin for each of its values."""
     if isinstance(space, spaces.MultiBinary):
-        return [(0, 2)] * math.prod(space.shape)
-    if isinstance(space, spaces.MultiDiscrete):
+        return [Cut(0, 2, 2, is_whole=True)] * math.prod(space.shape)
+    if isinstance(space, spaces.Discrete):
+        lows, highs = space.start, space.start + space.n - 1
+    elif isinstance(space, spaces.MultiDiscrete):
         lows, highs = space.start, space.start + space.nvec - 1
     elif isinstance(space, spaces.Box):
         lows, highs = space.low, space.high
     else:
         kind = type(space).__name__
         raise InputError(f"a table cannot hold a {kind} space beside numbers in bins. {WRAP}")
-    return [(int(low), int(high) + 1) for low, high in zip(lows.flat, highs.flat, strict=True)]
+    ends = zip(map(int, np.ravel(lows)), map(int, np.ravel(highs)), strict=True)
+    return [Cut(low, high + 1, high + 1 - low, is_whole=True) for low, high in ends]
+
+
+def _axis(cut: Cut) -> range:
+    """The labels of its bins: a whole number's own values, or else 0, 1, 2 and so on."""
+    return range(int(cut.low), int(cut.high)) if cut.is_whole else range(cut.bins)
+
+
+def _encoder(space: Any, cuts: Sequence[Cut]) -> Encoder:
+    """A state has a digit for each number observed. The last one changes fastest."""
+    if is_nested(space):
+        parts = []
+        for key in keys_of(space):
+            count = sum(math.prod(leaf.shape) for _, leaf in leaves(space[key]))
+            own, cuts = cuts[:count], cuts[count:]
+            parts.append((key, _encoder(space[key], own), math.prod(cut.bins for cut in own)))
+        return _product(parts)
+    if isinstance(space, spaces.Discrete):
+        return _whole(_axis(cuts[0]))
+    if not all(cut.is_whole for cut in cuts):
+        return _cells(cuts)
+    flat = _product([(place, _whole(_axis(cut)), cut.bins) for place, cut in enumerate(cuts)])
+    return lambda observation: flat(np.ravel(observation).tolist())
 
 
 def _whole(axis: range) -> Encoder:
@@ -271,6 +236,8 @@ def _whole(axis: range) -> Encoder:
 
 
 def _product(parts: list[tuple[Any, Encoder, int]]) -> Encoder:
+    """From each part's key, encoder and number of states."""
+
     def encode(observation: Any) -> int:
         state = 0
         for key, encode_part, size in parts:
@@ -280,33 +247,16 @@ def _product(parts: list[tuple[Any, Encoder, int]]) -> Encoder:
     return encode
 
 
-def _cuts_of(box: Any, given: list[tuple[int, Any]]) -> list[Cut]:
-    """Uses up the box's entries of `given`."""
-    cuts = []
-    for own in zip(box.low.ravel().tolist(), box.high.ravel().tolist(), strict=True):
-        bins, bounds = given.pop(0)
-        low, high = bounds or own
-        if bins > 1 and max(-low, high) > _NO_BOUND:
-            raise InputError(
-                "bounds: a number that is cut into bins has no bounds in the space. Give a [low, "
-                "high] for each number, or null to keep the space's: `bounds: [null, [-3, 3]]`."
-            )
-        cuts.append(Cut(low, high, bins))
-    return cuts
-
-
-def _cells(edges: list[list[float]]) -> Encoder:
+def _cells(cuts: Sequence[Cut]) -> Encoder:
     """Values past the bounds fall in the outermost cells."""
-    cuts = [(each, len(each) + 1) for each in edges]
+    axes = [(cut.edges, cut.bins) for cut in cuts]
 
     def encode(observation: Any) -> int:
-        state = 0
-        for (inner, size), value in zip(
-            cuts, np.asarray(observation).ravel().tolist(), strict=True
-        ):
-            if value != value:
+        state, values = 0, np.asarray(observation).ravel().tolist()
+        for (edges, bins), value in zip(axes, values, strict=True):
+            if math.isnan(value):
                 raise ValueError("it observed NaN")
-            state = state * size + bisect_right(inner, value)
+            state = state * bins + bisect_right(edges, value)
         return state
 
     return encode

@@ -79,7 +79,7 @@ def terminates(live: LiveEnv) -> bool:
     """Whether random play comes to an end that is not just a cut."""
     with _trial(live) as simulator:
         return any(ended for _, _, _, ended, *_ in islice(_play(simulator), TRIAL_STEPS))
-    return False  # It failed, which the run's seeds will meet.
+    return False  # Playing failed. The run's seeds will report that.
 
 
 def _lengths(steps: Iterator[Result], episodes: int) -> list[int | None]:
@@ -94,7 +94,10 @@ def _is_last(result: Result) -> bool:
 
 @contextmanager
 def _trial(live: LiveEnv, must_work: bool = False) -> Iterator[GymSimulator]:
-    """A step in the wrong form is refused now. A failure is left for the run's seeds to meet."""
+    """A `step` that returns the wrong values is refused now. Any other error just ends the trial.
+
+    The run's seeds then meet that error, and report it with their numbers.
+    """
     simulator = None
     try:
         with borrowed_globals(), GymSimulator(live) as simulator:

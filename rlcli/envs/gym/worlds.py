@@ -30,7 +30,7 @@ def is_world(made: Any) -> bool:
 
 
 class _Draws(NamedTuple):
-    """Answers the calls of a Stream."""
+    """The methods of the engine's `Stream`, on Gymnasium's generator."""
 
     generator: np.random.Generator
 

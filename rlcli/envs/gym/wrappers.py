@@ -58,6 +58,7 @@ def lift_limits(env: Any) -> int | None:
 
 
 def kept_limit(env: Any) -> int | None:
+    """The shortest time limit that `lift_limits` left in force."""
     limits = (
         each._max_episode_steps for each in layers(env) if isinstance(each, wrappers.TimeLimit)
     )

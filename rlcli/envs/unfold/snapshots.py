@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlcli.envs.gym.spaces import label
+from rlcli.envs.gym.observations import label
 from rlcli.envs.unfold.attributes import Attribute
 from rlcli.envs.unfold.stops import Stop
 from rlcli.envs.unfold.values import MISSING, PutBack, saved
