@@ -1,6 +1,6 @@
 """Everything that rlcli has to know about Numba, kept out of the algorithms' way."""
 
-from rlcli.jit.hints import rarely
+from rlcli.jit.hints import either, rarely
 from rlcli.jit.kernels import Kernel, compiling_is_off, kernel
 from rlcli.jit.memory import Record, frozen, index, pack, plain, record, record_type, stop_requested
 from rlcli.jit.methods import compiled, inline, unchecked
@@ -11,6 +11,7 @@ __all__ = [
     "Record",
     "compiled",
     "compiling_is_off",
+    "either",
     "frozen",
     "in_background",
     "index",

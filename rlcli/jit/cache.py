@@ -21,6 +21,7 @@ from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
 
 from rlcli.formats.files import write_atomically
+from rlcli.jit.pipelines import load_compiler
 
 _KEPT_UNUSED = 30 * 24 * 3600  # seconds
 # RLCLI_CACHE_DIR may hold other things, so only names of these forms are ever removed.
@@ -39,9 +40,8 @@ def read(key: str) -> Any:
         return None
     with suppress(OSError):
         os.utime(file)  # Mark it as used.
-    if b"NRT_" in payload:
-        # Loading all of Numba takes longer than a small run, and only its allocator needs that.
-        cpu_target.target_context.refresh()
+    if b"NRT_" in payload:  # It uses Numba's allocator, which comes only with the compiler.
+        load_compiler()
     return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
 
 

@@ -17,7 +17,7 @@ from rlcli.errors import logger
 from rlcli.jit import cache
 from rlcli.jit.dependencies import Dependencies
 from rlcli.jit.methods import FAST
-from rlcli.jit.pipelines import ForCalling
+from rlcli.jit.pipelines import ForCalling, load_compiler
 from rlcli.jit.threads import interruptible
 
 Arguments = ParamSpec("Arguments")
@@ -57,23 +57,24 @@ class Kernel(Generic[Arguments, Result]):
         with _one_at_a_time:
             if shape in self._loaded:
                 return
-            signature = tuple(numba.typeof(argument) for argument in args)
             classes = list(dict.fromkeys(_classes(args)))
-            used = Dependencies((self._function, str(signature), classes))
+            used = Dependencies((self._function, _in_words(shape), classes))
             key = used.digest if used.is_certain else uuid.uuid4().hex
             result = _results.get(key) or cache.read(key)
             if result is None:
-                result = self._compile(signature, key)
+                result = self._compile(args, key)
                 if used.is_certain:
                     cache.write(key, result)
             _results[key] = result
             self._loaded[shape] = result.entry_point
 
-    def _compile(self, signature: tuple[Any, ...], key: str) -> Any:
+    def _compile(self, args: tuple[Any, ...], key: str) -> Any:
         logger.info("Compiling for this machine. It takes a few seconds, the first time only.")
+        load_compiler()
         # Machine code is found by its function's name, so each version needs a name of its own.
         self._function.__qualname__ = f"{self._function.__name__}_{key}"
         dispatcher = numba.njit(nogil=True, pipeline_class=ForCalling, **FAST)(self._function)
+        signature = tuple(map(numba.typeof, args))
         dispatcher.compile(signature)
         return dispatcher.overloads[signature]
 
@@ -88,7 +89,18 @@ def _shape(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         flags = value.flags
         return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    return value.dtype if isinstance(value, np.generic) else type(value)
+    if isinstance(value, np.generic):
+        return value.dtype
+    return type(value) if type(value) in (bool, int, float) else numba.typeof(value)
+
+
+def _in_words(shape: Any) -> str:
+    """A shape as another process would put it: the modules of users' classes have made-up names."""
+    if isinstance(shape, tuple):
+        return f"({', '.join(map(_in_words, shape))})"
+    if isinstance(shape, np.dtype):
+        return str(shape.descr)
+    return shape.__name__ if isinstance(shape, type) else str(shape)
 
 
 def _classes(value: Any) -> Iterator[type]:

@@ -5,7 +5,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.core.cgutils import is_true
+from numba.extending import lower_builtin, type_callable
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 # A NumPy record: a C struct whose fields both Python and compiled code change in place.
@@ -73,13 +74,10 @@ def stop_requested(flag: NDArray[np.uint8]) -> bool:
     return bool(flag[0])
 
 
-def _atomic_load(_typing_context: Any, flag: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        array = context.make_array(flag)(context, builder, arguments[0])
-        return builder.load_atomic(array.data, "monotonic", 1)
-
-    return types.uint8(flag), emit
+def _atomic_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return is_true(builder, builder.load_atomic(array.data, "monotonic", 1))
 
 
-_load = intrinsic(_atomic_load)
-overload(stop_requested, strict=False, inline="always")(lambda flag: lambda flag: _load(flag) != 0)
+type_callable(stop_requested)(lambda _context: lambda flag: types.boolean)
+lower_builtin(stop_requested, types.Array)(_atomic_load)

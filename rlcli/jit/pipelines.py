@@ -4,11 +4,35 @@ Left alone it optimises every small method three times and makes machine code of
 that again in each caller. Here a method is left as it is until it is part of a kernel.
 """
 
+from collections import Counter
+from functools import cache
+from importlib import import_module
+from itertools import chain
 from typing import Any
 
 from llvmlite import binding as llvm
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import register_pass
+from numba.core.ir import Assign
+from numba.core.lowering import Lower
+from numba.core.registry import cpu_target
+from numba.core.typed_passes import NativeLowering
+
+
+# Passes for what rlcli's own compiled code does not use: `with`, closures, array expressions, ...
+_NOT_NEEDED = {
+    "WithLifting",
+    "InlineClosureLikes",
+    "MakeFunctionToJitFunction",
+    "InlineInlinables",
+    "FindLiterallyCalls",
+    "LiteralUnroll",
+    "LiteralPropagationSubPipelinePass",
+    "InlineOverloads",
+    "NopythonRewrites",
+}
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
@@ -44,6 +68,26 @@ class _Whole(_Library):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
+class _Lower(Lower):  # type: ignore[misc]
+    def _find_singly_assigned_variable(self) -> None:
+        """A tuple or array that is set only at the top of a function needs no place in memory."""
+        super()._find_singly_assigned_variable()
+        assigned = {
+            label: [each.target.name for each in block.find_insts(Assign)]
+            for label, block in self.blocks.items()
+        }
+        times = Counter(chain(*assigned.values()))
+        for name in assigned[self.firstblk]:
+            if times[name] == 1 and isinstance(self.typeof(name), types.BaseTuple | types.Array):
+                self._singly_assigned_vars.add(name)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(NativeLowering):  # type: ignore[misc]
+    _name = "rlcli_lowering"
+    lowering_class = _Lower
+
+
 class ForCalling(Compiler):  # type: ignore[misc]
     library: type[_Library] = _Whole
 
@@ -51,8 +95,32 @@ class ForCalling(Compiler):  # type: ignore[misc]
         state = self.state
         state.library = self.library(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
-        return super().define_pipelines()
+        [pipeline] = super().define_pipelines()
+        is_users = state.flags.error_model == "python"
+        pipeline.passes = [
+            (_Lowering if step is NativeLowering else step, description)
+            for step, description in pipeline.passes
+            if is_users or step.__name__ not in _NOT_NEEDED
+        ]
+        return [pipeline]
 
 
 class ForInlining(ForCalling):
     library = _Part
+
+
+@cache
+def load_compiler() -> None:
+    """Load the parts of Numba that are not needed to run machine code from the cache."""
+    from numba.np import linalg
+
+    from rlcli.jit.aggregates import pass_in_one_piece
+
+    pass_in_one_piece()
+    # Numba would import scipy.linalg just to see that it is there, which takes a fifth of a second.
+    check, linalg.ensure_blas = linalg.ensure_blas, lambda: None
+    try:
+        import_module("numba.np.arraymath")
+    finally:
+        linalg.ensure_blas = check
+    cpu_target.target_context.refresh()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core.cgutils import gep
-from numba.extending import intrinsic, overload
+from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
 from rlcli.jit.methods import inline
@@ -30,34 +30,29 @@ def load(array: NDArray[np.float64], like: tuple[float, ...]) -> tuple[float, ..
     return tuple(array.tolist())
 
 
-def _compiled_write(_typing_context: Any, numbers: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[1]).data
-        for place, kind in enumerate(numbers):
-            number = builder.extract_value(arguments[0], place)
-            builder.store(
-                context.cast(builder, number, kind, array.dtype), gep(builder, data, place)
-            )
-        return context.get_dummy_value()
-
+def _type_of_write(numbers: Any, _array: Any) -> Any:
     is_tuple = isinstance(numbers, types.BaseTuple)
-    if is_tuple and all(isinstance(kind, types.Number | types.Boolean) for kind in numbers):
-        return types.none(numbers, array), emit
-    return None
+    are_numbers = is_tuple and all(isinstance(n, types.Number | types.Boolean) for n in numbers)
+    return types.none if are_numbers else None
 
 
-def _compiled_load(_typing_context: Any, array: Any, like: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        numbers = [builder.load(gep(builder, data, place)) for place in range(len(like))]
-        return context.make_tuple(builder, like, numbers)
+def _compiled_write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    numbers, array = signature.args
+    data = context.make_array(array)(context, builder, arguments[1]).data
+    for place, kind in enumerate(numbers):
+        number = builder.extract_value(arguments[0], place)
+        builder.store(context.cast(builder, number, kind, array.dtype), gep(builder, data, place))
+    return context.get_dummy_value()
 
-    return like(array, like), emit
+
+def _compiled_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array, like = signature.args
+    data = context.make_array(array)(context, builder, arguments[0]).data
+    numbers = [builder.load(gep(builder, data, place)) for place in range(len(like))]
+    return context.make_tuple(builder, like, numbers)
 
 
-_writing, _loading = intrinsic(_compiled_write), intrinsic(_compiled_load)
-_in_place = {"strict": False, "inline": "always"}
-overload(_write, **_in_place)(
-    lambda numbers, array: lambda numbers, array: _writing(numbers, array)
-)
-overload(load, **_in_place)(lambda array, like: lambda array, like: _loading(array, like))
+type_callable(_write)(lambda _context: _type_of_write)
+lower_builtin(_write, types.BaseTuple, types.Array)(_compiled_write)
+type_callable(load)(lambda _context: lambda array, like: like)
+lower_builtin(load, types.Array, types.BaseTuple)(_compiled_load)
