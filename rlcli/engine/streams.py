@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlcli.engine.ziggurat import HEIGHTS, LAYERS, TAIL, WIDTHS
-from rlcli.jit import Record, index, inline, record, record_type, unchecked
+from rlcli.jit import Record, index, inline, plain, record, record_type, unchecked
 
 WORLD, EXPLORATION, PLANNING, EVALUATION = range(4)
 INSTANCE = 64  # and up: one for each array that a drawn problem asks for
@@ -57,7 +57,13 @@ class Stream(NamedTuple):
 
     def below(self, count: int) -> int:
         """One of 0, 1, ..., count - 1."""
-        return int(self.uniform() * count)
+        return plain(self.uniform() * count)
+
+    def below_and_rest(self, count: int) -> tuple[int, int]:
+        """As `below`, with the next 32 bits of the draw. Whole numbers make it ready sooner."""
+        bits, count = plain(self.uniform() * 2.0**53), plain(count)
+        product = (bits >> 21) * count + ((bits & (2**21 - 1)) * count >> 21)
+        return product >> 32, index(product & 0xFFFF_FFFF)
 
     def normal(self) -> float:
         """A point in a layer of the ziggurat. All but one in 70 lie wholly under the curve."""

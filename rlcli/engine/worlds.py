@@ -8,7 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.engine.streams import Stream
-from rlcli.jit import Record, compiled, frozen, index, kernel, record, record_type, unchecked
+from rlcli.jit import (
+    Record,
+    compiled,
+    either,
+    frozen,
+    index,
+    kernel,
+    record,
+    record_type,
+    unchecked,
+)
 from rlcli.mdp.model import MDP
 
 OUTCOME = record_type(
@@ -22,7 +32,7 @@ OUTCOME = record_type(
     success=bool,
     failure=bool,
     alias=np.uint32,  # see TableWorld.draw
-    keep=np.float32,
+    keep=np.uint32,  # in 2**32
     noise=np.float32,
 )
 _CLOCK = record_type(steps=int)
@@ -54,10 +64,10 @@ class TableWorld(NamedTuple):
     def draw(self, pair: int) -> Record:
         """Walker's alias method: one draw and no search, however many outcomes there are."""
         first = self.first[pair]
-        spot = self.rng.uniform() * float(self.first[index(pair + 1)] - first)
-        slot = index(first + int(spot))
+        place, rest = self.rng.below_and_rest(self.first[index(pair + 1)] - first)
+        slot = index(first + place)
         drawn = self.outcomes[slot]
-        return self.outcomes[slot if spot - int(spot) < float(drawn.keep) else drawn.alias]
+        return self.outcomes[either(rest < drawn.keep, slot, drawn.alias)]
 
 
 @compiled
@@ -72,11 +82,11 @@ class NoisyWorld(NamedTuple):
         return self.world.reset()
 
     def step(self, state: int, action: int) -> Record:
-        plain, noisy = self.world.step(state, action), self.noisy
-        noise = float(plain.noise) * self.rng.normal() if plain.noise else 0.0
-        noisy.reward, noisy.signal = plain.reward + noise, plain.signal + noise
-        noisy.state, noisy.seen, noisy.terminated = plain.state, plain.seen, plain.terminated
-        noisy.success, noisy.failure, noisy.regret = plain.success, plain.failure, plain.regret
+        quiet, noisy = self.world.step(state, action), self.noisy
+        noise = float(quiet.noise) * self.rng.normal() if quiet.noise else 0.0
+        noisy.reward, noisy.signal = quiet.reward + noise, quiet.signal + noise
+        noisy.state, noisy.seen, noisy.terminated = quiet.state, quiet.seen, quiet.terminated
+        noisy.success, noisy.failure, noisy.regret = quiet.success, quiet.failure, quiet.regret
         return noisy
 
 
@@ -137,7 +147,7 @@ def _table_world(mdp: MDP, regrets: Regrets | None) -> TableWorld:
     steps["state"][real] = mdp.next_state
     outcomes["state"][len(steps) :] = starts
     outcomes["seen"] = mdp.row_of[outcomes["state"]]
-    outcomes["keep"] = 1
+    outcomes["alias"] = np.arange(len(outcomes), dtype=np.uint32)
     if len(outcomes) > len(slots):
         chance = np.ones(len(outcomes))
         chance[: len(steps)][real] = mdp.probability
@@ -165,6 +175,7 @@ def _pair_off(
                     donor += 1
                 if donor == end:
                     break
-                outcomes[rare].keep, outcomes[rare].alias = share[rare], donor
+                outcomes[rare].keep = min(np.ceil(np.float32(share[rare]) * 2.0**32), 2**32 - 1)
+                outcomes[rare].alias = donor
                 share[donor] -= 1.0 - share[rare]
                 rare = donor

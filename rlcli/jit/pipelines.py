@@ -20,7 +20,6 @@ from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
 from numba.core.typed_passes import NativeLowering
 
-
 # Passes for what rlcli's own compiled code does not use: `with`, closures, array expressions, ...
 _NOT_NEEDED = {
     "WithLifting",
