@@ -4,10 +4,13 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
+from typer.main import get_command
 from typer.testing import CliRunner
 
 ROOT = Path(__file__).parents[1]
@@ -96,7 +99,9 @@ def cli():
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
         return Outcome(result.exit_code, result.stdout, result.stderr)
 
-    return run
+    # Typer's runner builds the parser anew for each command, which takes longer than most of them.
+    with patch("typer.testing._get_command", cache(get_command)):
+        yield run
 
 
 @pytest.fixture(scope="session")

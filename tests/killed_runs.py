@@ -11,6 +11,8 @@ import signal
 import sys
 from itertools import count
 
+from typer.main import get_command
+
 from rlcli.cli.main import app
 from rlcli.compute.pools import LocalPool
 
@@ -29,11 +31,12 @@ def die_before_write(number):
 
 def main(stride, *command):
     LocalPool.steps_a_batch = 1  # A batch for each seed.
-    app([*command, "--out", "warm-up"], standalone_mode=False)
+    run = get_command(app)
+    run([*command, "--out", "warm-up"], standalone_mode=False)
     for number in count(1, int(stride)):
         if os.fork() == 0:
             die_before_write(number)
-            app([*command, "--out", f"killed-{number}"], standalone_mode=False)
+            run([*command, "--out", f"killed-{number}"], standalone_mode=False)
             os._exit(0)
         if not os.WIFSIGNALED(os.wait()[1]):
             return

@@ -1,6 +1,7 @@
 """Environments that are compiled into the loop, and tile coding, through the commands."""
 
 import csv
+from contextlib import nullcontext
 from dataclasses import replace
 
 import gymnasium
@@ -19,6 +20,10 @@ from rlcli.views.sentences import remarks_on
 
 BOOK = {"env": "MountainCar-v0", "algorithm": "sarsa", "bins": 8, "tilings": 8, "alpha": 0.5}
 BOOK |= {"gamma": 1, "epsilon": 0, "episodes": 500, "max_steps": 100_000, "eval_max_steps": 300}
+TAKE_TILES = (
+    "qlearning sarsa expected-sarsa double-q n-step-sarsa tree-backup sarsa-lambda q-lambda "
+    "differential-sarsa differential-q td n-step-td td-lambda"
+)
 WORLD = """
 from typing import NamedTuple
 import numpy as np
@@ -52,12 +57,9 @@ def tiled(tmp_path_factory):
 
 def test_mountain_car_learns_as_in_the_book(tiled):
     """Another program, over 200 seeds: 1,597 (SD 561) steps at first, 117.2 (3.0) at last."""
-    assert tiled.lengths[:, 0].mean() == pytest.approx(
-        1597, abs=3 * 561 * (1 / 60 + 1 / 200) ** 0.5
-    )
-    assert tiled.lengths[:, 400:].mean() == pytest.approx(
-        117.2, abs=3 * 3 * (1 / 60 + 1 / 200) ** 0.5
-    )
+    allowed = 3 * (1 / 60 + 1 / 200) ** 0.5  # standard errors of the difference, for an SD of 1
+    assert tiled.lengths[:, 0].mean() == pytest.approx(1597, abs=561 * allowed)
+    assert tiled.lengths[:, 400:].mean() == pytest.approx(117.2, abs=3.0 * allowed)
 
 
 def test_a_seed_is_the_same_alone_as_in_a_batch(tiled):
@@ -177,19 +179,9 @@ def test_a_wrapped_or_changed_environment_has_no_twin(monkeypatch, write):
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_an_algorithm_takes_tiles_or_says_why_not(name):
-    takes = {"qlearning", "double-q", "expected-sarsa", "n-step-sarsa", "q-lambda", "td-lambda"}
-    try:
+    refusal = pytest.raises(rlcli.InputError, match="tilings")
+    with nullcontext() if name in TAKE_TILES.split() else refusal:
         plan_of(env="MountainCar-v0", tilings=4, algorithm=name).learner()
-    except rlcli.InputError as error:
-        assert "tilings" in str(error) and name not in takes
-    else:
-        assert name not in (
-            "dyna-q",
-            "prioritized-sweeping",
-            "monte-carlo",
-            "reinforce",
-            "maxmin-q",
-        )
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_each_seed_is_scored_against_its_own_optimum():
     assert len(set(best)) == len(SEEDS)
     assert run.baseline("optimal", "greedy_return") == pytest.approx(best)
     assert run.summary["baselines"]["optimal"]["greedy_return"] == pytest.approx(np.mean(best))
-    assert run.curve("return").optimum in (None, pytest.approx(np.mean(best)))
+    assert run.curve("return").optimum is None  # No one line would bound every seed.
 
 
 def test_results_do_not_depend_on_the_workers():

@@ -52,7 +52,6 @@ def test_a_policy_csv_with_a_gap_or_an_illegal_action_is_refused_with_the_state(
     assert "state '1'" in refused("evaluate", write("p.csv", DOWN_THE_LAKE), "--env", "frozenlake")
     illegal = write("q.csv", "state,action\nstart,inspect\nready,quit\n")
     said = refused("evaluate", illegal, "--env", "inspect")
-    assert "line 3" in said
     assert "line 3, column 'action': 'quit' is not a legal action" in said
 
 

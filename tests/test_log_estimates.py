@@ -1,6 +1,7 @@
 """Estimates from a log: that their intervals hold the truth, and their verdicts can be believed."""
 
 import numpy as np
+import pandas
 import pytest
 from generated_logs import Task
 from hypothesis import given
@@ -288,7 +289,6 @@ def test_any_log_gives_ordered_intervals_or_none(rows, gamma):
 
 
 def test_a_policy_in_a_frame_is_not_taken_for_a_q_table():
-    pandas = pytest.importorskip("pandas")
     log = {"state": [0, 0, 1, 1], "action": [0, 1, 0, 1], "reward": [0, 8, 2, 4], "done": [1] * 4}
     policy = pandas.DataFrame({"state": [1, 0], "action": [1, 0]})
     assert rlcli.evaluate(policy, log=log).summary["value"]["mean"] == pytest.approx(2)

@@ -9,6 +9,7 @@ from tempfile import mkdtemp
 
 import gymnasium
 import numpy as np
+import pandas
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -290,7 +291,6 @@ def test_a_bad_mapping_is_refused(write, refused, option, words):
 
 
 def test_a_log_may_be_a_data_frame(write):
-    pandas = pytest.importorskip("pandas")
     frame = pandas.read_csv(write("ward.csv", WARD)).set_index("patient")
     frame["day"] = pandas.to_datetime(frame["day"], unit="D")
     assert fitted(frame, columns=WARD_COLUMNS)["q"] == WARD_Q

@@ -127,14 +127,6 @@ def test_a_sweep_selects_by_a_meter_in_its_own_direction(write, cli):
     assert best["settings"] == {"algorithm.weight": 1}
 
 
-def test_alpha_is_neither_shown_nor_blamed_where_it_is_not_used(write, cli):
-    write("mine.py", METERED)
-    command = ("train", "--env", "cliff", "--seeds", 3, "--episodes", 20, "--algorithm")
-    assert "α" in cli(*command, "qlearning").said
-    said = cli(*command, "mine.py:Metered").said
-    assert "α" not in said
-
-
 def assert_the_copy_matches(name):
     """A copy of a built-in of release 0.1, with its imports changed as the changelog says."""
     changelog = (TESTS.parent / "CHANGELOG.md").read_text("utf-8")

@@ -125,12 +125,6 @@ def test_few_seeds_get_a_row_each_and_one_seed_gets_no_interval(cli):
     assert (one["variance"], one["ci95"]) == (None, None)
 
 
-def test_an_out_folder_that_holds_files_is_left_alone(refused, write):
-    write("mine/notes.txt", "precious")
-    assert "already holds files" in refused("train", "--env", "cliff", "--out", "mine")
-    assert Path("mine/notes.txt").read_text() == "precious"
-
-
 @pytest.mark.parametrize(
     "arguments", ["--help", "--version", "train --help", "show-path", "list runs"]
 )

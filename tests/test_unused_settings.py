@@ -53,6 +53,7 @@ def test_a_setting_that_one_of_the_compared_uses_is_not_pointed_out(cli):
 
 
 def test_an_agent_with_no_step_size_hears_nothing_of_alpha(cli, write, uncompiled):
+    assert "α" in cli("train", "--env", "cliff", *FEW).said
     algorithm = f"{write('sets.py', ONLY_SETS)}:OnlySets"
     outcome = cli("train", "--env", "cliff", "--algorithm", algorithm, *FEW)
     assert outcome.status == 0 and "α" not in outcome.said and "alpha" not in outcome.said

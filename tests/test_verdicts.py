@@ -94,8 +94,8 @@ def test_a_curve_says_when_some_seeds_have_no_value(cli):
 
 def test_compared_curves_share_a_scale(cli):
     few = "--env", "cliff", "--seeds", 2, "--curve", "regret"
-    charts = cli("compare", "qlearning", "sarsa", *few).said.split(": Regret")[1:]
-    assert len({chart.split("┤")[0].strip() for chart in charts}) == 1
+    _, first, second = cli("compare", "qlearning", "sarsa", *few).said.split(": Regret")
+    assert first.split("┤")[0].strip() == second.split("┤")[0].strip()
 
 
 def test_rounding_is_not_drawn_as_a_change():

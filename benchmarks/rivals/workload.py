@@ -1,4 +1,6 @@
-"""The two jobs that every rival does: ε-greedy Q-learning with random ties, on many seeds.
+"""The two jobs that every rival does: ε-greedy Q-learning, on many seeds.
+
+Ties are broken at random, except by the Gymnasium loop, which takes `argmax` as tutorials do.
 
 Run a rival as `python benchmarks/rivals/NAME.py cliff|taxi SEEDS`. It prints one line of JSON.
 """
