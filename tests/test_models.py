@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from file_forms import rewritten
 from hypothesis import given, settings
@@ -133,6 +134,29 @@ def test_a_csv_model_takes_a_mapping_of_columns(write, refused):
     columns = {"state": "idstatefrom", "action": "idaction", "next_state": "idstateto"}
     solution = rlcli.solve(env={"name": "m.csv", "columns": columns}, gamma=0.5)
     assert solution.start_value == pytest.approx(6)
+
+
+def test_a_state_that_differs_only_in_its_case_is_refused_if_nothing_leads_to_it(
+    write, refused, cli
+):
+    rows = HEADER + "Good,run,Good,1,1\ngood,service,Good,1,5\n"
+    assert "nothing leads to 'good'" in refused("solve", "--env", write("slip.csv", rows))
+    both = write("both.csv", rows + "Good,go,good,1,0\n")
+    assert "'Good' and 'good' are two states" in cli("solve", "--env", both).said
+
+
+def test_hints_do_not_turn_costs_into_gains(write, refused, cli):
+    rows = "state,action,next_state,probability,{}\na,run,a,1,{}\n"
+    unnamed, signed = rows.format("Outlay", 5), rows.format("cost", -5)
+    assert "env.columns.cost=" in refused("solve", "--env", write("unnamed.csv", unnamed))
+    assert "counts as a gain" in cli("solve", "--env", write("signed.csv", signed)).said
+    assert "CSV UTF-8" in refused("solve", "--env", write("book.xlsx", ""))
+
+
+def test_a_data_frame_is_a_model_as_its_csv_is():
+    frame = pd.read_csv(io.StringIO(FOREST_CSV)).rename(columns={"state": "Age"}).set_index("Age")
+    solution = rlcli.solve(env={"name": frame, "columns": {"state": "Age"}}, gamma=0.9)
+    assert solution.values == pytest.approx([26.244, 29.484, 33.484])
 
 
 def test_several_columns_of_a_csv_model_name_the_variables_of_its_states(write):

@@ -29,6 +29,10 @@ def test_listed_tuples_are_named_and_found_as_a_product_is():
     [
         (Labels.of(["x", "y"]), {"state": ["x", "y"]}),
         (Labels.of_tuples([(0, 5), (1, 4)]), {"state[0]": [0, 1], "state[1]": [5, 4]}),
+        (
+            Labels.of([7]).made_of(Labels.of_tuples([(0, 5)], "xy")).at_each("left", [2, 1]),
+            {"left": [2, 1], "x": [0, 0], "y": [5, 5]},
+        ),
         (Labels.of_tuples([(0, 0.5)], ["a", "b"]), {"a": [0], "b": [0.5]}),
     ],
 )

@@ -10,6 +10,7 @@ import pytest
 import rlcli
 from rlcli.agents.registry import find_algorithm
 from rlcli.agents.sarsa import Sarsa
+from rlcli.plugins.objects import reference_to
 
 AGENT = """\
 from typing import NamedTuple
@@ -142,6 +143,21 @@ def test_a_class_without_source_works_and_its_run_says_that_it_cannot_be_repeate
     assert "QLearning was passed in Python" in refused("train", f"{copy}/config.yaml")
 
 
+def test_a_class_keeps_the_module_that_it_imports_unless_that_was_edited_since(write, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    write("shares.py", "SHARE = 0.5")
+    source = AGENT.replace("# top", "import shares").replace("self.gamma *", "shares.SHARE *")
+    agent = run_cell(source, {"__name__": "__main__"})
+
+    def kept():
+        return dict(find_algorithm(reference_to(agent)).code.sources)
+
+    assert kept()["shares.py"] == b"SHARE = 0.5"
+    assert b"RuntimeError" not in kept()["QLearning.py"]
+    write("shares.py", "SHARE = 0.25")
+    assert b"RuntimeError" in kept()["QLearning.py"]
+
+
 def test_classes_can_be_compared_and_a_built_in_one_stands_for_its_name():
     mine = run_cell(AGENT, {"__name__": "__main__"})
     both = rlcli.compare(mine, {"name": Sarsa}, env="cliff", episodes=1, seeds=1)
@@ -227,6 +243,12 @@ def test_a_plug_in_can_be_traced(write):
 def test_a_mistake_gets_its_place_and_its_fix(write, refused, right, wrong, words):
     write("mine.py", AGENT.replace(right, wrong))
     assert words in refused(*COMMAND)
+
+
+def test_what_a_helper_cannot_compile_is_named_in_place_of_the_helper(write, refused):
+    helper = "from shutil import which\ndef find():\n    return which('x')"
+    write("mine.py", AGENT.replace("# top", helper).replace("# line 18", "find()"))
+    assert "line 6: Numba cannot compile this: it cannot use which" in refused(*COMMAND)
 
 
 def test_an_index_out_of_range_is_an_error_and_has_a_line_when_uncompiled(cli, process):

@@ -17,7 +17,7 @@ _ENVIRONMENTS = ("env", "env.name", "sweep.env", "sweep.env.name")
 
 
 def with_environments_named(value: Any, key: str) -> Any:
-    """A setting with a name in place of each model, pair of arrays, environment or function."""
+    """A setting with a name in place of each model, table, environment or function."""
     if key in _ENVIRONMENTS:
         if isinstance(value, Mapping) and "R" in value and "name" not in value:
             with located("env"):
@@ -25,6 +25,8 @@ def with_environments_named(value: Any, key: str) -> Any:
         if isinstance(value, MDP):
             with located("env"):
                 return _file_for(value)
+        if hasattr(value, "to_csv"):  # pandas' DataFrame
+            return _file_with(value.to_csv(index=any(value.index.names)).encode(), ".csv")
         if callable(value) or (hasattr(value, "step") and not isinstance(value, range)):
             return name_for(value)
     if key in ("env", "sweep", "sweep.env") and isinstance(value, Mapping):
@@ -35,9 +37,12 @@ def with_environments_named(value: Any, key: str) -> Any:
 
 
 def _file_for(mdp: MDP) -> str:
-    content = saved_model.as_bytes(mdp)
+    return _file_with(saved_model.as_bytes(mdp), saved_model.SUFFIX)
+
+
+def _file_with(content: bytes, suffix: str) -> str:
     digest = hashlib.sha256(content).hexdigest()
-    path = Path(_folder().name, digest[:16], f"model-{digest[:4]}{saved_model.SUFFIX}")
+    path = Path(_folder().name, digest[:16], f"model-{digest[:4]}{suffix}")
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(content)

@@ -73,6 +73,7 @@ _MODEL_FILES = {
     ".yml": "files.yaml_model.yaml_model",
     ".csv": "files.csv_model.csv_model",
     ".tsv": "files.csv_model.csv_model",
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "files.csv_model.csv_model"),  # It says what to do.
     ".npz": "files.npz_model.npz_model",
     ".mdp": "files.saved_model.saved_model",
 }

@@ -112,7 +112,7 @@ def with_horizon(problem: Problem, steps: int) -> Problem:
     """The agent sees the steps left, and the last one terminates."""
     rows = problem.names.rows
     limits.at_most(limits.STATES, steps * len(rows), "states with the steps left")
-    names = replace(problem.names, observations=Labels((range(steps, 0, -1), *rows.axes)))
+    names = replace(problem.names, observations=rows.at_each("steps_left", range(steps, 0, -1)))
 
     def timed(mdp: MDP) -> MDP:
         size = mdp.n_states

@@ -1,6 +1,7 @@
 """What states and actions are called, and where they lie on a grid."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -78,6 +79,11 @@ class Labels:
         """The same labels, with variables from `parts`: Taxi's 328 has a row, a column and more."""
         return replace(self, parts=parts, variable_names=parts.variable_names)
 
+    def at_each(self, name: str, axis: Sequence[Label]) -> "Labels":
+        """All these labels for each value of one more variable, which comes first."""
+        names = (name, *(each.name for each in self.variables))
+        return Labels((axis, *self.axes), names, self.parts and self.parts.at_each(name, axis))
+
     @classmethod
     def of_text(cls, tuples: Sequence[Sequence[str]], variable_names: Sequence[str]) -> "Labels":
         """From a table's cells. Labels of one part each are plain labels."""
@@ -131,6 +137,15 @@ class Labels:
             span = f"{self[0]} to {self[len(self) - 1]}"
             raise InputError(f"unknown {kind} '{label}'. They run from {span}.")
         raise unknown(kind, label, self.axes[0][:5000])
+
+    def lookalikes(self) -> list[str]:
+        """The first two labels that are probably one, typed in two ways."""
+        first_like: dict[str, str] = {}
+        for label in map(str, self):
+            look = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+            if first_like.setdefault(look, label) != label:
+                return [first_like[look], label]
+        return []
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

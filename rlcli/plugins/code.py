@@ -95,12 +95,8 @@ class UserCode:
     @contextmanager
     def borrowing(self, name: str) -> Iterator[Any]:
         """As `get`, but afterwards imports go back to the file that had them."""
-        with _importing:
-            before = Imports.active
-            try:
-                yield self.get(name)
-            finally:
-                Imports.activate(before)
+        with _importing, Imports.put_back():
+            yield self.get(name)
 
     def name_of(self, file: str) -> str | None:
         """What messages call a file that Python names, or None if it is not one of the user's."""
@@ -125,7 +121,7 @@ class UserCode:
         return f"{''.join(places[-1:])}{kind}{error}"
 
     def _is_in_place(self) -> bool:
-        """Not on another machine, nor after an edit."""
+        """Whether its files are still where they were read, unchanged."""
         folder = self.path.parent
         return all(checksum(folder / name) == kept for name, kept in self.checksums.items())
 

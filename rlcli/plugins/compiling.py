@@ -14,7 +14,10 @@ from rlcli.plugins.slips import lines_that_raise, slips_in
 
 
 def make_compilable(code: UserCode, cls: type, how_to_draw: str) -> Dependencies:
-    """Gives what its compiled methods use, which Numba freezes."""
+    """Refuse the mistakes that show in its code, and register it and its helpers with Numba.
+
+    It returns all that its compiled methods use, whose values Numba will freeze.
+    """
 
     def is_own(definition: Any) -> bool:
         if isinstance(definition, FunctionType):

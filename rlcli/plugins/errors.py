@@ -29,6 +29,7 @@ _CAUSES = {
     r"setitem\(readonly": "a global array cannot be changed; make it a field, in build",
     r"etitem\(array\(.*?\), (Tuple\([^)]*)?float": "an index must be a whole number",
     r"opcode \(IMPORT_NAME\)": "imports must be at the top of the file",
+    r"Untyped global name '(\w+)'": r"it cannot use \1; keep to NumPy, math and your own functions",
     r"No implementation of function .*\s+>>> (.+)": r"there is no \1",
 }
 
@@ -69,6 +70,8 @@ def _compile_error(code: UserCode, report: str) -> str:
 
 
 def _cause(report: str) -> str:
+    # What goes wrong in a user's helper function is reported inside the failure of its call.
+    report = re.split(r"(?s)ov_wrap'.*?raised a specific error:\s+\w+: ", report)[-1]
     for pattern, wording in _CAUSES.items():
         if found := re.search(pattern, report):
             return found.expand(wording)

@@ -2,7 +2,8 @@
 
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -44,6 +45,16 @@ class Imports:
             sys.meta_path.insert(0, wanted)
             sys.path.append(wanted._path_entry)  # for imports by a name that is computed
         cls.active = wanted
+
+    @classmethod
+    @contextmanager
+    def put_back(cls) -> Iterator[None]:
+        """Afterwards, the folder that is active now is so again."""
+        before = cls.active
+        try:
+            yield
+        finally:
+            cls.activate(before)
 
     def find_spec(self, name: str, path: Sequence[str] | None, _: Any = None) -> ModuleSpec | None:
         """Python asks this first, for every import."""

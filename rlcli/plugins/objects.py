@@ -1,4 +1,4 @@
-"""A class that is passed in Python, as from a notebook, dressed as a file for a run to use."""
+"""A class that is passed in Python, as from a notebook, under a made-up file name for a config."""
 
 import io
 import marshal
@@ -12,7 +12,7 @@ from typing import Any
 import numba
 from numba.extending import is_jitted
 
-from rlcli.errors import InputError
+from rlcli.errors import InputError, logger
 from rlcli.jit.dependencies import Dependencies
 from rlcli.plugins.code import PASSED, UserCode
 from rlcli.plugins.transcript import transcript
@@ -35,17 +35,17 @@ def reference_to(thing: Any) -> str:
     inner = getattr(thing, "unwrapped", thing)
     definition = thing if hasattr(thing, "__qualname__") else type(inner)
     name = definition.__name__ if definition.__name__.isidentifier() else "function"
+    is_algorithm = hasattr(thing, "_fields")
 
     def is_own(each: Any) -> bool:
         module = each.__name__ if isinstance(each, ModuleType) else each.__module__
         # An algorithm is copied even from a library, as compiling it changes it.
-        is_algorithms = hasattr(thing, "_fields") and module == thing.__module__
-        return is_algorithms or not _is_library(module)
+        return (is_algorithm and module == thing.__module__) or not _is_library(module)
 
     if hasattr(inner, "_ezpickle_args"):  # A copy is made anew, without any later changes.
         raise InputError(f"a {name} cannot be copied as it is. Pass its class, with its options.")
     own = Dependencies(thing, is_own)
-    source, is_whole = transcript(name, thing, is_own, own.digest)
+    sources, is_whole = transcript(name, thing, is_own, own.digest)
     try:
         snapshot = _snapshot(thing, own)
     except Exception as error:
@@ -55,8 +55,12 @@ def reference_to(thing: Any) -> str:
         ) from None
     path = Path("/<python>", own.digest[:16], f"{name}.py").absolute()
     origins = tuple(sorted({function.__code__.co_filename for function in own.functions}))
-    sources = {path.name: source}
-    if not is_whole and not hasattr(thing, "_fields"):  # Evaluating a run needs its environment.
+    if not is_whole and is_algorithm:
+        logger.warning(
+            f"Not all that {name} uses can be saved as source, so its run cannot be trained again "
+            f"from its folder. To keep it, name it as file.py:{name}."
+        )
+    elif not is_whole:  # Evaluating a run needs its environment, so that is kept as a pickle.
         loader = _LOADER.format(name=name, version=sys.version_info[:2])
         sources = {f"{name}.pickle": snapshot, path.name: loader.encode()}
     PASSED[path] = UserCode(path, tuple(sources.items()), snapshot=snapshot, origins=origins)

@@ -110,7 +110,7 @@ def lines_that_raise(function: FunctionType) -> list[int | None]:
 
 def may_write(methods: Iterable[FunctionType], fields: Iterable[str]) -> bool:
     """False only if the methods do nothing but read the tables in these fields."""
-    reached = {(field,) for field in fields} | {()}  # () is all of self, handed to a function
+    reached = {(field,) for field in fields} | {()}  # () is `self` as a whole, passed to a function
     return any(
         use.names[1:2] in reached and not _READING.intersection(use.names[2:3])
         for method in methods

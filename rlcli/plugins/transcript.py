@@ -9,13 +9,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from inspect import unwrap
+from pathlib import Path
 from textwrap import dedent
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlcli.jit.dependencies import Dependencies
+from rlcli.plugins.code import UserCode
+from rlcli.plugins.importing import Imports
 
 _LARGEST_ARRAY = 100_000  # numbers
 _INCOMPLETE = """\
@@ -24,18 +27,30 @@ raise RuntimeError(  # {digest}
 )"""
 
 
-def transcript(
-    name: str, thing: Any, is_own: Callable[[Any], bool], digest: str
-) -> tuple[bytes, bool]:
-    """The file, and whether running it gives `thing` again. If not, it says so when it is run."""
+class Transcript(NamedTuple):
+    files: dict[str, bytes]  # its own, and those of the user's modules that it imports
+    is_whole: bool  # whether running it gives the object again. If not, it says so when it is run.
+
+
+def transcript(name: str, thing: Any, is_own: Callable[[Any], bool], digest: str) -> Transcript:
     writer = _Writer(is_own)
     writer.define(name, thing)
     imports = sorted(writer.imports, key=lambda line: ("__future__" not in line, line))
     blocks = ["\n".join(imports), *writer.blocks]
-    is_whole = any(Dependencies(each, is_own).digest == digest for each in _results(blocks, name))
-    if not is_whole:
+    # Its modules are read afresh for the test, since they may have been edited after their import.
+    with Imports.put_back():
+        if homes := {file.stem: str(file.parent) for file in writer.modules}:
+            Imports.activate(Imports(Path(), homes))
+        copies = _results(blocks, name)
+        is_whole = any(Dependencies(each, is_own).digest == digest for each in copies)
+    files = {}
+    if is_whole:
+        for file in writer.modules:
+            files.update(UserCode.read(file).sources)
+    else:
         blocks.insert(1, _INCOMPLETE.format(name=name, digest=digest))
-    return ("\n\n\n".join(filter(None, blocks)) + "\n").encode(), is_whole
+    files[f"{name}.py"] = ("\n\n\n".join(filter(None, blocks)) + "\n").encode()
+    return Transcript(files, is_whole)
 
 
 def _results(blocks: list[str], name: str) -> Iterator[Any]:
@@ -57,6 +72,7 @@ class _Writer:
     def __init__(self, is_own: Callable[[Any], bool]) -> None:
         self.imports: set[str] = set()
         self.blocks: list[str] = []
+        self.modules: list[Path] = []  # the user's own, which are kept as they are
         self._is_own, self._defined = is_own, set[str]()
 
     def define(self, name: str, value: Any) -> None:
@@ -65,8 +81,7 @@ class _Writer:
         self._defined.add(name)
         inner = unwrap(value) if callable(value) else value
         if isinstance(value, ModuleType):
-            if not self._is_own(value):
-                self.imports.add(f"import {_as(value.__name__, name)}")
+            self._import(name, value)
         elif isinstance(inner, type | FunctionType) and self._is_own(inner):
             self._copy_source(name, inner)
         elif not self._is_own(type(value)) and (place := _where_to_import(value)):
@@ -77,6 +92,14 @@ class _Writer:
             self.blocks.append(f"{name} = {array}" + "[()]" * isinstance(value, np.generic))
         elif isinstance(value, int | float | str | bytes | tuple | list | dict | set | None):
             self.blocks.append(f"{name} = {_literal(value)}")
+
+    def _import(self, name: str, module: ModuleType) -> None:
+        if self._is_own(module):
+            file = Path(getattr(module, "__file__", None) or "")
+            if file.name != f"{module.__name__}.py":  # It is a package, or a part of one.
+                return
+            self.modules.append(file)
+        self.imports.add(f"import {_as(module.__name__, name)}")
 
     def _copy_source(self, name: str, definition: Any) -> None:
         members = vars(definition).values() if isinstance(definition, type) else [definition]

@@ -6,7 +6,7 @@ from rlcli.envs.files.maps import read_map
 from rlcli.envs.grids import Rules, grid_model
 from rlcli.envs.presets import fading, preset
 from rlcli.envs.problem import Problem
-from rlcli.errors import InputError
+from rlcli.errors import InputError, logger
 from rlcli.mdp.names import MOVES
 from rlcli.options import Flag, Number, Probability, Whole
 
@@ -40,7 +40,9 @@ def frozenlake(
     if map is not None and desc is not None:
         raise InputError("give map or desc, not both.")
     own = desc if map is None else map
-    if (size or frozen) and (own is not None or map_name == "8x8"):
+    # A saved run has both its size and the map that was drawn.
+    is_as_drawn = size and not frozen and isinstance(desc, list) and len(desc) == size
+    if (size or frozen) and (own is not None or map_name == "8x8") and not is_as_drawn:
         raise InputError("size and frozen are for a random lake. Give them or a map, not both.")
     decided = {}
     if own is None:
@@ -48,9 +50,12 @@ def frozenlake(
 
         if size or frozen or not map_name:
             own = generate_random_map(size or 8, frozen or 0.8, map_seed)
-            # A run saves the map in place of the options that drew it.
-            decided = {"desc": own} | ({"size": None, "frozen": None} if size or frozen else {})
+            logger.info(f"This is a random {len(own)}×{len(own)} lake, from map_seed {map_seed}.")
+            # A run saves the map itself, since a later Gymnasium might draw another.
+            decided = {"desc": own} | ({"frozen": None} if frozen else {})
         else:
+            if map_seed:
+                logger.warning("map_seed has no effect. For a random lake, give its size.")
             own = MAPS[map_name]
     grid = read_map(own)
     if grid.exits or any("#" in row or "C" in row for row in grid.rows):

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from rlcli.envs.files.spelling import check_spelling
 from rlcli.envs.files.starts_and_endings import as_names, first_state, paying_ending, start_of
 from rlcli.errors import InputError, located, logger, some_of, unknown
-from rlcli.formats.cells import joined
+from rlcli.formats.cells import Table, joined
 from rlcli.formats.tables import read_table
-from rlcli.mdp.model import MDP, from_arrays
+from rlcli.mdp.model import MDP, Floats, from_arrays
 from rlcli.mdp.names import Labels, Names
 
 _REQUIRED = ("state", "action", "next_state", "probability")
@@ -24,11 +25,7 @@ def csv_model(
     columns: dict[str, str | list[str] | None] | None = None,
 ) -> MDP:
     table = read_table(path, _REQUIRED, _OPTIONAL, columns, _OPTION)
-    if ("reward" in table) == ("cost" in table):
-        hint = f" Say which heading holds it with {_OPTION.format('reward')}HEADING."
-        others = f" It also has {some_of(table.unused, 40)}.{hint}" if table.unused else ""
-        raise InputError(f"{path}: a model needs one column 'reward' or one column 'cost'.{others}")
-    reward = table.numbers("reward") if "reward" in table else 0.0 - table.numbers("cost")
+    reward = _rewards(table)
     tuples, (state, target) = table.tuples("state", "next_state", optional="next_state")
     states = list(map(joined, tuples))
     actions, (action,) = table.labels("action")
@@ -82,4 +79,27 @@ def csv_model(
     outcomes = {name: column[taken] for name, column in (outcomes | marks).items()}
     with located(path):
         first = start_of(names, first_state(path, names) if start is None else start)
-        return from_arrays(names, first, pair[taken], **outcomes)
+        mdp = from_arrays(names, first, pair[taken], **outcomes)
+    check_spelling(mdp, path)
+    return mdp
+
+
+def _rewards(table: Table) -> Floats:
+    if ("reward" in table) == ("cost" in table):
+        cause = f"{table.path}: a model needs one column 'reward' or one column 'cost'."
+        if table.unused:
+            as_reward, as_cost = _OPTION.format("reward"), _OPTION.format("cost")
+            cause += (
+                f" It also has {some_of(table.unused, 40)}. Name the heading with "
+                f"{as_reward}HEADING if more is better, or {as_cost}HEADING if less is."
+            )
+        raise InputError(cause)
+    if "reward" in table:
+        return table.numbers("reward")
+    costs = table.numbers("cost")
+    if costs.max() <= 0 and costs.any():
+        logger.warning(
+            f"{table.path}: no cost is above 0, and a negative cost counts as a gain. If these are "
+            "expenses with a minus sign, call the column 'reward'."
+        )
+    return 0.0 - costs

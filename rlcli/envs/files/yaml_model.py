@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from rlcli.envs.files.spelling import check_spelling
 from rlcli.envs.files.starts_and_endings import Chance, as_names, first_state, start_of
 from rlcli.errors import InputError, located, unknown
 from rlcli.formats.yaml_files import Block, read_yaml
@@ -55,13 +56,14 @@ def yaml_model(path: Path, start: Any = None, terminal: Any = ()) -> MDP:
             start = parts["start"] if "start" in parts else first_state(path, names)
         chances = dict(zip(known, start_of(names, start), strict=True))
         mdp = from_transitions(transitions, chances, states)
-        if "observations" not in parts:
-            return mdp
-        labels = list(mdp.names.states)
-        with located("observations"):
-            for state, label in checked(dict[str, str], parts["observations"]).items():
-                labels[mdp.names.state(state)] = label
-            return observing(mdp, labels)
+    check_spelling(mdp, path)
+    if "observations" not in parts:
+        return mdp
+    labels = list(mdp.names.states)
+    with located(path), located("observations"):
+        for state, label in checked(dict[str, str], parts["observations"]).items():
+            labels[mdp.names.state(state)] = label
+        return observing(mdp, labels)
 
 
 def _keys(block: Any, what: str, known: Any) -> dict[str, Any]:
