@@ -45,6 +45,7 @@ def test_resume_refuses_an_edited_helper_or_data_file(refused, write, edited, un
         ("open(HERE / f'level{n}.txt')", {"level1.txt", "level2.txt"}),
         ("(HERE / 'maps').iterdir()", {"maps/x.map", "maps/y.map"}),
         ("open(HERE / 'maps' / 'x.map')", {"maps/x.map"}),
+        ("start = open(HERE / 'a.txt'); n.to_state(start)", {"a.txt"}),
         ("log = HERE / 'a.txt'; open(log, 'a')", set()),
         ("open(HERE / '.env'), open(HERE / '../outside.txt')", set()),
         ("pass\nif __name__ == '__main__': open('a.txt')", set()),

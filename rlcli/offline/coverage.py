@@ -1,12 +1,11 @@
 """How much of the problem a log has seen."""
 
-import unicodedata
 from typing import TypedDict
 
 import numpy as np
 
 from rlcli.mdp.model import Flags, Ints
-from rlcli.mdp.names import Label, Labels
+from rlcli.mdp.names import Label
 from rlcli.offline.dataset import FEW_SAMPLES, Dataset, Reading
 
 _MOST_LISTED = 100
@@ -53,7 +52,7 @@ def coverage(dataset: Dataset, choices: Ints) -> Coverage:
         "single_action": _listed(dataset, np.count_nonzero(counts, axis=1) == 1),
         "never_acted_from": _listed(dataset, reached_by(dataset, dataset.unexplored)),
         "taken_as_endings": _listed(dataset, reached_by(dataset, inferred_endings)),
-        "lookalikes": _lookalikes(dataset.names.actions) or _lookalikes(dataset.names.states),
+        "lookalikes": dataset.names.actions.lookalikes() or dataset.names.states.lookalikes(),
     }
 
 
@@ -70,13 +69,3 @@ def reached_by(dataset: Dataset, rows: Flags) -> Flags:
 def _listed(dataset: Dataset, states: Flags) -> SomeStates:
     first = np.flatnonzero(states)[:_MOST_LISTED]
     return {"count": int(states.sum()), "states": [dataset.names.states[state] for state in first]}
-
-
-def _lookalikes(labels: Labels) -> list[str]:
-    """The first two labels that are probably one, typed in two ways."""
-    first_like: dict[str, str] = {}
-    for label in map(str, labels):
-        look = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        if first_like.setdefault(look, label) != label:
-            return [first_like[look], label]
-    return []
