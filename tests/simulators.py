@@ -142,6 +142,19 @@ class Hall(gymnasium.Env):
         return False
 
 
+class FixesItsSeed(Hall):
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=42)
+
+
+class NeverClears(Hall):
+    total = 0
+
+    def pay(self, action):
+        self.total += 1
+        return self.total % 2
+
+
 class CutEarly(Hall):
     """It pays 1 for each of its six steps, and never reaches the end."""
 

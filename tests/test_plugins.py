@@ -211,7 +211,7 @@ def test_a_plug_in_can_be_traced(write):
         ("return cls", "cls", "must end with `return cls(...)`"),
         ("setup.gamma", "setup.discount", "mine.py, line 13: AttributeError"),
         ("setup.gamma", "{}", "the field gamma holds a dict"),
-        ("setup.gamma", "np.random.default_rng()", "the field gamma holds a Generator"),
+        ("setup.gamma", "np.random.default_rng(0)", "the field gamma holds a Generator"),
         ("setup.q", "setup.new_table()", "does not keep setup.q in a field"),
         ("self.gamma *", "gamma *", "line 17: the name 'gamma' is not defined"),
         ("# line 18", "if", "mine.py, line 18: invalid syntax"),
@@ -228,6 +228,8 @@ def test_a_plug_in_can_be_traced(write):
             "np.random.rand()",
             "line 18: np.random.rand does not follow the run's seeds",
         ),
+        ("setup.gamma", "np.random.default_rng().random()", "default_rng does not follow"),
+        ("# line 18", "RNG.random()\nRNG = np.random.default_rng(0)", "RNG.random does not follow"),
         ("# line 18", "step.next_action", "needs @algorithm(chooses_first=True)"),
         (
             "step.terminated",

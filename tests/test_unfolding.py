@@ -81,6 +81,8 @@ def test_a_rare_event_deep_in_the_problem_is_in_the_table():
         ("KeptOverReset", "carries self.has_won over"),
         ("Curriculum", "carries self.episodes over"),
         ("Reseeds", "seeds its generator again"),
+        ("FixesItsSeed", "again in each episode (simulators.py, line"),
+        ("NeverClears", "carries self.total over"),
         ("UsesSeed", "uses the seed"),
         ("ListedGenerator", "self.rngs"),
         ("DefaultArgument", "the function pay holds a Random"),

@@ -20,6 +20,7 @@ _READING = {
     *("get", "best", "first_best", "mean", "greedy", "random", "actions", "legal", "alpha"),
     *("act", "expected", "rate", "rng"),
 }
+_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 
 
 class Use(NamedTuple):
@@ -29,6 +30,7 @@ class Use(NamedTuple):
     is_global: bool
     line: int | None
     is_assigned: bool = False
+    is_called_with_nothing: bool = False
 
 
 def check_class(cls: Any, name: str) -> None:
@@ -81,7 +83,7 @@ def slips_in(
         first, *attributes = use.names
         if use.is_global and first not in visible:
             yield use.line, f"the name '{first}' is not defined. For a field, write self.{first}."
-        elif use.is_global and _draws_globally(visible[first], attributes):
+        elif use.is_global and _ignores_seeds(visible[first], use):
             cause = "does not follow the run's seeds, so no run could be repeated"
             yield use.line, f"{'.'.join(use.names)} {cause}. {how_to_draw}"
         elif is_method and use.is_assigned and first == "self" and len(attributes) == 1:
@@ -90,10 +92,14 @@ def slips_in(
             yield use.line, f"a field cannot be assigned to. Make {field} {advice}."
 
 
-def _draws_globally(value: Any, attributes: Iterable[str]) -> bool:
-    for attribute in attributes:
-        value = getattr(value, attribute, None) if ismodule(value) else None
-    return isinstance(getattr(value, "__self__", None), random.Random | np.random.RandomState)
+def _ignores_seeds(value: Any, use: Use) -> bool:
+    """Whether it draws from a global generator, or makes one with no seed."""
+    for attribute in use.names[1:]:
+        if ismodule(value):
+            value = getattr(value, attribute, None)
+    if any(value is maker for maker in (np.random.default_rng, *_GENERATORS)):
+        return use.is_called_with_nothing
+    return isinstance(getattr(value, "__self__", value), _GENERATORS)
 
 
 def line_of_draw(build: Any) -> int | None:
@@ -131,6 +137,10 @@ def uses_in(function: CodeType) -> list[Use]:
             elif in_chain and kind == "STORE_ATTR":
                 uses[-1] = uses[-1]._replace(names=(*uses[-1].names, step.argval), is_assigned=True)
                 in_chain = False
+            elif in_chain and kind in ("PUSH_NULL", "PRECALL"):
+                continue  # Some versions of Python put these between a function and its call.
+            elif in_chain and kind == "CALL" and step.arg == 0:
+                uses[-1], in_chain = uses[-1]._replace(is_called_with_nothing=True), False
             elif in_chain and kind == "COPY" and len(uses[-1].names) == 1:  # `self.count += 1`
                 uses[-1] = uses[-1]._replace(is_assigned=True)
             elif in_chain := bool(re.search("LOAD_(GLOBAL|FAST|DEREF)", kind)):

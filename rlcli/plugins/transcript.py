@@ -43,7 +43,7 @@ def transcript(name: str, thing: Any, is_own: Callable[[Any], bool], digest: str
             Imports.activate(Imports(Path(), homes))
         copies = _results(blocks, name)
         is_whole = any(Dependencies(each, is_own).digest == digest for each in copies)
-    files = {}
+    files: dict[str, bytes] = {}
     if is_whole:
         for file in writer.modules:
             files.update(UserCode.read(file).sources)

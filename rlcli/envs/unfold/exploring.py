@@ -53,7 +53,6 @@ class Explorer:
         is_timed, limit = self._effect_of_time()
         if is_timed or (self.counts_steps and _is_ever_cut(found)):
             found = search(starts, self._timed_moves, self._watch)
-        self._replay.check_resets()
         self._replay.check_constants()
         return found, _limit_in(found) if _is_ever_cut(found) else limit
 
@@ -104,6 +103,7 @@ class Explorer:
         return spans[place]
 
     def _watch(self, done: int, states: Sequence[Any], _: int) -> None:
+        self._replay.check_resets()  # A count that no reset clears would make the search endless.
         if self._progress:
             self._progress(done, len(states))
 

@@ -6,6 +6,10 @@ from types import FrameType
 from typing import ClassVar
 
 UNEXPLAINED = "it has some state or source of chance that could not be found"
+_LIBRARIES = (
+    *("rlcli.", "numpy.", "scipy.", "random.", "secrets."),
+    *("gymnasium.core.", "gymnasium.spaces.", "gymnasium.utils."),
+)
 
 
 class Stop(BaseException):
@@ -35,10 +39,10 @@ def at_line() -> str:
     """The line of the environment that is calling us, such as " (shop.py, line 12)"."""
     frame: FrameType | None = sys._getframe()
     while frame:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if frame.f_globals.get("__name__") == "rlcli.envs.gym.simulators":
+        module = frame.f_globals.get("__name__")
+        if module == "rlcli.envs.gym.simulators":
             break
-        if package not in ("rlcli", "numpy", "scipy", "random", "secrets"):
+        if not f"{module}.".startswith(_LIBRARIES):
             return f" ({Path(frame.f_code.co_filename).name}, line {frame.f_lineno})"
         frame = frame.f_back
     return ""
