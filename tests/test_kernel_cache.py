@@ -6,6 +6,10 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+
+from rlcli.jit import kernel
+
 import pytest
 
 KERNEL = """\
@@ -73,3 +77,14 @@ def test_kernels_of_one_name_keep_their_own_code_until_it_is_edited_or_long_unus
     write("first.py", f"# A comment changes nothing.\n{Path('first.py').read_text()}")
     write("second_factor.py", FACTOR.format(5))
     assert answers() == ["2", "Compiling", "5"]
+
+
+def test_arguments_that_numba_types_alike_share_their_machine_code():
+    @kernel
+    def corner(table, factor):
+        return table[0, -1] * factor
+
+    square = np.arange(4.0).reshape(2, 2)
+    code = corner.prepared(square, 3.0)
+    assert corner.prepared(square[:1], np.float64(3)) is code  # One row is in both orders at once.
+    assert (corner(square, 3.0), corner(square.T, 3.0)) == (3, 6)

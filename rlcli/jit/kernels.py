@@ -88,10 +88,11 @@ def _shape(value: Any) -> Any:
         return type(value), *map(_shape, value)
     if isinstance(value, np.ndarray):
         flags = value.flags
-        return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    if isinstance(value, np.generic):
-        return value.dtype
-    return type(value) if type(value) in (bool, int, float) else numba.typeof(value)
+        layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
+        return value.dtype, value.ndim, layout, flags.writeable
+    if isinstance(value, np.generic | int | float):
+        return np.asarray(value).dtype
+    return numba.typeof(value)
 
 
 def _in_words(shape: Any) -> str:
