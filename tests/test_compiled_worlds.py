@@ -192,7 +192,7 @@ def test_an_algorithm_takes_tiles_or_says_why_not(name):
         ("horizon=5", "horizon"),
         ("exploration=ucb", "count the visits"),
         ("alpha={schedule: visits}", "count the visits"),
-        ("algorithm=dyna-q", "a record for each state"),
+        ("algorithm=dyna-q", "how many states there are"),
         ("bins=4000", "tiles, and the limit"),
     ],
 )

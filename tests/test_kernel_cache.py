@@ -7,10 +7,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from rlcli.jit import kernel
-
-import pytest
 
 KERNEL = """\
 from rlcli.jit import kernel

@@ -3,8 +3,10 @@
 import inspect
 from collections.abc import Iterator
 from functools import cache
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
+
+from rlcli.jit.dependencies import with_nested
 
 # These define the parts that are asked about, so their own names say nothing.
 _LIBRARIES = ("rlcli.engine", "rlcli.jit", "numpy", "numba", "scipy", "typing", "collections")
@@ -41,16 +43,10 @@ def _names_in(thing: Any, seen: set[int]) -> Iterator[str]:
         for member in (*thing.__bases__, *vars(thing).values()):
             yield from _names_in(member, seen)
     elif inspect.isfunction(thing):
-        yield from (names := set(_names_in_code(thing.__code__)))
+        names = {name for code in with_nested(thing.__code__) for name in code.co_names}
+        yield from names
         found = [thing.__globals__.get(name) for name in names]
         found += inspect.getclosurevars(thing).nonlocals.values()
         modules = [each for each in found if isinstance(each, ModuleType)]
         for each in (*found, *(vars(module).get(name) for module in modules for name in names)):
             yield from _names_in(each, seen)
-
-
-def _names_in_code(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in_code(constant)

@@ -105,9 +105,7 @@ class Setup:
     @property
     def shape(self) -> tuple[int, int]:
         """For an array with a place for each state and action."""
-        self.refuse_tiles(
-            "keeps a record for each state, and under tile coding none comes up twice"
-        )
+        self.refuse_tiles("asks how many states there are, and tile coding has no such number")
         return self.q.shape
 
     def refuse_tiles(self, why: str) -> None:
