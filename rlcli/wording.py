@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 NONE = "–"
+_PASSED_CLASS = re.compile(r"^.*<python>.*\.py:")  # the made-up file of a class from Python
 _LONGEST_LABEL = 32
 _PACES = {
     "fraction": "over {:.0%}",
@@ -66,14 +67,14 @@ def brief(value: Any) -> str:
         return " ".join([f"{start:g}→{end:g}", *pace])
     if isinstance(value, dict):
         parts = (
-            str(part) if key == "name" else f"{key} {brief(part)}" for key, part in value.items()
+            brief(part) if key == "name" else f"{key} {brief(part)}" for key, part in value.items()
         )
         return " ".join(parts)
     if isinstance(value, list):
         return f"[{', '.join(map(brief, value))}]"
     if isinstance(value, bool) or value is None:
         return {True: "true", False: "false", None: "none"}[value]
-    return _short_float(value) if isinstance(value, float) else str(value)
+    return _short_float(value) if isinstance(value, float) else _PASSED_CLASS.sub("", str(value))
 
 
 def _short_float(value: float) -> str:

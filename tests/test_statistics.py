@@ -49,6 +49,13 @@ def test_the_end_towards_a_long_tail_is_where_halls_statistic_reaches_the_quanti
     assert n**0.5 * transformed == pytest.approx(stats.t.ppf(0.025, n - 1))
 
 
+def test_the_chance_skew_of_five_seeds_does_not_overturn_a_clear_difference():
+    gains, seeds = np.array([7.1, 3.5, 8.8, 7.4, 6.7]), np.arange(5)
+    gap = difference(gains, seeds, np.zeros(5), seeds)
+    assert gap["ci95"] == pytest.approx(stats.ttest_1samp(gains, 0).confidence_interval(), abs=0.5)
+    assert is_clear(gap)
+
+
 @given(st.integers(0, 10**6), st.integers(3, 40), st.booleans(), st.sampled_from([-1, 1]))
 def test_p_is_5_percent_just_where_the_interval_reaches_zero(seed, n, paired, sign):
     rng, seeds = np.random.default_rng(seed), np.arange(n)

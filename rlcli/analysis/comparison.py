@@ -32,7 +32,7 @@ def summarise(runs: list[Run], limit: int) -> GroupSummary:
         if gaps.get(metric := headline(stage, runs[0])):
             if all(run.metrics[metric] and not run.summary["diverged"] for run in among):
                 metric = next(filter(gaps.get, telling_metrics(stage, among)), metric)
-            found["verdict"][stage] = verdict(metric, among, gaps[metric])
+            found["verdict"][stage] = verdict(metric, among, gaps)
             found["verdict_on"][stage] = metric
     return found
 

@@ -20,6 +20,8 @@ def curve_to_show(run: Run, name: str) -> Curve | None:
     if (kind := run.curve_kinds.get(name)) is None:
         return None
     affordable = int(_MOST_WORK / max(kind.cost(run.history(MOST_SEEDS)), 1))
+    if len(run.scores) <= 2 * affordable:  # Leaving out a few would save little.
+        affordable = len(run.scores)
     return kind.of(run.history(min(MOST_SEEDS, max(affordable, _FEWEST_SEEDS))))
 
 

@@ -92,7 +92,7 @@ def _environment(cells: list[Cell], number: int, run: Run) -> str:
     for key, value in own.items():
         is_constant = all(other.get(key) == value for other in others)
         if key == "env":
-            parts.append(Path(value).name if isinstance(value, str) else brief(value))
+            parts.append(Path(brief(value)).name if isinstance(value, str) else brief(value))
         elif is_constant and any(cell["settings"].get(key, value) != value for cell in cells):
             parts.append(f"{key.removeprefix('env.')} {brief(value)}")
     return " ".join(parts)

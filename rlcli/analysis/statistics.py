@@ -17,6 +17,7 @@ from rlcli.store.summaries import Description, Difference
 
 SIGNIFICANCE = 0.05
 FEW_SEEDS = 30
+_SEEDS_FOR_SKEW = 20
 _T_WITH_TAIL = np.frompyfunc(student.with_tail, 2, 1)
 
 
@@ -123,6 +124,8 @@ def _estimate(values: Floats) -> _Estimate:
     spread = np.sqrt((deviations * deviations).sum(axis=0) / count)
     scaled = np.where(spread > 0, deviations / spread, 0)
     skewness = (scaled * scaled * scaled).sum(axis=0) / count
+    # In a handful of seeds skewness is mostly noise, which Hall's transformation would blow up.
+    skewness *= np.minimum(count / _SEEDS_FOR_SKEW, 1)
     freedom = np.where(count > 1, count - 1, np.nan)
     return _Estimate(mean, spread / np.sqrt(freedom), skewness / np.sqrt(count), freedom)
 

@@ -1,6 +1,8 @@
 """Which metric can tell some runs apart, and what it says of them."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -110,27 +112,55 @@ def best_of(runs: list[Run], metric: str) -> Run:
     return min(runs, key=partial(rank_key, metric=metric))
 
 
-def verdict(metric: str, runs: list[Run], gaps: list[PairDifference]) -> str:
-    finding = _finding(best_of(runs, metric).label, gaps)
+def verdict(metric: str, runs: list[Run], gaps: Mapping[str, list[PairDifference]]) -> str:
+    """`gaps` are the differences of every pair, by metric."""
+    finding = _finding(metric, runs, gaps[metric])
+    if metric == "final_return" and (overall := gaps.get("train_return")):
+        # A fast learner can lead for most of training, and be behind at its end.
+        early, late = _outcome("train_return", runs, overall), _outcome(metric, runs, gaps[metric])
+        if early.beaten and (early.best != late.best or not late.beaten):
+            return (
+                f"While learning, over the last episodes, {finding}. "
+                f"Over all episodes, {_finding('train_return', runs, overall)}."
+            )
     if all(run.solves for run in runs):
         finding = finding.removesuffix(" in every seed")
     afterwards = "Acting greedily afterwards" if are_greedy(runs) else "After learning"
     return f"{_OPENINGS[metric].format(afterwards=afterwards)}, {finding}."
 
 
-def _finding(best: str, gaps: list[PairDifference]) -> str:
-    own = [gap for gap in gaps if best in (gap["a"], gap["b"])]
-    rivals = [(gap["b"] if gap["a"] == best else gap["a"], is_clear(gap)) for gap in own]
-    beaten = [label for label, clear in rivals if clear]
-    level = [label for label, clear in rivals if not clear]
+class Outcome(NamedTuple):
+    """The best of several, those that it clearly beats, and those that it cannot be told from."""
+
+    best: str
+    beaten: list[str]
+    level: list[str]
+
+    def __str__(self) -> str:
+        if not self.beaten:
+            return "there is no clear difference"
+        if not self.level:
+            return f"{self.best} does best"
+        beaten, level = ", ".join(self.beaten), ", ".join(self.level)
+        return f"{self.best} beats {beaten}, with no clear difference from {level}"
+
+
+def _outcome(metric: str, runs: list[Run], gaps: list[PairDifference]) -> Outcome:
+    found = Outcome(best_of(runs, metric).label, [], [])
+    for gap in gaps:
+        if found.best in (gap["a"], gap["b"]):
+            rival = gap["b"] if gap["a"] == found.best else gap["a"]
+            (found.beaten if is_clear(gap) else found.level).append(rival)
+    return found
+
+
+def _finding(metric: str, runs: list[Run], gaps: list[PairDifference]) -> str:
+    outcome = _outcome(metric, runs, gaps)
+    own = [gap for gap in gaps if outcome.best in (gap["a"], gap["b"])]
     if all(gap["constant"] and gap["mean"] == 0 for gap in gaps):
         return "they score the same in every seed"
     if all(gap["p"] is None and not gap["constant"] for gap in own):
         return "there is no clear difference: these seeds allow no test"
-    if not beaten:
-        return "there is no clear difference"
-    if len(gaps) == 1:
-        return f"{best} does better, by {number(abs(gaps[0]['mean']))}"
-    if not level:
-        return f"{best} does best"
-    return f"{best} beats {', '.join(beaten)}, with no clear difference from {', '.join(level)}"
+    if outcome.beaten and len(gaps) == 1:
+        return f"{outcome.best} does better, by {number(abs(gaps[0]['mean']))}"
+    return str(outcome)

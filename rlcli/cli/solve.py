@@ -15,7 +15,7 @@ def solve(
     settings: dict[str, Any],
     method: Annotated[str, typer.Option(help="auto, value, policy or modified.")] = "auto",
     tolerance: Annotated[
-        float | None, typer.Option(help="The largest error to allow in a value; 1e-6 or less.")
+        float | None, typer.Option(help="The largest error to allow in a value. By default, 1e-6.")
     ] = None,
     sweeps: Annotated[
         int | None, typer.Option(metavar="K", help="Stop after K synchronous sweeps.")

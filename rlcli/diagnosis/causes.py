@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.diagnosis.evidence import Evidence, new_note
 from rlcli.errors import some_of
@@ -22,9 +24,22 @@ def _diverged(evidence: Evidence) -> Note | None:
     )
     if not (alpha := evidence.first_alpha):
         return new_note("diverged", message)
-    return new_note(
-        "diverged", f"{message} Smaller steps should keep them stable.", alpha=alpha / 10
-    )
+    advice = "Smaller steps may keep them stable."
+    if evidence.is_plug_in:
+        advice += f" If not, check the target that {evidence.run.algorithm} computes."
+    return new_note("diverged", f"{message} {advice}", alpha=alpha / 10)
+
+
+def _never_updated(evidence: Evidence) -> Note | None:
+    """A user's algorithm that met rewards, and left its table as it was."""
+    run = evidence.run
+    if not evidence.is_plug_in or run.has("policies") or not run.scores["rewarded"][0]:
+        return None
+    values = run.q_tables[0][np.isfinite(run.q_tables[0])]
+    if not (evidence.unlearned and values.min() == values.max()):
+        return None
+    message = f"The table never changed. Check that {run.algorithm} updates it, as with q.update."
+    return new_note("never_updated", message)
 
 
 def unreachable(facts: Facts, max_steps: int, horizon: int | None) -> Note | None:
@@ -51,6 +66,20 @@ def _unreachable(evidence: Evidence) -> Note | None:
     return unreachable(
         evidence.facts, evidence.run.scoring_steps, evidence.run.settings.get("horizon")
     )
+
+
+def _too_little_time(evidence: Evidence) -> Note | None:
+    """The goal is within reach, but only with great luck."""
+    ceiling, optimum = evidence.baselines["optimal"]["greedy_success"], evidence.facts.optimum
+    if not (ceiling and optimum and ceiling < 0.05 and optimum["unfinished"] > 0.5):
+        return None
+    if evidence.cuts_itself:
+        return None
+    limit = evidence.run.scoring_steps
+    message = (
+        f"Episodes are cut at {limit:,} steps, and in so few no policy often reaches the goal."
+    )
+    return new_note("max_steps", message, max_steps=10 * limit)
 
 
 def _hacked(evidence: Evidence) -> Note | None:
@@ -86,10 +115,9 @@ def _no_reward(evidence: Evidence) -> Note | None:
     message = (
         f"No reward was ever seen in {evidence.seeds(unpaid)}, so there was nothing to learn from."
     )
-    if not evidence.uses("initial_q"):
-        return new_note("no_reward", message, **evidence.longer(10))
-    advice = "High first values draw the agent to what it has not tried."
-    return new_note("no_reward", f"{message} {advice}", initial_q=1, **evidence.longer(10))
+    if evidence.optimism:
+        message += " High first values draw the agent to what it has not tried."
+    return new_note("no_reward", message, **evidence.optimism, **evidence.longer(10))
 
 
 def _never_found(evidence: Evidence) -> Note | None:
@@ -215,7 +243,9 @@ def _held_out(evidence: Evidence) -> Note | None:
 # The first that applies is the one reported.
 OF_CONTROL = [
     _diverged,
+    _never_updated,
     _unreachable,
+    _too_little_time,
     _hacked,
     _no_reward,
     _low_gamma,

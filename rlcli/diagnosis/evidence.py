@@ -11,6 +11,7 @@ from rlcli.scoring.facts import Baselines, Facts
 from rlcli.scoring.history import mean_of_known
 from rlcli.store.run import Run
 from rlcli.store.summaries import Note
+from rlcli.wording import name_of
 
 
 def new_note(kind: str, message: str, **settings_to_try: Any) -> Note:
@@ -39,12 +40,21 @@ class Evidence:
         return f"{count:,} of {total:,} seeds" if total > 1 else "this seed"
 
     @property
+    def is_plug_in(self) -> bool:
+        return ".py:" in name_of(self.run.settings["algorithm"])
+
+    @property
     def budget_key(self) -> str:
         return "steps" if "steps" in self.run.settings else "episodes"
 
     def longer(self, times: int) -> dict[str, int]:
         """The setting for a budget that many times as large."""
         return {self.budget_key: times * self.run.settings[self.budget_key]}
+
+    @property
+    def optimism(self) -> dict[str, int]:
+        """The setting that draws an agent to what it has not tried, if it can still be raised."""
+        return {"initial_q": 1} if self.run.settings.get("initial_q") == 0 else {}
 
     @property
     def higher_gamma(self) -> float:

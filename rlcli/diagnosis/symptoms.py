@@ -1,12 +1,16 @@
 """Signs that learning stopped short. Several can show in one run."""
 
+from typing import Any
+
 import numpy as np
 
 from rlcli.analysis.curves import MOST_SEEDS, main_curve
 from rlcli.diagnosis.evidence import Evidence, new_note
+from rlcli.mdp.model import Flags
 from rlcli.store.summaries import Note
 from rlcli.wording import brief, number
 
+_SELDOM = 0.02  # a share of the episodes
 _DEAD = {"exploration": 0.005, "alpha": 0.002}  # A rate below this does next to nothing.
 
 
@@ -55,8 +59,12 @@ def _died(evidence: Evidence, rate: str) -> str | None:
 def _epsilon_died(evidence: Evidence) -> Note | None:
     if not evidence.uses("epsilon") or not (when := _died(evidence, "exploration")):
         return None
+    if evidence.run.settings.get("exploring_starts"):
+        return None  # The starts go on exploring.
     slower = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.8}
     message = f"Exploring stopped before learning was done: ε {when}."
+    if not isinstance(epsilon := evidence.run.settings["epsilon"], dict):
+        message = f"At ε {brief(epsilon)} it explores too little."
     return new_note("epsilon_died", message, epsilon=slower)
 
 
@@ -91,17 +99,32 @@ def _loops(evidence: Evidence) -> Note | None:
     excess = unfinished - 2 * unavoidable
     if np.maximum(excess, 0).mean() < 0.05:
         return None
-    policy = "Its own policy" if evidence.run.has("policies") else "The greedy policy"
-    circles = f"{policy} goes round in circles in {evidence.seeds(int((excess > 0.05).sum()))}"
+    return _why_it_loops(evidence, excess > 0.05)
+
+
+def _why_it_loops(evidence: Evidence, is_looping: Flags) -> Note:
+    run, seeds = evidence.run, evidence.run.scores[is_looping]
+    policy = "Its own policy" if run.has("policies") else "The greedy policy"
+    circles = f"{policy} goes round in circles in {evidence.seeds(len(seeds))}"
+    if (seeds["rewarded"] < _SELDOM * seeds["episodes"]).mean() > 0.5 and not evidence.uses(
+        "shaping"
+    ):
+        message = f"{circles}, most of which hardly ever saw a reward."
+        return new_note("loops", message, **evidence.optimism, **evidence.longer(4))
     if not (alpha := evidence.first_alpha):
         return new_note("loops", f"{circles}.", **evidence.longer(4))
-    settle = {"schedule": "linear", "start": alpha, "end": round(alpha / 10, 12), "fraction": 1}
-    message = (
-        f"{circles}: some values are still too noisy or too rarely updated. Make both changes to "
-        "let them settle."
-    )
+    why = "some values are probably still too noisy or too rarely updated."
     # A falling α calms noise but slows learning, so the budget must more than make up for it.
-    return new_note("loops", message, alpha=settle, **evidence.longer(10))
+    settle = {"schedule": "linear", "start": alpha, "end": round(alpha / 10, 12), "fraction": 1}
+    advice: dict[str, Any] = {} if run.settings["alpha"] == settle else {"alpha": settle}
+    advice |= evidence.longer(10)
+    if run.discount == 1 and (seeds["greedy_return"] >= 0).all():
+        why = (
+            "at γ 1, with no cost for a step, putting off the goal is worth as much as going there."
+        )
+        advice = {"gamma": 0.99} | advice
+    together = " Make these changes together." if len(advice) > 1 else ""
+    return new_note("loops", f"{circles}: {why}{together}", **advice)
 
 
 def _still_improving(evidence: Evidence) -> Note | None:
@@ -127,6 +150,8 @@ def _still_improving(evidence: Evidence) -> Note | None:
     if not gains.mean() > 3 * noise:
         return None
     what = {"length": "episode length", "rms_error": "RMS error"}.get(name, name)
+    if name == "return" and evidence.run.is_continuing:
+        what = "reward a step"
     change = f"{number(earlier.mean())} to {number(last.mean())}"
     message = (
         f"It was still improving at the end: the {what} went from {change} in the last quarter."
@@ -134,23 +159,36 @@ def _still_improving(evidence: Evidence) -> Note | None:
     return new_note("still_improving", message, **evidence.longer(4))
 
 
-def flattened_by_gamma(evidence: Evidence) -> Note | None:
+def _faint_values(evidence: Evidence) -> Note | None:
     """Discounting hides most of what the policies lose, so the learner can hardly see the loss."""
     run, value = evidence.run, evidence.facts.optimal_value
     possible = evidence.baselines["optimal"]["greedy_return"]
     if not (value and possible and evidence.unlearned) or run.is_drawn or run.discount in (1, None):
         return None
     earns, gap = evidence.mean("greedy_return"), evidence.mean("value_gap")
-    if not (possible - earns > 0.5 * abs(possible) and gap < 0.2 * abs(value)):
+    is_faint = gap < 0.2 * abs(value) or abs(value) < 0.01 * abs(possible)
+    if not (is_faint and possible - earns > 0.5 * abs(possible)):
         return None
     message = (
-        f"At γ {brief(run.discount)} good and poor policies have nearly the same value, so they "
-        f"are hard to tell apart. The start is worth {number(value)} at best, and what was learned "
-        f"falls only {gap / abs(value):.0%} short of that. Yet it earns {number(earns)}, where "
-        f"{number(possible)} is possible."
+        f"At γ {brief(run.discount)} later rewards count for so little that good and poor policies "
+        f"are hard to tell apart: the start is worth {number(value)} at best. What was learned "
+        f"earns {number(earns)}, where {number(possible)} is possible."
     )
     return new_note("low_gamma", message, gamma=evidence.higher_gamma)
 
 
+def _far_short(evidence: Evidence) -> Note | None:
+    success, optimum = evidence.mean("greedy_success"), evidence.facts.optimum or {}
+    if not (evidence.unlearned and success < (possible := optimum.get("greedy_success", 0)) / 2):
+        return None
+    message = (
+        f"It reaches the goal {success:.1%} of the time, and the optimal policy {possible:.1%}. It "
+        "may not have tried the better way often enough to learn its value."
+    )
+    return new_note("far_short", message, **evidence.longer(10))
+
+
 OF_CONTROL = [_cut_short, _epsilon_died, _alpha_died, _loops, _still_improving]
 OF_PREDICTION = [_still_improving]
+# Weaker explanations. The first that applies is given, if no other note does.
+LAST_RESORTS = [_faint_values, _far_short]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rlcli.analysis.statistics import FEW_SEEDS
+from rlcli.analysis.verdicts import Outcome
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
 from rlcli.store.summaries import Finalist, GroupSummary, Standing
@@ -94,15 +95,8 @@ def _finding(standings: Sequence[Standing]) -> str:
     level = [each["algorithm"] for each in others if each["tied_with_best"]]
     if all(_against_first(each) == "the same" for each in others):
         return "they score the same"
-    if len(level) == len(others):
-        return "there is no clear difference"
     beaten = [each["algorithm"] for each in others if not each["tied_with_best"]]
-    if not level:
-        return f"{best['algorithm']} does best"
-    return (
-        f"{best['algorithm']} beats {', '.join(beaten)}, with no clear difference from "
-        f"{', '.join(level)}"
-    )
+    return str(Outcome(best["algorithm"], beaten, level))
 
 
 def _heat_sheet(heat: list[Finalist], metric: Metric) -> Sheet:

@@ -1,9 +1,11 @@
 """Sentences that help to read a run's scores."""
 
+import math
+
 from rlcli.analysis.statistics import FEW_SEEDS
 from rlcli.scoring.facts import Baseline
 from rlcli.store.summaries import Description, Scored, mean_of
-from rlcli.views.words import interval
+from rlcli.views.words import interval, share
 from rlcli.wording import counted, number
 
 _HEADLINES = {
@@ -37,8 +39,10 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
     lines = []
     if metrics.get("greedy_success") and 0 < (ceiling := best.get("greedy_success") or 0) < 0.995:
         lines.append(
-            f"No policy succeeds more than {ceiling:.1%} of the time: that is the ceiling here."
+            f"No policy succeeds more than {share(ceiling)} of the time within "
+            f"{step_limit(summary)}."
         )
+    lines += separate_optima(summary)
     if solution := summary.get("solution"):
         return [*lines, *why_a_solver_is_below(summary), solution["checked"]]
     if fixed_rule_is_as_good(summary):
@@ -56,10 +60,12 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
         )
     if (random := summary["baselines"].get("random") or {}).get("ci95"):
         lines.append(f"A random policy earns {_earnings(random)}.")
-    if (cost := metrics.get("steps_to_optimal")) and 0 < cost["n"] < summary["seeds"]:
+    if (cost := metrics.get("steps_to_optimal")) and cost["n"] < summary["seeds"]:
         lines.append(
             f"{cost['n']:,} of {summary['seeds']:,} seeds ended within 5% of the optimal value, "
             f"which they first reached after {cost['mean']:,.0f} steps on average."
+            if cost["n"]
+            else "No seed ended near optimal."
         )
     if endless := summary["never_ends"]:
         gap = "The value gap is that of the others."
@@ -67,6 +73,29 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
             gap = "So there is no value gap."
         lines.append(f"In {counted(endless, 'seed')} the policy may never end. {gap}")
     return lines
+
+
+def step_limit(summary: Scored) -> str:
+    """The limit that its policies were scored within."""
+    settings = summary["settings"]
+    return counted(settings.get("eval_max_steps") or settings["max_steps"], "step")
+
+
+def separate_optima(summary: Scored) -> list[str]:
+    """Where a policy earns about the most, yet succeeds less than the `optimal` figure."""
+    best = summary["baselines"].get("optimal") or {}
+    most, surest = best.get("greedy_return"), best.get("greedy_success")
+    earns, succeeds = (summary["metrics"].get(name) for name in ("greedy_return", "greedy_success"))
+    if most is None or surest is None or math.isclose(most, surest) or not (earns and succeeds):
+        return []
+    if earns["median"] is None or earns["median"] < most - 0.1 * abs(most):
+        return []
+    if succeeds["median"] is None or succeeds["median"] > surest - 0.02:
+        return []
+    return [
+        "The optimal return and the optimal success are each the best on that measure alone. The "
+        "policy that earns most need not be the one that succeeds most."
+    ]
 
 
 def why_a_solver_is_below(summary: Scored) -> list[str]:

@@ -8,9 +8,9 @@ from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
 from rlcli.store.summaries import Cell, EvaluationSummary, Note, Winner
 from rlcli.views import sheets
-from rlcli.views.readings import cautions, readings
+from rlcli.views.readings import cautions, readings, separate_optima, step_limit
 from rlcli.views.words import settings_parts
-from rlcli.wording import counted, name_of
+from rlcli.wording import brief, counted, name_of
 
 TILED = "Its tables and maps are taken at the centres of the cells. Its scores use the tiles."
 DRAWN = "Each seed drew its own instance of the problem, and is scored on that."
@@ -23,15 +23,28 @@ def settings_in_force(result: Run | Group) -> list[str]:
     if result.kind == "fit":
         return _fit_settings([run.summary for run in runs])
     if isinstance(result, Group) and result.kind == "sweep":
-        swept = {key.partition(".")[0] for key in result.summary["grid"]}
-        swept |= {"max_steps"} if "horizon" in swept else set()
-        shared = _on_every_environment(result.finalists or runs)
-        fixed = {key: value for key, value in shared.items() if key not in swept}
-        algorithm = [] if "algorithm" in result.summary["grid"] else [runs[0].algorithm]
-        seeds = {} if result.only_solves else {"seeds": result.seeds_each}
-        return [*algorithm, *settings_parts(fixed | seeds)]
-    first, *others = (settings_parts(run.settings) for run in runs)
+        return _sweep_settings(result)
+    first, *others = map(_parts_of, runs)
     return [part for part in first if all(part in parts for parts in others)]
+
+
+def _parts_of(run: Run) -> list[str]:
+    """Its settings, and its algorithm if its label leaves that out."""
+    unnamed = [] if run.algorithm in run.label else [run.algorithm]
+    return [*unnamed, *settings_parts(run.settings)]
+
+
+def _sweep_settings(sweep: Group) -> list[str]:
+    grid = sweep.summary["grid"]
+    swept = {key.partition(".")[0] for key in grid}
+    swept |= {"max_steps"} if "horizon" in swept else set()
+    # The winner's rule of exploration may have no ε, where that of other cells does.
+    runs = sweep.runs if "exploration" in swept else sweep.finalists or sweep.featured
+    fixed = {key: value for key, value in _on_every_environment(runs).items() if key not in swept}
+    fixed |= {key: values[0] for key, values in grid.items() if len(values) == 1}
+    algorithm = [] if "algorithm" in grid else [runs[0].algorithm]
+    seeds = {} if sweep.only_solves else {"seeds": sweep.seeds_each}
+    return [*algorithm, *settings_parts(fixed | seeds)]
 
 
 def _on_every_environment(runs: list[Run]) -> dict[str, Any]:
@@ -64,7 +77,7 @@ def own_settings(group: Group) -> list[str]:
     """A line for each compared run that has settings which the others lack."""
     shared, lines = settings_in_force(group), []
     for run in group.runs:
-        own = [part for part in settings_parts(run.settings) if part not in shared]
+        own = [part for part in _parts_of(run) if part not in shared]
         if len(own) > run.label.count("="):  # Else its label has said it all.
             lines.append(f"{run.label}: {' · '.join(own)}")
     return lines
@@ -95,10 +108,20 @@ def evaluation_settings(summary: EvaluationSummary) -> list[str]:
 
 
 def remarks_on_evaluation(summary: EvaluationSummary) -> list[str]:
-    remarks = readings(summary)
+    remarks, settings = readings(summary), summary["settings"]
+    if summary["metrics"].get("value_gap") and not summary["metrics"].get("greedy_gain"):
+        remarks.append(
+            f"Returns are undiscounted, over at most {step_limit(summary)}. The value gap is at γ "
+            f"{brief(settings['gamma'])}, with no such limit."
+        )
     if silent := summary["states_left_to_chance"]:
         remarks.append(f"It acts at random in {silent:,} states that its log never acted from.")
     return remarks + (cautions(summary) if summary["seeds"] > 1 else [])
+
+
+def remarks_on_comparison(runs: list[Run]) -> list[str]:
+    optima = {line for run in runs for line in separate_optima(run.summary)}
+    return [*optima, *cautions_on(runs, with_medians=False)]  # Its tables have the medians.
 
 
 def cautions_on(runs: list[Run], with_medians: bool = True) -> list[str]:
@@ -132,6 +155,10 @@ def on_winner(winner: Winner, cells: list[Cell], metric: Metric, seeds: int) -> 
     lines = [f"On {counted(seeds, 'fresh seed')} it scores {mean} ({spread})."]
     if winner["metrics"].get("rounds"):  # A solver has no seeds.
         lines = [f"It scores {mean}."]
+    elif (stats := winner["metrics"][metric.name]) and stats["n"] < seeds:
+        lines.append(f"That is the mean of the {stats['n']:,} that have this figure.")
+    if sheets.lacks_figures(cells, metric):
+        lines.append("Cells are ranked first by how many seeds have it, and then by their mean.")
     if picked_for != mean:
         lines.append(f"Report that, not the {picked_for} that it was picked for.")
     if tied := sum(cell["tied_with_best"] for cell in cells):

@@ -37,7 +37,7 @@ _AS_GAIN = dict.fromkeys(("train_return", "final_return", "episodes"), "train_ga
 _AS_GAIN["greedy_return"] = "greedy_gain"
 MOST_SEED_ROWS = 10
 _MOST_STATE_ROWS = 21
-_MOST_FOR_ALL_PAIRS = 3
+_MOST_FOR_ALL_PAIRS = 4
 _SEED_COLUMNS = {
     "final_return": "while learning",
     "greedy_return": "afterwards",
@@ -144,7 +144,7 @@ def _worth_showing(metric: Metric, summary: Scored, everything: bool = False) ->
     if metric.otherwise:  # A mean over some of the seeds would flatter. The readings count them.
         return stats["n"] == summary["seeds"]
     if summary["metrics"].get(_AS_GAIN.get(metric.name, "")):
-        return everything
+        return everything and metric.name != "greedy_return"
     if metric.name == "failures":
         return stats["max"] != 0
     if metric.shown == "under a step budget":
@@ -167,20 +167,31 @@ def seeds_sheet(scores: NDArray[Any], metrics: Metrics) -> Sheet:
     return Sheet(["seed", *(_SEED_COLUMNS[name] for name in shown)], rows)
 
 
-def comparison_sheets(group: Group) -> list[tuple[str, Sheet]]:
-    """Each stage's scores under a title, then its differences under none."""
-    summary, titled = group.summary, []
+def comparison_sheets(group: Group, also: str | None = None) -> list[tuple[str, Sheet]]:
+    """Each stage's scores under a title, then its differences under none.
+
+    `also` names one more metric to show in this way, if the runs were compared on it.
+    """
+    summary, first, titled = group.summary, group.runs[0], []
     policy = "greedy policy" if are_greedy(group.runs) else "policy"
-    for stage in stages(group.runs[0]):
-        runs = [run.summary for run in taking_part(stage, group.runs)]
-        name = summary["verdict_on"].get(stage, headline(stage, group.runs[0]))
+    compared = {gap["metric"] for gap in summary["differences"]}
+    names = [summary["verdict_on"].get(stage, headline(stage, first)) for stage in stages(first)]
+    for name in names + ([also] if also in compared and also not in names else []):
+        metric = next(run.declared[name] for run in group.runs if name in run.declared)
+        runs = [run.summary for run in taking_part(metric.stage, group.runs)]
         if runs and all(run["metrics"].get(name) for run in runs):
             how, last = how_scored(runs[0]), last_episodes(*runs)
-            title = _TITLES[name].format(policy=policy, how=how, last=last)
-            titled.append((title, _side_by_side(runs, METRICS[name])))
-        if stage in summary["verdict"]:
-            titled.append(("", _differences_sheet(group, name)))
+            title = _TITLES[name] if name in names else with_direction(metric).capitalize()
+            titled.append(
+                (title.format(policy=policy, how=how, last=last), _side_by_side(runs, metric))
+            )
+        if name in compared:
+            titled.append(("", _differences_sheet(group, metric)))
     return titled
+
+
+def with_direction(metric: Metric) -> str:
+    return f"{metric.name} ({'higher' if metric.higher_is_better else 'lower'} is better)"
 
 
 def _side_by_side(runs: list[RunSummary], metric: Metric) -> Sheet:
@@ -225,12 +236,12 @@ def _references(runs: list[RunSummary]) -> dict[str, Any]:
     return references
 
 
-def _differences_sheet(group: Group, metric: str) -> Sheet:
+def _differences_sheet(group: Group, metric: Metric) -> Sheet:
     """Among many runs, only the differences from the best."""
-    gaps = [gap for gap in group.summary["differences"] if gap["metric"] == metric]
-    runs = taking_part(METRICS[metric].stage, group.runs)
+    gaps = [gap for gap in group.summary["differences"] if gap["metric"] == metric.name]
+    runs, heading = taking_part(metric.stage, group.runs), ""
     if len(runs) > _MOST_FOR_ALL_PAIRS:
-        best = best_of(runs, metric).label
+        best, heading = best_of(runs, metric.name).label, "pairs with the best"
         gaps = [gap for gap in gaps if best in (gap["a"], gap["b"])]
     rows = []
     for gap in gaps:
@@ -239,10 +250,10 @@ def _differences_sheet(group: Group, metric: str) -> Sheet:
             spread = "exactly"
         test = ""
         if gap["p"] is not None:
-            test = p_value(gap["p"]) if is_clear(gap) else "no clear difference"
+            test = p_value(gap["p"]) + ("" if is_clear(gap) else ", not clear")
         rows.append([f"{gap['a']} − {gap['b']}", number(gap["mean"]), spread, test])
-    test_column = "Holm-corrected" if len(runs) > 2 else ""
-    return Sheet(["", "difference", "95% interval", test_column], rows, left=(0, 3))
+    test_column = "p, Holm-corrected" if len(runs) > 2 else ""
+    return Sheet([heading, "difference", "95% interval", test_column], rows, left=(0, 3))
 
 
 def updates_sheet(updates: list[dict[str, Any]]) -> Sheet:
@@ -275,17 +286,30 @@ def ranking_sheet(cells: list[Cell], metric: Metric, most: int | None = None) ->
     """The cells of one environment."""
     ranked = sorted(cells, key=lambda cell: cell["rank"])[:most]
     keys = list(dict.fromkeys(key for cell in cells for key in cell["settings"]))
+    is_partial = lacks_figures(cells, metric)
     rows = [
         [
             str(cell["rank"]),
             *(brief(cell["settings"].get(key, "")) for key in keys),
             *statistics(metric, cell["metrics"][metric.name]),
-            tie_mark(cell),
+            tie_mark(cell) + (f" in {_seeds_with(cell, metric)} seeds" if is_partial else ""),
         ]
         for cell in ranked
     ]
     left = (*range(len(keys) + 1), len(keys) + 4)
     return Sheet(["", *keys, *_STATISTICS, ""], rows, left, strong={0})
+
+
+def lacks_figures(cells: list[Cell], metric: Metric) -> bool:
+    """Whether some cells have the metric in fewer seeds than others do."""
+    return (
+        len({_seeds_with(cell, metric) for cell in cells if not cell["metrics"].get("rounds")}) > 1
+    )
+
+
+def _seeds_with(cell: Cell, metric: Metric) -> int:
+    stats = cell["metrics"][metric.name]
+    return stats["n"] if stats else 0
 
 
 def tie_mark(cell: Cell) -> str:

@@ -20,7 +20,7 @@ METHODS = {
     "modified": "modified policy iteration",
     "backward": "synchronous sweeps",
 }
-_MOST_ROUNDS = 7
+_MOST_ROUNDS, _ROUNDS_OF_MANY = 12, 7
 _MOST_TIES = 4
 FEW_ACTIONS = 4  # With no more than these, Q is listed without being asked for.
 _NOISE = 1e-9
@@ -38,6 +38,15 @@ def headlines(solution: "Solution") -> list[str]:
     place = " from the start" if solution.gain_varies else ""
     gain = _without_noise(solution, solution.gain)
     return [f"Gain{place}: {gain} a step", f"Bias of the start: {start}"]
+
+
+def first_step_only(solution: "Solution") -> list[str]:
+    if (horizon := solution.settings.get("horizon") or 1) == 1:
+        return []
+    return [
+        f"These values and actions hold at the first step, with {horizon:,} left, and can change "
+        "as time runs out. A solution saved with --out has every step."
+    ]
 
 
 def saved_headlines(facts: SolutionFacts) -> list[str]:
@@ -100,7 +109,10 @@ def rounds_sheet(solution: "Solution") -> tuple[str, Sheet]:
         for count, name in zip(counts, methods, strict=True)
     )
     took = f"{solution.seconds:.3f} s" if solution.seconds >= 0.001 else "under 0.001 s"
-    picked = np.unique(np.linspace(0, len(rounds) - 1, _MOST_ROUNDS).round().astype(int)).tolist()
+    picked = list(range(len(rounds)))
+    if len(rounds) > _MOST_ROUNDS:
+        picked = np.linspace(0, len(rounds) - 1, _ROUNDS_OF_MANY).round().astype(int).tolist()
+        took += f" ({_ROUNDS_OF_MANY} are shown)"
     rows = [["residual", *(number(rounds[n].residual, 2) for n in picked)]]
     if rounds[-1].changed is not None:
         changes = [rounds[n].changed for n in picked]

@@ -113,6 +113,23 @@ def choices_in_words(table: StateTable, rows: Ints) -> list[str]:
     return [said[each] for each in kind.tolist()]
 
 
+def state_columns(table: StateTable, rows: Ints, digits: int = 6) -> list[Column]:
+    """Names, actions and values."""
+    listed = rows.tolist()
+    columns = [["state", *map(table.name_of, listed)]]
+    if table.policy is not None:
+        columns.append(["action", *(choice_in_words(table, row) for row in listed)])
+    return [*columns, [_heading(table), *(number(table.values[row], digits) for row in listed)]]
+
+
+def _heading(table: StateTable) -> str:
+    if table.source == "learned" and table.rule == "own":  # It may hold preferences.
+        return "largest entry"
+    if table.source == "cloned":
+        return "share of log"
+    return "bias" if table.quantity == "Bias" else "value"
+
+
 def q_columns(table: StateTable, rows: Ints) -> list[Column]:
     """One for each action that is legal in any of the rows."""
     if table.q is None:

@@ -35,7 +35,7 @@ def interval(ends: list[float] | None, is_share: bool = False) -> str:
     if is_share:
         return " to ".join(share(min(max(end, 0), 1)) for end in ends)
     digits = 3
-    while digits < 5 and number(ends[0], digits) == number(ends[1], digits):
+    while digits < 10 and number(ends[0], digits) == number(ends[1], digits):
         digits += 1
     return " to ".join(number(end, digits) for end in ends)
 

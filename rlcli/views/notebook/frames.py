@@ -17,6 +17,7 @@ from rlcli.store.run import Run
 from rlcli.views import solutions
 from rlcli.views.report.findings import Result
 from rlcli.views.report.unsaved import ESTIMATE_COLUMNS, estimate_rows
+from rlcli.wording import brief
 
 Columns = dict[str, Any]
 
@@ -51,7 +52,12 @@ def _of_group(group: Group) -> Columns:
         own = columns_of(run) if run.kind == "fit" else _of_records(run.scores)
         count = len(next(iter(own.values())))
         # `episodes` and `steps` are metrics too.
-        swept = {f"{key} (setting)" if key in own else key: each for key, each in settings.items()}
+        swept = {
+            f"{key} (setting)" if key in own else key: brief(each)
+            if isinstance(each, str)
+            else each
+            for key, each in settings.items()
+        }
         parts.append(
             {key: [each] * count for key, each in {"run": run.label, **swept}.items()} | own
         )

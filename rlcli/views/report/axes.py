@@ -195,7 +195,7 @@ def _policy_dots(table: StateTable, layout: Layout) -> Figure:
     else:
         axes.plot(x[places], y, "o", markersize=side, markeredgewidth=0, **look)
     if actions.is_numeric:
-        axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5], min_n_ticks=1))
     else:
         _ticks(axes.yaxis, actions, 3.0)
         axes.set_ylim(len(actions.values) - 0.5, -0.5)

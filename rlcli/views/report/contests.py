@@ -13,6 +13,7 @@ from rlcli.store.summaries import GroupSummary, Score
 from rlcli.views import contests
 from rlcli.views.report import style
 from rlcli.views.report.style import Offer, Plate
+from rlcli.views.sheets import with_direction
 
 _MOST_MARKED = 7  # environments
 
@@ -59,7 +60,7 @@ def _by_environment(summary: GroupSummary, metric: Metric) -> Plate:
         scores = np.array([style.mean_and_interval(each["metrics"][metric.name]) for each in heat])
         _bars(axes, names, contests.in_order(heat), scores)
         axes.set_title(style.short(name), color=style.GREY)
-        axes.set_xlabel(style.metric_axis(metric))
+        axes.set_xlabel(with_direction(metric))
         axes.locator_params(axis="x", nbins=5)
         rows += [
             [guard(algorithm), guard(name), *ends]

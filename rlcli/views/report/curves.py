@@ -76,7 +76,7 @@ def _plate(title: str, caption: str, lines: list[_Line]) -> Plate:
     entries, has_bands = [], len(lines) <= _MOST_BANDS
     for axes, unit in zip(panels, units, strict=True):
         own = [line for line in lines if line.curve.unit == unit]
-        entries += [(_draw(axes, line, has_bands), line.run.label) for line in own]
+        entries += [(_draw(axes, line, has_bands, own), line.run.label) for line in own]
         axes.set_title(_seeds_in_words(own, has_bands), color=style.GREY, wrap=True)
         axes.set_xlabel("Episode" if unit == "episode" else "Environment step")
         axes.set_xlim(0, 1.02 * max(1, *(line.curve.time.max() for line in own)))
@@ -90,7 +90,7 @@ def _plate(title: str, caption: str, lines: list[_Line]) -> Plate:
     return Plate(title, caption, figure, _COLUMNS, _rows(lines))
 
 
-def _draw(axes: Axes, line: _Line, has_band: bool) -> Any:
+def _draw(axes: Axes, line: _Line, has_band: bool, among: list[_Line]) -> Any:
     known = ~np.isnan(line.mean)
     x, mean, low, high = (each[known] for each in (line.curve.time, line.mean, line.low, line.high))
     colour = style.colour(line.place)
@@ -98,7 +98,16 @@ def _draw(axes: Axes, line: _Line, has_band: bool) -> Any:
         axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     dot = "o" if len(x) <= _FEW_POINTS else ""
     dashes = style.dashes(line.place)
+    if any(other.place < line.place and _coincide(other, line) for other in among):
+        dashes = "--"  # The line under it shows through the gaps.
     return axes.plot(x, mean, color=colour, linestyle=dashes, marker=dot, markersize=3)[0]
+
+
+def _coincide(a: _Line, b: _Line) -> bool:
+    """Whether they are nowhere a hundredth of their height apart."""
+    if a.mean.shape != b.mean.shape:
+        return False
+    return bool(np.abs(a.mean - b.mean).max() <= 0.01 * np.ptp(a.mean))
 
 
 def _draw_optima(panels: list[Axes], lines: list[_Line]) -> list[tuple[Any, str]]:

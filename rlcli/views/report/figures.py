@@ -187,8 +187,10 @@ def _cell_offers(sweep: Group) -> Iterator[Offer]:
         prefix = f"env-{environment + 1}-cells" if environments > 1 else "cells"
         name = work.environments(sweep)[environment][0] if environments > 1 else ""
         where = name and f" on {name}"
+        part = f"{len(runs)} of {len(cells):,} cells" if cells[len(runs) :] else ""
+        heading = ", ".join(filter(None, [name, part]))
         for offer in curve_offers(runs, [ranked_by.name] if ranked_by else []):
-            yield offer.retold(f"{prefix}-{offer.name}", f", by cell{where}", which).headed(name)
+            yield offer.retold(f"{prefix}-{offer.name}", f", by cell{where}", which).headed(heading)
 
 
 def _families(runs: list[Run]) -> list[list[Run]]:

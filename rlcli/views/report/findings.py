@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from rlcli.analysis.seed_view import SeedView
+from rlcli.analysis.state_table import StateTable
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.log_summaries import LogEvaluation
 from rlcli.store.run import Run
@@ -13,7 +14,7 @@ from rlcli.store.summaries import Note
 from rlcli.views import contests, fit_sheets, log_verdicts, sentences, sheets, solutions, work
 from rlcli.views.routes import in_one_line, outcome, path_name
 from rlcli.views.sheets import Sheet
-from rlcli.views.table_words import q_columns
+from rlcli.views.table_words import q_columns, state_columns
 from rlcli.views.words import settings_parts
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ _MOST_STEPS = 30
 class Findings:
     title: str
     settings: list[str]
+    own_settings: list[str] = field(default_factory=list)  # a line for each run that has any
     verdicts: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     tables: list[tuple[str, Sheet]] = field(default_factory=list)  # with their titles
@@ -83,7 +85,7 @@ def _of_solution(solution: "Solution") -> Findings:
     found = Findings(solutions.title(solution), settings_parts(solution.settings))
     found.verdicts += solutions.headlines(solution)
     found.tables.append(solutions.rounds_sheet(solution))
-    found.remarks.append(solution.checked)
+    found.remarks += [solution.checked, *solutions.first_step_only(solution)]
     acting = np.flatnonzero(solution.mdp.acting)
     columns = solutions.state_columns(solution, acting[:_MOST_STATES])
     if solution.mdp.n_actions <= solutions.FEW_ACTIONS:
@@ -122,6 +124,11 @@ def _add_run(found: Findings, run: Run) -> None:
     found.tables.append(("", _metrics(run)))
     if run.solves:
         found.verdicts += solutions.saved_headlines(run.summary["solution"])
+        table = StateTable.of_seed(SeedView.of(run, None))
+        acting = np.flatnonzero(table.known)
+        part = _first(_MOST_STATES, len(acting), "states") or "each state"
+        columns = state_columns(table, acting[:_MOST_STATES])
+        found.appendix.append((f"Values of {part}", sheets.of_columns(columns)))
     found.remarks += sentences.remarks_on(run)
     if 1 < len(run.scores) <= sheets.MOST_SEED_ROWS:
         found.appendix.append(("Each seed", sheets.seeds_sheet(run.scores, run.metrics)))
@@ -131,8 +138,8 @@ def _add_run(found: Findings, run: Run) -> None:
 def _add_comparison(found: Findings, group: Group) -> None:
     found.verdicts += group.summary["verdict"].values()
     found.tables += sheets.comparison_sheets(group)
-    found.remarks += sentences.own_settings(group)
-    found.remarks += sentences.cautions_on(group.runs, with_medians=False)
+    found.own_settings += sentences.own_settings(group)
+    found.remarks += sentences.remarks_on_comparison(group.runs)
     _add_what_was_learned(found, group.runs)
     found.appendix += [(run.label, _metrics(run)) for run in group.runs]
 
@@ -187,7 +194,14 @@ def _add_what_was_learned(found: Findings, runs: list[Run]) -> None:
     if not (runs[0].predicts or runs[0].is_drawn):
         views = [SeedView.of(run, None) for run in runs]
         rows = [
-            [view.run.label, f"{view.share:.0%}", outcome(view), _route(view)] for view in views
+            [
+                view.run.label,
+                "" if view.run.solves else f"{view.share:.0%}",
+                outcome(view),
+                _route(view),
+            ]
+            for view in views
         ]
-        sheet = Sheet(["", "seeds", "outcome", "route"], rows, left=(0, 2, 3))
+        seeds = "seeds" if any(row[1] for row in rows) else ""
+        sheet = Sheet(["", seeds, "outcome", "route"], rows, left=(0, 2, 3))
         found.appendix.append((f"Commonest {path_name(*runs)}", sheet))

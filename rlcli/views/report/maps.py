@@ -33,6 +33,7 @@ TERRAIN = {
 }
 _PATH = "#ff9e6d"
 _SMALLEST_NUMBERED = 0.4  # inches: a cell with room for a number between its arrows
+_ROOM_FOR_A_TITLE = 3  # inches
 _MOST_WEDGED = 2500  # cells
 
 Legend = dict[str, Any]
@@ -233,19 +234,21 @@ def _draw_ground(axes: Axes, chart: _Map, colours: Any, cell: float) -> tuple[Le
     if (np.isin(chart.kinds, ["S", "."]) & is_blank).any():
         entries[words.unknown_name(chart.table)] = heat.swatch(style.PALE)
     heat.paint(axes, picture.reshape(grid.height, grid.width, 4), cell)
-    _label(axes, chart)
+    _label(axes, chart, cell)
     ink = style.ink_on(picture)
     if cell >= heat.SMALLEST_CELL:
         draw_letters(axes, grid, ink, cell)
     return entries, ink
 
 
-def _label(axes: Axes, chart: _Map) -> None:
+def _label(axes: Axes, chart: _Map, cell: float) -> None:
     seed, grid = chart.table.seed, chart.grid
     title = style.short(words.whose(chart.table), 40)
     if seed and chart.path:
         title += f"\n{outcome(seed)}"
-        title += f" ({seed.share:.0%} of seeds)" if len(seed.run.scores) > 1 else ""
+        if len(seed.run.scores) > 1:
+            title += " " if cell * grid.width > _ROOM_FOR_A_TITLE else "\n"
+            title += f"({seed.share:.0%} of seeds)"
     axes.set_title(title, size=8.5)
     axes.set(xlabel="Column", ylabel="Row")
     for axis in (axes.xaxis, axes.yaxis):

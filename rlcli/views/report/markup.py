@@ -25,6 +25,7 @@ def tag(name: str, content: object, look: str = "") -> str:
 def opening(found: Findings, typed: Callable[[dict[str, Any]], str] = as_options) -> Iterator[str]:
     """`typed` gives advice as the reader would type it."""
     yield tag("p", " · ".join(found.settings), "quiet")
+    yield from (tag("p", line, "quiet") for line in found.own_settings)
     yield from (tag("p", verdict, "verdict") for verdict in found.verdicts)
     yield from (_note(*note, typed) for note in found.notes)
 

@@ -49,7 +49,8 @@ def spread_plate(runs: list[Run]) -> Plate:
         (Line2D([], [], **_MEAN), "mean, 95% interval"),
     ]
     if any(run.optimal(metrics[-1]) is not None for run in runs):
-        entries.append((Line2D([], [], **style.REFERENCE_LINE), "optimum"))
+        optimum = "mean of the seeds' own optima" if runs[0].is_drawn else "optimum"
+        entries.append((Line2D([], [], **style.REFERENCE_LINE), optimum))
     style.legend(figure, entries)
 
     caption = "Each dot is a seed; its height means nothing. Means and intervals are of all seeds."

@@ -19,7 +19,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from rlcli import wording
 from rlcli.mdp.model import Floats
-from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.summaries import Description
 from rlcli.views.words import printable
 
@@ -228,10 +227,6 @@ def ink_on(colours: NDArray[Any]) -> NDArray[np.str_]:
     """For each RGBA colour, one that can be read on it."""
     is_dark = (colours[..., :3] @ [0.3, 0.59, 0.11] < 0.5) & (colours[..., 3] > 0)
     return np.where(is_dark, "#ffffff", INK)
-
-
-def metric_axis(metric: Metric) -> str:
-    return f"{metric.name} ({'higher' if metric.higher_is_better else 'lower'} is better)"
 
 
 def seeds_drawn(drawn: int, total: int) -> str:

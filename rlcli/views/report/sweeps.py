@@ -20,7 +20,7 @@ from rlcli.views.contests import heats
 from rlcli.views.report import style
 from rlcli.views.report.style import Offer, Plate
 from rlcli.views.sheets import figure as in_figures
-from rlcli.views.sheets import tie_mark
+from rlcli.views.sheets import tie_mark, with_direction
 from rlcli.wording import brief
 
 _MOST_LINES = 7
@@ -86,7 +86,7 @@ def _sensitivity(
         else:
             _name_ticks(axes.xaxis, values)
             axes.set_xlim(-0.5, len(values) - 0.5)
-        axes.set(xlabel=style.short(key), ylabel=style.metric_axis(metric))
+        axes.set(xlabel=style.short(key), ylabel=with_direction(metric))
         axes.set_title(style.short(title), color=style.GREY)
         axes.grid(axis="y")
     ringed = "best on its environment" if summary["winners"][1:] else "best"
@@ -186,9 +186,7 @@ def _heat_map(summary: GroupSummary, metric: Metric, down: str, across: str) -> 
     _name_ticks(axes.xaxis, grid[across])
     _name_ticks(axes.yaxis, grid[down])
     axes.set(xlabel=style.short(across), ylabel=style.short(down))
-    axes.set_title(
-        f"{style.metric_axis(metric)}; * is the best, and = a tie with it", color=style.GREY
-    )
+    axes.set_title(f"{with_direction(metric)}; * best, = cannot be told from it", color=style.GREY)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     caption = "The mean of every cell. Brighter is better."

@@ -9,15 +9,15 @@ from rlcli.analysis.seed_view import SeedView
 from rlcli.analysis.state_table import StateTable
 from rlcli.mdp.model import Ints
 from rlcli.mdp.names import Grid
+from rlcli.store.run import Run
 from rlcli.views.routes import outcome, path_name
 from rlcli.views.sentences import TILED
 from rlcli.views.sheets import Sheet, of_columns
-from rlcli.views.table_words import choice_in_words, q_columns, value_name
+from rlcli.views.table_words import q_columns, state_columns, value_name
 from rlcli.views.terminal import cards, grids
 from rlcli.views.terminal.console import heading, say, show
 from rlcli.views.terminal.tables import MOST_LISTED, listing
 from rlcli.views.words import settings_parts, share
-from rlcli.wording import number
 
 _ACTIONS = {"greedy": "Greedy action", "own": "Action", "best": "Best actions"}
 
@@ -55,6 +55,8 @@ def show_seed(view: SeedView, chosen: bool, parts: Parts) -> None:
     if table and (q or not (grid or (layout and layout.up))):
         rows = np.sort(layout.rows) if layout and slicing else np.arange(len(table.known))
         _list_table(table, rows[table.known[rows]], q)
+    if not (table or run.names.grid):
+        say("\nAdd --policy or --values to see every state.", "dim")
     if table and run.has("weights"):
         say(f"\n{TILED}")
 
@@ -116,8 +118,11 @@ def _remarks(view: SeedView) -> list[str]:
         return remarks
     if run.has_model:
         remarks.append(
-            "These are the intended moves along the likeliest way; chance can lead elsewhere."
+            "Each move is shown with its likeliest outcome other than staying put, which for a "
+            "blocked move is a slip. Chance can lead elsewhere."
         )
+        if (starts := _starts(run)) > 1:
+            remarks.append(f"The path is from one of {starts:,} starts, and scores are over all.")
     else:
         remarks.append("This is one sampled episode.")
     if (chance := summary["success"]) is not None:
@@ -128,6 +133,11 @@ def _remarks(view: SeedView) -> list[str]:
             else f"This policy succeeded in {share(chance)} of its sampled episodes."
         )
     return remarks
+
+
+def _starts(run: Run) -> int:
+    model = run.model()
+    return 0 if model is None else int(np.count_nonzero(model.start))
 
 
 def _list_steps(view: SeedView) -> None:
@@ -141,14 +151,7 @@ def _list_steps(view: SeedView) -> None:
 
 
 def _list_table(table: StateTable, rows: Ints, with_q: bool) -> None:
-    first = rows[:MOST_LISTED].tolist()
-    columns = [["state", *map(table.name_of, first)]]
-    if table.policy is not None:
-        columns.append(["action", *(choice_in_words(table, row) for row in first)])
-    value = "share of log" if table.source == "cloned" else "value"
-    if table.source == "learned" and table.rule == "own":  # It may hold preferences.
-        value = "largest entry"
-    columns.append([value, *(number(table.values[row]) for row in first)])
+    columns = state_columns(table, rows[:MOST_LISTED], digits=3)
     q = q_columns(table, rows[:MOST_LISTED]) if with_q else []
     noun = "states" if table.source == "exact" else "visited states"
     say()

@@ -28,7 +28,7 @@ def show_result(result: Run | Group, then: str | None = None, curve: str | None 
     elif isinstance(result, Run):
         _show_run(result, curve)
     elif result.kind == "compare":
-        _show_comparison(result)
+        _show_comparison(result, curve)
     else:
         show_sweep(result)
     if isinstance(result, Group):
@@ -111,11 +111,11 @@ def _paragraph(lines: list[str]) -> None:
         say(line)
 
 
-def _show_comparison(group: Group) -> None:
+def _show_comparison(group: Group, curve: str | None) -> None:
     runs = group.runs
     for line in sentences.own_settings(group):
         say(line, "dim", indent="  ")
-    for title, sheet in sheets.comparison_sheets(group):
+    for title, sheet in sheets.comparison_sheets(group, also=curve):
         say(f"\n{title}" if title else "", "bold")
         table(sheet, indent=2)
     if values := sheets.values_sheet(runs):
@@ -126,8 +126,8 @@ def _show_comparison(group: Group) -> None:
     say()
     for verdict in group.summary["verdict"].values():
         say(verdict, "bold")
-    for caution in sentences.cautions_on(runs, with_medians=False):  # The tables have them.
-        say(caution)
+    for remark in sentences.remarks_on_comparison(runs):
+        say(remark)
 
 
 def _show_usual_paths(runs: list[Run]) -> None:

@@ -23,6 +23,8 @@ def show_solution(solution: Solution, with_q: bool, slicing: Slicing) -> None:
     say()
     for line in solutions.headlines(solution):
         say(line, "bold")
+    for line in solutions.first_step_only(solution):
+        say(line)
     if grid:
         _draw(solution, grid)
     elif layout:
@@ -30,7 +32,9 @@ def show_solution(solution: Solution, with_q: bool, slicing: Slicing) -> None:
     is_mapped = layout and layout.up and not solution.gain_varies
     if with_q or not (grid or is_mapped):
         chosen = np.sort(layout.rows) if layout and slicing else np.arange(mdp.n_states)
-        _list_states(solution, chosen[mdp.acting[chosen]], with_q)
+        _list_states(solution, acting := chosen[mdp.acting[chosen]], with_q)
+        if layout and len(acting) > MOST_LISTED:
+            say(f"  List others with --fix {layout.across.name}=LOW..HIGH.", "dim")
     title, sheet = solutions.rounds_sheet(solution)
     say(f"\n{title}", "bold")
     table(sheet)

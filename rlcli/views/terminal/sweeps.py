@@ -46,7 +46,8 @@ def _show_cells(group: Group, environment: int) -> list[Cell]:
     which = f" on {work.environments(group)[environment][0]}" if count > 1 else ""
     say(f"\nMean {metric.name}{which}, {direction} is better", "bold")
     key = "  * best   = cannot be told from the best"
-    if count == 1 and (heat_map := _heat_map(cells, summary["grid"], metric)):
+    is_simple = count == 1 and not sheets.lacks_figures(cells, metric)
+    if is_simple and (heat_map := _heat_map(cells, summary["grid"], metric)):
         show(*heat_map)
     else:
         table(sheets.ranking_sheet(cells, metric, _MOST_ROWS), indent=2)
