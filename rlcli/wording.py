@@ -9,7 +9,7 @@ from typing import Any
 
 NONE = "–"
 _PASSED_CLASS = re.compile(r"^.*<python>.*\.py:")  # the made-up file of a class from Python
-_LONGEST_LABEL = 32
+_LABEL_LENGTHS = (32, 50)  # what a label should fit in, and what it must
 _PACES = {
     "fraction": "over {:.0%}",
     "steps": "over {:,.0f} steps",
@@ -52,6 +52,11 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: list[str]) -> str:
+    """For a sentence: "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def brief(value: Any) -> str:
@@ -105,13 +110,12 @@ def distinct(
         differing = [key for key in own if any(twin.get(key) != own[key] for twin in twins)]
         bare.append(" ".join(f"{key}={brief(own[key])}" for key in differing) or name)
         described.append(f"{name} {bare[-1]}" if differing else name)
-    for labels in (described, sources, bare if len(set(algorithms)) == 1 else [""]):
-        if (
-            all(labels)
-            and len(set(labels)) == len(labels)
-            and max(map(len, labels)) <= _LONGEST_LABEL
-        ):
-            return labels
+    choices = [described, sources, *([bare] if len(set(algorithms)) == 1 else [])]
+    usable = [labels for labels in choices if all(labels) and len(set(labels)) == len(labels)]
+    for longest in _LABEL_LENGTHS:
+        for labels in usable:
+            if max(map(len, labels)) <= longest:
+                return labels
     return [f"{name} #{place}" for place, name in enumerate(algorithms, 1)]
 
 

@@ -129,10 +129,11 @@ def test_a_borrowed_environment_keeps_its_options():
 
 
 def test_among_many_runs_only_differences_from_the_best_are_printed(cli):
-    items = [f"{{name: sarsa, epsilon: {epsilon}}}" for epsilon in (0.02, 0.1, 0.2, 0.3)]
-    printed = cli("compare", *items, "--env", "cliff").stdout
-    assert printed.count(" − ") == 2 * 3
+    items = [f"{{name: sarsa, epsilon: {epsilon}}}" for epsilon in (0.02, 0.1, 0.2, 0.3, 0.4)]
+    printed = cli("compare", *items, "--env", "cliff", "--seeds", 5, "--curve", "regret").stdout
+    assert "Regret (lower is better)" in printed
+    assert printed.count(" − ") == 3 * 4
     assert (
         len([each for each in rlcli.load_run().summary["differences"] if each["metric"] == "steps"])
-        == 6
+        == 10
     )

@@ -9,6 +9,13 @@ MAZE = {
     "goal_reward": 1,
 }
 TEMPTED = {"map": ["-2 S . . . . . . . . G"], "goal_reward": 20}
+PIT = {
+    "map": ["S..#...", ".#.#.#.", ".#...H.", "...#...", "#.H#.#.", "......G"],
+    "slip": 0.2,
+    "goal_reward": 10,
+    "hole_reward": -1,
+}
+SLOW = {"schedule": "linear", "start": 1, "end": 0, "episodes": 10**6}
 
 
 def mean(run, metric):
@@ -46,6 +53,9 @@ def kinds(run):
             {"env": "taxi", "episodes": 300, "epsilon": 0.1, "alpha": 0.3, "seeds": 10},
         ),
         ("low_gamma", {"env": TEMPTED, "gamma": 0.6, "initial_q": 10}),
+        ("max_steps", {"env": "frozenlake", "max_steps": 8, "seeds": 5}),
+        ("far_short", {"env": PIT, "gamma": 0.95, "seeds": 5}),
+        ("epsilon_high", {"env": "frozenlake", "algorithm": "sarsa", "epsilon": SLOW, "seeds": 5}),
         ("low_gamma", {"env": "frozenlake", "gamma": 0.2, "seeds": 5}),
     ],
 )

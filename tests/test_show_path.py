@@ -49,7 +49,7 @@ def test_policy_and_values_cover_every_cell(cli):
 def test_a_slippery_grid_gives_the_chance_of_success(cli):
     rlcli.train(env="frozenlake", seeds=5)
     said = cli("show-path").said
-    assert "intended moves" in said
+    assert "likeliest outcome" in said
     assert "74.0%" in said
 
 

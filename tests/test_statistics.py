@@ -56,6 +56,11 @@ def test_the_chance_skew_of_five_seeds_does_not_overturn_a_clear_difference():
     assert is_clear(gap)
 
 
+def test_one_odd_seed_does_not_give_a_large_effect_a_weak_p():
+    gains, seeds = np.append(np.linspace(0.4, 0.7, 29), -0.1), np.arange(30)
+    assert difference(gains, seeds, np.zeros(30), seeds)["p"] < 1e-4
+
+
 @given(st.integers(0, 10**6), st.integers(3, 40), st.booleans(), st.sampled_from([-1, 1]))
 def test_p_is_5_percent_just_where_the_interval_reaches_zero(seed, n, paired, sign):
     rng, seeds = np.random.default_rng(seed), np.arange(n)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlcli.analysis import ranking
 from rlcli.analysis.comparison import tested
-from rlcli.analysis.statistics import describe, difference, holm, is_clear
+from rlcli.analysis.statistics import describe, difference, holm, is_clearly_better
 from rlcli.analysis.verdicts import rank_key
 from rlcli.mdp.model import Floats
 from rlcli.store.manifest import Grid, Swept
@@ -42,9 +42,12 @@ def entrants(grid: Grid, swept: Swept, cells: list[Run], fields: list[list[int]]
         return []
     places = [grid[key].index(cell[key]) for cell in swept]
     names = [cells[places.index(place)].algorithm for place in range(len(grid[key]))]
+    written = [brief(value) for value in grid[key]]
+    without_files = [each.rpartition(".py:")[2] for each in written]
+    described = without_files if len(set(without_files)) == len(written) else written
     labels = [
-        name if names.count(name) == 1 else brief(value)
-        for name, value in zip(names, grid[key], strict=True)
+        name if names.count(name) == 1 else longer
+        for name, longer in zip(names, described, strict=True)
     ]
     return [
         Entrant(label, environment, [cell for cell in field if places[cell] == place])
@@ -57,15 +60,15 @@ def summarise(sweep: GroupSummary, field: list[Entrant], reruns: list[Run]) -> G
     """What a contest adds to the summary of its sweep."""
     metric, cells = sweep["select"], sweep["cells"]
     count = len(field) // len(sweep["winners"])
-    heats = [reruns[first : first + count] for first in range(0, len(reruns), count)]
+    by_environment = [reruns[first : first + count] for first in range(0, len(reruns), count)]
     names = [each.algorithm for each in field[:count]]
-    standings = [standing for heat in heats for standing in _on_one(names, heat, metric)]
+    standings = [standing for runs in by_environment for standing in _on_one(names, runs, metric)]
     finalists = [
         _finalist(standing, entrant, [cells[cell] for cell in entrant.cells], rerun, metric)
         for standing, entrant, rerun in zip(standings, field, reruns, strict=True)
     ]
     environments, found = sweep["environments"], GroupSummary(by_algorithm=finalists)
-    if len(heats) == 1 or reruns[0].predicts:
+    if len(by_environment) == 1 or reruns[0].predicts:
         return found
 
     on = _scaled_metric(metric, reruns)
@@ -81,7 +84,7 @@ def summarise(sweep: GroupSummary, field: list[Entrant], reruns: list[Run]) -> G
     by_seed = np.array(np.broadcast_arrays(*scaled))  # A solver may have one figure for all seeds.
     for finalist, scores in zip(finalists, by_seed, strict=True):
         finalist["score"] = _score(scores)
-    overall = _over_all(names, by_seed.reshape(len(heats), count, -1).mean(axis=0))
+    overall = _over_all(names, by_seed.reshape(len(by_environment), count, -1).mean(axis=0))
     return found | {"overall": overall, "overall_on": on}
 
 
@@ -109,8 +112,11 @@ def _tuned(tried: list[dict[str, Any]]) -> dict[str, Any]:
 def _on_one(names: list[str], runs: list[Run], metric: str) -> list[Standing]:
     order = sorted(range(len(runs)), key=lambda place: rank_key(runs[place], metric))
     gaps = tested(metric, [(runs[a], runs[b]) for a, b in _pairs(order)])
-    spoilt = [bool(run.summary["diverged"]) for run in runs]
-    return _standings(names, order, [gap and _bare(gap) for gap in gaps], spoilt)
+    diverged = [bool(run.summary["diverged"]) for run in runs]
+    higher_is_better = runs[0].declared[metric].higher_is_better
+    return _standings(
+        names, order, [gap and _bare(gap) for gap in gaps], diverged, higher_is_better
+    )
 
 
 def _over_all(names: list[str], scores: Floats) -> list[Overall]:
@@ -123,25 +129,34 @@ def _over_all(names: list[str], scores: Floats) -> list[Overall]:
     for gap, p in zip(gaps, holm([gap["p"] if gap else None for gap in gaps]), strict=True):
         if gap:
             gap["p"] = p
-    standings = _standings(names, order, gaps, [False] * len(names))
+    standings = _standings(names, order, gaps, [False] * len(names), higher_is_better=True)
     return [Overall(**each, score=_score(own)) for each, own in zip(standings, scores, strict=True)]
 
 
 def _pairs(order: list[int]) -> list[tuple[int, int]]:
-    """Each with the best, then the rest: the best was chosen by these seeds, so all pairs count."""
+    """Each with the best, then the other pairs.
+
+    These same seeds chose the best, so the correction for many tests must count every pair.
+    """
     return [(worse, better) for better, worse in combinations(order, 2)]
 
 
 def _standings(
-    names: list[str], order: list[int], gaps: list[Difference | None], spoilt: list[bool]
+    names: list[str],
+    order: list[int],
+    gaps: list[Difference | None],
+    diverged: list[bool],
+    higher_is_better: bool,
 ) -> list[Standing]:
+    """`gaps` are in the order of `_pairs`, so the first are each one's mean less the best's."""
     from_best = dict(zip(order, [None, *gaps], strict=False))
     return [
         Standing(
             algorithm=name,
             rank=order.index(place) + 1,
             from_best=(gap := from_best[place]),
-            tied_with_best=gap is not None and not is_clear(gap) and not spoilt[place],
+            tied_with_best=gap is not None
+            and not (is_clearly_better(gap, not higher_is_better) or diverged[place]),
         )
         for place, name in enumerate(names)
     ]

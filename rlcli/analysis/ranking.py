@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from rlcli.analysis.comparison import tested
-from rlcli.analysis.statistics import is_clear
+from rlcli.analysis.statistics import is_clearly_better
 from rlcli.analysis.verdicts import headline, rank_key, stages, telling_metrics
 from rlcli.store.manifest import Grid, Swept
 from rlcli.store.run import Run
@@ -56,11 +56,12 @@ def summarise(
     reruns: list[Run],
 ) -> GroupSummary:
     entries: dict[int, Cell] = {}
-    winners = []
+    winners, higher_is_better = [], cells[0].declared[metric].higher_is_better
     for environment, (field, rerun) in enumerate(zip(ranked, reruns, strict=True)):
         gaps = tested(metric, [(cells[field[0]], cells[number]) for number in field[1:]])
         for rank, (number, gap) in enumerate(zip(field, [None, *gaps], strict=True), 1):
             run = cells[number].summary
+            is_level = gap is not None and not is_clearly_better(gap, higher_is_better)
             entries[number] = Cell(
                 settings=swept[number],
                 path=run["path"],
@@ -70,13 +71,13 @@ def summarise(
                 environment=environment,
                 rank=rank,
                 # A diverged seed makes the variance so large that no test could tell it apart.
-                tied_with_best=gap is not None and not is_clear(gap) and not run["diverged"],
+                tied_with_best=is_level and not run["diverged"],
             )
         winners.append(winner([entries[number] for number in field], rerun, metric))
     listed = [entries[number] for number in range(len(cells))]
     return GroupSummary(
         select=metric,
-        higher_is_better=cells[0].declared[metric].higher_is_better,
+        higher_is_better=higher_is_better,
         grid=grid,
         cells=listed,
         environments=[_environment(listed, number, run) for number, run in enumerate(reruns)],
@@ -101,7 +102,8 @@ def _environment(cells: list[Cell], number: int, run: Run) -> str:
 def winner(rivals: list[Cell], rerun: Run, metric: str) -> Winner:
     """The first of these cells, and its run on fresh seeds."""
     settings = rivals[0]["settings"]
-    edges = [key for key in settings if _on_edge(key, rivals)]
+    all_tie = len({mean_of(cell["metrics"], metric) for cell in rivals}) == 1
+    edges = [key for key in settings if _on_edge(key, rivals) and not all_tie]
     return Winner(
         settings=settings,
         path=str(rerun.path),

@@ -2,7 +2,7 @@
 
 Returns are often skewed: a few seeds fall off the cliff. Student's t then misses too often on the
 side of the long tail. Hall (1992) transforms t so that its skew is gone, and each end of an
-interval here is the further of the two. A test is passed only if both forms of t pass it.
+interval here is the further of the two. A test agrees with its interval.
 """
 
 import math
@@ -116,6 +116,11 @@ def is_clear(gap: Difference) -> bool:
     return gap["p"] is not None and bool(gap["p"] < SIGNIFICANCE)
 
 
+def is_clearly_better(gap: Difference, higher_is_better: bool) -> bool:
+    """Whether the first of the pair is."""
+    return is_clear(gap) and (gap["mean"] > 0) == higher_is_better
+
+
 def _estimate(values: Floats) -> _Estimate:
     is_known = ~np.isnan(values)
     count = is_known.sum(axis=0)
@@ -150,18 +155,20 @@ def _interval(estimate: _Estimate, low: float, high: float) -> tuple[Floats, Flo
 
 
 def _p_value(estimate: _Estimate) -> float:
-    """The significance at which the interval would just reach 0."""
-    t = estimate.mean / estimate.error
-    weaker = min(abs(t), np.sign(t) * _hall(t, estimate.skewness))
-    return min(1.0, 2 * student.tail(float(weaker), float(estimate.freedom)))
+    """Student's, with the error widened as much as the interval is on the side of 0.
 
-
-def _hall(t: Any, skewness: Any) -> Any:
-    """Hall's transformation, for a mean whose own skewness is this. It never falls as t rises."""
-    return t + skewness * t**2 / 3 + skewness**2 * t**3 / 27 + skewness / 6
+    So p is 0.05 just where the interval reaches 0. Hall's own statistic levels off far out, and
+    would give the largest effects a weak p.
+    """
+    mean, freedom = float(estimate.mean), float(estimate.freedom)
+    lower, upper = _interval(estimate, -math.inf, math.inf)
+    reach = float(mean - lower if mean > 0 else upper - mean)
+    t = abs(mean) / reach * student.with_tail(SIGNIFICANCE / 2, freedom)
+    return min(1.0, 2 * student.tail(t, freedom))
 
 
 def _hall_inverse(transformed: Any, skewness: Any) -> Any:
+    """The inverse of Hall's t + s t² / 3 + s² t³ / 27 + s / 6, for a mean of skewness s."""
     shifted = transformed - skewness / 6
     root = np.cbrt(1 + skewness * shifted)
     # This is 3 (root - 1) / skewness, in a form that holds at a skewness of 0 too.

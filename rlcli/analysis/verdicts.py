@@ -10,7 +10,7 @@ from rlcli.analysis.statistics import is_clear
 from rlcli.scoring.metrics.metric import Stage
 from rlcli.store.run import Run
 from rlcli.store.summaries import PairDifference, mean_of
-from rlcli.wording import number
+from rlcli.wording import listed, number
 
 _HEADLINES: dict[Stage, str] = {
     "learning": "final_return",
@@ -141,7 +141,7 @@ class Outcome(NamedTuple):
             return "there is no clear difference"
         if not self.level:
             return f"{self.best} does best"
-        beaten, level = ", ".join(self.beaten), ", ".join(self.level)
+        beaten, level = listed(self.beaten), listed(self.level)
         return f"{self.best} beats {beaten}, with no clear difference from {level}"
 
 

@@ -10,6 +10,7 @@ from rlcli.mdp.model import Flags
 from rlcli.store.summaries import Note
 from rlcli.wording import brief, number
 
+_FALLING_EPSILON = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.8}
 _SELDOM = 0.02  # a share of the episodes
 _DEAD = {"exploration": 0.005, "alpha": 0.002}  # A rate below this does next to nothing.
 
@@ -61,11 +62,22 @@ def _epsilon_died(evidence: Evidence) -> Note | None:
         return None
     if evidence.run.settings.get("exploring_starts"):
         return None  # The starts go on exploring.
-    slower = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.8}
     message = f"Exploring stopped before learning was done: ε {when}."
     if not isinstance(epsilon := evidence.run.settings["epsilon"], dict):
         message = f"At ε {brief(epsilon)} it explores too little."
-    return new_note("epsilon_died", message, epsilon=slower)
+    return new_note("epsilon_died", message, epsilon=_FALLING_EPSILON)
+
+
+def _epsilon_high(evidence: Evidence) -> Note | None:
+    """The schedule of ε is far longer than the budget."""
+    epsilon = evidence.run.settings.get("epsilon")
+    if not (isinstance(epsilon, dict) and "end" in epsilon and evidence.unlearned):
+        return None
+    last = float(evidence.run.array("checkpoints")[:MOST_SEEDS, -1]["exploration"].mean())
+    if last < epsilon["end"] + 0.25:
+        return None
+    message = f"ε was still {last:.2f} when training ended, on its way to {brief(epsilon['end'])}."
+    return new_note("epsilon_high", message, epsilon=_FALLING_EPSILON)
 
 
 def _alpha_died(evidence: Evidence) -> Note | None:
@@ -152,9 +164,9 @@ def _still_improving(evidence: Evidence) -> Note | None:
     what = {"length": "episode length", "rms_error": "RMS error"}.get(name, name)
     if name == "return" and evidence.run.is_continuing:
         what = "reward a step"
-    change = f"{number(earlier.mean())} to {number(last.mean())}"
     message = (
-        f"It was still improving at the end: the {what} went from {change} in the last quarter."
+        f"It was still improving at the end: the mean {what} was {number(earlier.mean())} two "
+        f"thirds of the way through, and {number(last.mean())} over the last eighth."
     )
     return new_note("still_improving", message, **evidence.longer(4))
 
@@ -188,7 +200,7 @@ def _far_short(evidence: Evidence) -> Note | None:
     return new_note("far_short", message, **evidence.longer(10))
 
 
-OF_CONTROL = [_cut_short, _epsilon_died, _alpha_died, _loops, _still_improving]
+OF_CONTROL = [_cut_short, _epsilon_died, _epsilon_high, _alpha_died, _loops, _still_improving]
 OF_PREDICTION = [_still_improving]
 # Weaker explanations. The first that applies is given, if no other note does.
 LAST_RESORTS = [_faint_values, _far_short]

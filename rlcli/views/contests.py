@@ -9,7 +9,7 @@ from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
 from rlcli.store.summaries import Finalist, GroupSummary, Standing
 from rlcli.views.readings import why_a_solver_is_below
-from rlcli.views.sheets import Sheet, figure, statistics
+from rlcli.views.sheets import Sheet, figure, lacks_figures, seeds_with_figure, statistics
 from rlcli.views.words import interval, p_value, symbol
 from rlcli.wording import NONE, brief, counted
 
@@ -25,7 +25,7 @@ _SCORED = {
 }
 
 
-def heats(summary: GroupSummary) -> list[list[Finalist]]:
+def finalists_by_environment(summary: GroupSummary) -> list[list[Finalist]]:
     """Each environment's finalists, in the order of the grid."""
     return [
         [each for each in summary["by_algorithm"] if each["environment"] == environment]
@@ -43,8 +43,10 @@ def tables(sweep: Group) -> list[tuple[str, Sheet]]:
     direction = "higher" if metric.higher_is_better else "lower"
     scored = metric.name + ("" if sweep.only_solves else " on fresh seeds")
     titled = [
-        (f"{name}: {scored}, {direction} is better", _heat_sheet(heat, metric))
-        for name, heat in zip(summary["environments"], heats(summary), strict=True)
+        (f"{name}: {scored}, {direction} is better", _environment_sheet(finalists, metric))
+        for name, finalists in zip(
+            summary["environments"], finalists_by_environment(summary), strict=True
+        )
     ]
     if "overall" in summary:
         titled.append((f"Overall: {scale(summary)}", _overall_sheet(summary)))
@@ -59,8 +61,10 @@ def verdicts(sweep: Group) -> list[str]:
     """Who won, on the evidence of the fresh seeds."""
     summary = sweep.summary
     found = [
-        f"On {name}, {_finding(heat)}."
-        for name, heat in zip(summary["environments"], heats(summary), strict=True)
+        f"On {name}, {_finding(finalists)}."
+        for name, finalists in zip(
+            summary["environments"], finalists_by_environment(summary), strict=True
+        )
     ]
     return [f"Overall, {_finding(summary['overall'])}."] if "overall" in summary else found
 
@@ -79,6 +83,8 @@ def remarks(sweep: Group) -> list[str]:
     if "overall" in summary and learners:
         lines.append("The overall interval is over seeds. It says nothing of other environments.")
     lines += {why for run in sweep.finalists for why in why_a_solver_is_below(run.summary)}
+    if lacks_figures([*summary["cells"], *finalists], sweep.selected):
+        lines.append("Ranks go first by how many seeds have a figure, then by its mean.")
     if any(each["on_edge"] for each in finalists):
         lines.append(f"{_EDGE} marks the edge of the grid: a better value may lie beyond.")
     for run, each in zip(sweep.finalists, finalists, strict=True):
@@ -99,18 +105,20 @@ def _finding(standings: Sequence[Standing]) -> str:
     return str(Outcome(best["algorithm"], beaten, level))
 
 
-def _heat_sheet(heat: list[Finalist], metric: Metric) -> Sheet:
+def _environment_sheet(finalists: list[Finalist], metric: Metric) -> Sheet:
     rows = []
-    for finalist in (heat[place] for place in in_order(heat)):
+    for finalist in (finalists[place] for place in in_order(finalists)):
         mean, _, spread = statistics(metric, finalist["metrics"][metric.name])
         settings = _chosen(finalist)
-        rows.append([finalist["algorithm"], settings, mean, spread, _against_first(finalist)])
-    baselines: Any = heat[0]["baselines"]
+        words = [_against_first(finalist), seeds_with_figure(finalist["metrics"], metric)]
+        standing = ", ".join(filter(None, words))
+        rows.append([finalist["algorithm"], settings, mean, spread, standing])
+    baselines: Any = finalists[0]["baselines"]
     for name in ("optimal", "random"):
         if (score := (baselines.get(name) or {}).get(metric.name)) is not None:
             rows.append([name, "", figure(metric, score), "", ""])
     columns = ["", "at its best" * any(row[1] for row in rows), "mean", "95% interval", _AGAINST]
-    return Sheet(columns, rows, (0, 1, 4), faint=set(range(len(heat), len(rows))), strong={0})
+    return Sheet(columns, rows, (0, 1, 4), faint=set(range(len(finalists), len(rows))), strong={0})
 
 
 def _chosen(finalist: Finalist) -> str:

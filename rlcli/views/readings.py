@@ -30,8 +30,10 @@ def fixed_rule_is_as_good(summary: Scored) -> bool:
 
 
 def readings(summary: Scored, explores: bool = True) -> list[str]:
-    """What a newcomer would otherwise misread. If it `explores`, it trained with another policy
-    than the one scored, from the same starts and within the same limit."""
+    """Remarks on figures that a newcomer could misread.
+
+    `explores` says that exploring is the only difference between training and scoring.
+    """
     metrics, best = summary["metrics"], summary["baselines"].get("optimal") or {}
     name = _earned(summary)
     learning = None if name == "greedy_gain" else metrics.get("final_return")
@@ -49,9 +51,10 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
         fixed = summary["baselines"]["fixed"] or {}
         most = best.get(name)
         is_optimal = most is not None and fixed[name] >= most - 1e-9 * abs(most)
+        subject = "this policy does" if "policy" in summary else "learning did"
         lines.append(
             f"Always choosing '{fixed['action']}' earns {_earnings(fixed)}: "
-            + ("no policy does better." if is_optimal else "learning did no better.")
+            + ("no policy does better." if is_optimal else f"{subject} no better.")
         )
     elif explores and learning and not summary.get("diverged") and _falls_short(learning, earns):
         lines.append(

@@ -5,6 +5,7 @@ from itertools import groupby
 from rlcli.analysis.seed_view import SeedView
 from rlcli.mdp.names import KING_MOVES
 from rlcli.store.run import Run
+from rlcli.views.words import share
 from rlcli.wording import counted
 
 ARROWS = dict(zip(KING_MOVES, "↑→↓←↗↘↙↖", strict=True))
@@ -26,6 +27,14 @@ def path_name(*runs: Run) -> str:
 
 def outcome(view: SeedView) -> str:
     return _ENDINGS[view.summary["end"]].format(counted(view.summary["steps"], "step"))
+
+
+def caption(view: SeedView) -> str:
+    """For a path shown with no other words. Under chance its length and its end say little."""
+    if not view.run.is_stochastic:
+        return outcome(view)
+    success = view.summary["success"]
+    return "one possible path" + ("" if success is None else f"; success {share(success)}")
 
 
 def in_one_line(view: SeedView, most: int = 12) -> str:

@@ -156,9 +156,9 @@ def on_winner(winner: Winner, cells: list[Cell], metric: Metric, seeds: int) -> 
     if winner["metrics"].get("rounds"):  # A solver has no seeds.
         lines = [f"It scores {mean}."]
     elif (stats := winner["metrics"][metric.name]) and stats["n"] < seeds:
-        lines.append(f"That is the mean of the {stats['n']:,} that have this figure.")
+        lines.append(f"That is the mean of the {stats['n']:,} with such a figure.")
     if sheets.lacks_figures(cells, metric):
-        lines.append("Cells are ranked first by how many seeds have it, and then by their mean.")
+        lines.append("Cells are ranked first by how many seeds have a figure, then by its mean.")
     if picked_for != mean:
         lines.append(f"Report that, not the {picked_for} that it was picked for.")
     if tied := sum(cell["tied_with_best"] for cell in cells):

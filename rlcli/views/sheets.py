@@ -1,5 +1,6 @@
 """Results as tables of text, for the terminal and the page alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +13,7 @@ from rlcli.scoring.metrics.metric import Metric
 from rlcli.scoring.metrics.returns import FINAL_EPISODES
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
-from rlcli.store.summaries import Cell, Description, Metrics, RunSummary, Scored, mean_of
+from rlcli.store.summaries import Cell, Description, Metrics, RunSummary, Scored, Winner, mean_of
 from rlcli.views.readings import fixed_rule_is_as_good
 from rlcli.views.words import interval, p_value, share
 from rlcli.wording import NONE, brief, number
@@ -286,13 +287,12 @@ def ranking_sheet(cells: list[Cell], metric: Metric, most: int | None = None) ->
     """The cells of one environment."""
     ranked = sorted(cells, key=lambda cell: cell["rank"])[:most]
     keys = list(dict.fromkeys(key for cell in cells for key in cell["settings"]))
-    is_partial = lacks_figures(cells, metric)
     rows = [
         [
             str(cell["rank"]),
             *(brief(cell["settings"].get(key, "")) for key in keys),
             *statistics(metric, cell["metrics"][metric.name]),
-            tie_mark(cell) + (f" in {_seeds_with(cell, metric)} seeds" if is_partial else ""),
+            f"{tie_mark(cell)} {seeds_with_figure(cell['metrics'], metric)}".rstrip(),
         ]
         for cell in ranked
     ]
@@ -300,16 +300,21 @@ def ranking_sheet(cells: list[Cell], metric: Metric, most: int | None = None) ->
     return Sheet(["", *keys, *_STATISTICS, ""], rows, left, strong={0})
 
 
-def lacks_figures(cells: list[Cell], metric: Metric) -> bool:
-    """Whether some cells have the metric in fewer seeds than others do."""
-    return (
-        len({_seeds_with(cell, metric) for cell in cells if not cell["metrics"].get("rounds")}) > 1
-    )
+def seeds_with_figure(metrics: Metrics, metric: Metric) -> str:
+    """Words for a mean that leaves out the seeds with no such figure. Empty if all have one."""
+    stats, total = metrics[metric.name], max(each["n"] for each in metrics.values() if each)
+    return f"in {stats['n']:,} of {total:,} seeds" if stats and stats["n"] < total else ""
 
 
-def _seeds_with(cell: Cell, metric: Metric) -> int:
-    stats = cell["metrics"][metric.name]
-    return stats["n"] if stats else 0
+def lacks_figures(cells: Sequence[Cell | Winner], metric: Metric) -> bool:
+    return any(seeds_with_figure(cell["metrics"], metric) for cell in cells)
+
+
+def marks_legend(cells: list[Cell]) -> str:
+    marks = ["* best", "= cannot be told from the best"]
+    if any(tie_mark(cell) == "!" for cell in cells):
+        marks.append("! some seeds diverged or may never end")
+    return ", ".join(marks)
 
 
 def tie_mark(cell: Cell) -> str:

@@ -22,21 +22,25 @@ def contest_offers(summary: GroupSummary, metric: Metric) -> Iterator[Offer]:
     if "overall" in summary:
         yield Offer("overall", partial(_overall, summary))
     if "by_algorithm" in summary:
-        yield Offer("contest", partial(_by_environment, summary, metric))
+        yield Offer("contest", partial(_each_environment, summary, metric))
 
 
 def _overall(summary: GroupSummary) -> Plate:
-    overall, heats = summary["overall"], contests.heats(summary)
+    overall, environments = summary["overall"], contests.finalists_by_environment(summary)
     order = contests.in_order(overall)
     figure, (axes,) = style.panels(1, 0.6 + 0.42 * len(order))
     scores = np.array([_ends(each["score"]) for each in overall])
     _bars(axes, [each["algorithm"] for each in overall], order, scores)
     rows = [[guard(each["algorithm"]), "overall", *_ends(each["score"])] for each in overall]
     entries = []
-    for place, (name, heat) in enumerate(zip(summary["environments"], heats, strict=True)):
-        rows += [[guard(each["algorithm"]), guard(name), *_ends(each["score"])] for each in heat]
-        if len(heats) <= _MOST_MARKED:
-            means = [_ends(heat[number]["score"])[0] for number in order]
+    for place, (name, finalists) in enumerate(
+        zip(summary["environments"], environments, strict=True)
+    ):
+        rows += [
+            [guard(each["algorithm"]), guard(name), *_ends(each["score"])] for each in finalists
+        ]
+        if len(environments) <= _MOST_MARKED:
+            means = [_ends(finalists[number]["score"])[0] for number in order]
             below = np.arange(len(order)) + 0.28
             [marks] = axes.plot(means, below, style.marker(place + 1), color=style.GREY)
             marks.set(markersize=4, fillstyle="none")
@@ -44,7 +48,9 @@ def _overall(summary: GroupSummary) -> Plate:
     for end in (0, 1):
         axes.axvline(end, **style.REFERENCE_LINE)
     axes.set_xlabel("Score, where the random policy has 0 and the optimal one 1")
-    axes.set_title(f"Mean over {len(heats)} environments, with 95% interval", color=style.GREY)
+    axes.set_title(
+        f"Mean over {len(environments)} environments, with 95% interval", color=style.GREY
+    )
     if entries:
         style.legend(figure, entries)
     caption = f"Each algorithm at its best on each environment, by {contests.scale(summary)}."
@@ -52,13 +58,15 @@ def _overall(summary: GroupSummary) -> Plate:
     return Plate("Overall score", caption, figure, columns, rows)
 
 
-def _by_environment(summary: GroupSummary, metric: Metric) -> Plate:
-    heats, rows = contests.heats(summary), []
-    figure, panels = style.panels(len(heats), 0.7 + 0.27 * len(heats[0]), abreast=2)
-    for axes, name, heat in zip(panels, summary["environments"], heats, strict=True):
-        names = [each["algorithm"] for each in heat]
-        scores = np.array([style.mean_and_interval(each["metrics"][metric.name]) for each in heat])
-        _bars(axes, names, contests.in_order(heat), scores)
+def _each_environment(summary: GroupSummary, metric: Metric) -> Plate:
+    environments, rows = contests.finalists_by_environment(summary), []
+    figure, panels = style.panels(len(environments), 0.7 + 0.27 * len(environments[0]), abreast=2)
+    for axes, name, finalists in zip(panels, summary["environments"], environments, strict=True):
+        names = [each["algorithm"] for each in finalists]
+        scores = np.array(
+            [style.mean_and_interval(each["metrics"][metric.name]) for each in finalists]
+        )
+        _bars(axes, names, contests.in_order(finalists), scores)
         axes.set_title(style.short(name), color=style.GREY)
         axes.set_xlabel(with_direction(metric))
         axes.locator_params(axis="x", nbins=5)

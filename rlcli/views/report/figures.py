@@ -146,7 +146,7 @@ def _solver_offers(sweep: Group) -> Iterator[Offer]:
             offers.append(Offer("cells-convergence", draw))
         prefix, where = (f"env-{number}-", f" on {name}") if environments[1:] else ("", "")
         for offer in offers:
-            yield offer.retold(prefix + offer.name, where).headed(where and name)
+            yield offer.renamed(prefix + offer.name, where).headed(where and name)
 
 
 def _finalist_offers(sweep: Group) -> Iterator[Offer]:
@@ -159,7 +159,7 @@ def _finalist_offers(sweep: Group) -> Iterator[Offer]:
         if learners := [run for run in runs if run.kind == "train"]:
             for offer in curve_offers(learners, [ranked_by.name] if ranked_by else []):
                 whose = "Each algorithm at its best, on fresh seeds."
-                yield offer.retold(f"{prefix}-{offer.name}", f" on {name}", whose).headed(name)
+                yield offer.renamed(f"{prefix}-{offer.name}", f" on {name}", whose).headed(name)
 
 
 def _winner_offers(runs: list[Run], slicing: Slicing) -> Iterator[Offer]:
@@ -171,7 +171,7 @@ def _winner_offers(runs: list[Run], slicing: Slicing) -> Iterator[Offer]:
     for number, family in enumerate(families, 1):
         prefix, where = (f"env-{number}-", f" ({family[0].title})") if families[1:] else ("", "")
         for offer in _run_offers(family, slicing, curves=["td_error"]):
-            yield offer.retold(prefix + offer.name, where, f"{whose}{fresh}.")
+            yield offer.renamed(prefix + offer.name, where, f"{whose}{fresh}.")
 
 
 def _cell_offers(sweep: Group) -> Iterator[Offer]:
@@ -190,7 +190,9 @@ def _cell_offers(sweep: Group) -> Iterator[Offer]:
         part = f"{len(runs)} of {len(cells):,} cells" if cells[len(runs) :] else ""
         heading = ", ".join(filter(None, [name, part]))
         for offer in curve_offers(runs, [ranked_by.name] if ranked_by else []):
-            yield offer.retold(f"{prefix}-{offer.name}", f", by cell{where}", which).headed(heading)
+            yield offer.renamed(f"{prefix}-{offer.name}", f", by cell{where}", which).headed(
+                heading
+            )
 
 
 def _families(runs: list[Run]) -> list[list[Run]]:
@@ -217,6 +219,6 @@ def _run_offers(
     left_out = f"Only the first {_MOST_TABLES} runs are drawn so." if runs[_MOST_TABLES:] else ""
     tables = [StateTable.of_seed(SeedView.of(run, None)) for run in runs[:_MOST_TABLES]]
     for offer in table_offers(tables, slicing):
-        yield offer.retold(offer.name, before_caption=left_out)
+        yield offer.renamed(offer.name, before_caption=left_out)
     yield from round_offers([Convergence.of(r) for r in runs[:_MOST_TABLES] if r.solves], slicing)
     yield from others

@@ -12,7 +12,7 @@ from rlcli.store.log_summaries import LogEvaluation
 from rlcli.store.run import Run
 from rlcli.store.summaries import Note
 from rlcli.views import contests, fit_sheets, log_verdicts, sentences, sheets, solutions, work
-from rlcli.views.routes import in_one_line, outcome, path_name
+from rlcli.views.routes import caption, in_one_line, path_name
 from rlcli.views.sheets import Sheet
 from rlcli.views.table_words import q_columns, state_columns
 from rlcli.views.words import settings_parts
@@ -153,7 +153,7 @@ def _add_sweep(found: Findings, group: Group) -> None:
         about = sentences.on_winner(winner, cells, metric, len(rerun.seeds))
         if not is_contest:
             found.verdicts.append(" ".join([f"Best {metric.name}{which}: {rerun.label}.", *about]))
-        title = f"Every cell{which}, by {metric.name} (* best, = cannot be told from the best)"
+        title = f"Every cell{which}, by {metric.name} ({sheets.marks_legend(cells)})"
         found.appendix.append((title, sheets.ranking_sheet(cells, metric)))
     if is_contest:
         found.verdicts += contests.verdicts(group)
@@ -197,7 +197,7 @@ def _add_what_was_learned(found: Findings, runs: list[Run]) -> None:
             [
                 view.run.label,
                 "" if view.run.solves else f"{view.share:.0%}",
-                outcome(view),
+                caption(view),
                 _route(view),
             ]
             for view in views

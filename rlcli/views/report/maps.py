@@ -18,10 +18,10 @@ from rlcli.analysis.state_table import StateTable
 from rlcli.formats.spreadsheet import guard
 from rlcli.mdp.model import Floats, Ints
 from rlcli.mdp.names import KING_MOVES, MOVES, Grid
+from rlcli.views import routes
 from rlcli.views import table_words as words
 from rlcli.views.report import heat, style
 from rlcli.views.report.style import Plate, plottable
-from rlcli.views.routes import outcome, path_name
 
 # Cells that have no value of their own: a colour, and a name for the legend.
 TERRAIN = {
@@ -33,7 +33,6 @@ TERRAIN = {
 }
 _PATH = "#ff9e6d"
 _SMALLEST_NUMBERED = 0.4  # inches: a cell with room for a number between its arrows
-_ROOM_FOR_A_TITLE = 3  # inches
 _MOST_WEDGED = 2500  # cells
 
 Legend = dict[str, Any]
@@ -208,7 +207,7 @@ def _draw(axes: Axes, chart: _Map, colours: Any, cell: float, texts: list[str]) 
     if chart.path:
         assert chart.table.seed is not None
         _draw_path(axes, chart, cell)
-        entries[path_name(chart.table.seed.run)] = Line2D([], [], color=_PATH, linewidth=5)
+        entries[routes.path_name(chart.table.seed.run)] = Line2D([], [], color=_PATH, linewidth=5)
         ink[chart.path] = style.INK
     if size:
         for state, text in zip(chart.known.tolist(), texts, strict=True):
@@ -234,21 +233,20 @@ def _draw_ground(axes: Axes, chart: _Map, colours: Any, cell: float) -> tuple[Le
     if (np.isin(chart.kinds, ["S", "."]) & is_blank).any():
         entries[words.unknown_name(chart.table)] = heat.swatch(style.PALE)
     heat.paint(axes, picture.reshape(grid.height, grid.width, 4), cell)
-    _label(axes, chart, cell)
+    _label(axes, chart)
     ink = style.ink_on(picture)
     if cell >= heat.SMALLEST_CELL:
         draw_letters(axes, grid, ink, cell)
     return entries, ink
 
 
-def _label(axes: Axes, chart: _Map, cell: float) -> None:
+def _label(axes: Axes, chart: _Map) -> None:
     seed, grid = chart.table.seed, chart.grid
     title = style.short(words.whose(chart.table), 40)
     if seed and chart.path:
-        title += f"\n{outcome(seed)}"
+        title += f"\n{routes.caption(seed)}"
         if len(seed.run.scores) > 1:
-            title += " " if cell * grid.width > _ROOM_FOR_A_TITLE else "\n"
-            title += f"({seed.share:.0%} of seeds)"
+            title += f"\n{seed.share:.0%} of seeds have this path"
     axes.set_title(title, size=8.5)
     axes.set(xlabel="Column", ylabel="Row")
     for axis in (axes.xaxis, axes.yaxis):

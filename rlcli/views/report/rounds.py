@@ -30,7 +30,7 @@ def round_offers(solvers: list[Convergence], slicing: Slicing) -> Iterator[Offer
     for place, solver in enumerate(solvers, 1):
         for offer in _early_offers(solver, slicing):
             if solvers[1:]:
-                offer = offer.retold(f"{offer.name}-{place}", f": {solver.final.label}")
+                offer = offer.renamed(f"{offer.name}-{place}", f": {solver.final.label}")
             yield offer
 
 

@@ -48,13 +48,15 @@ class Plate:
 
 
 class Offer(NamedTuple):
-    """A figure that is not yet drawn. A report has it unasked only if it is telling."""
+    """A figure that is not yet drawn. A report draws it unasked only if it `is_telling`."""
 
     name: str  # of its files
     draw: Callable[[], Plate]
     is_telling: Callable[[], bool] = lambda: True
 
-    def retold(self, name: str, after_title: str = "", before_caption: str = "") -> "Offer":
+    def renamed(self, name: str, after_title: str = "", before_caption: str = "") -> "Offer":
+        """The same figure under another name, with words added to its title and caption."""
+
         def draw() -> Plate:
             plate = self.draw()
             caption = f"{before_caption} {plate.caption}".strip()
@@ -63,7 +65,7 @@ class Offer(NamedTuple):
         return Offer(name, draw, self.is_telling)
 
     def headed(self, heading: str) -> "Offer":
-        """For what the picture must say itself, since it is handed in without the page."""
+        """With a heading inside the picture, which may be handed in without the page."""
 
         def draw() -> Plate:
             plate = self.draw()

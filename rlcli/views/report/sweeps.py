@@ -16,7 +16,7 @@ from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.folders import slug
 from rlcli.store.summaries import Cell, GroupSummary, Winner
-from rlcli.views.contests import heats
+from rlcli.views.contests import finalists_by_environment
 from rlcli.views.report import style
 from rlcli.views.report.style import Offer, Plate
 from rlcli.views.sheets import figure as in_figures
@@ -121,16 +121,16 @@ def _lines(summary: GroupSummary, key: str, others: list[str]) -> tuple[Lines, s
 def _by_algorithm(summary: GroupSummary, key: str) -> dict[str, Lines]:
     """A panel for each environment, with a line for each algorithm that was tuned in this key."""
     panels = {}
-    for name, heat in list(zip(summary["environments"], heats(summary), strict=True))[
-        :_MOST_PANELS
-    ]:
+    for name, finalists in list(
+        zip(summary["environments"], finalists_by_environment(summary), strict=True)
+    )[:_MOST_PANELS]:
         panels[name] = {
             finalist["algorithm"]: [
                 cell
                 for cell in summary["cells"]
                 if key in finalist["tuned"] and _apart_from(key, cell) == _apart_from(key, finalist)
             ]
-            for finalist in heat
+            for finalist in finalists
         }
     return panels
 

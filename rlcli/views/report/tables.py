@@ -22,7 +22,7 @@ def table_offers(tables: list[StateTable], slicing: Slicing) -> Iterator[Offer]:
     for place, table in enumerate(tables):
         for offer in _offers(table, place, slicing, table in on_grids):
             if tables[1:]:
-                offer = offer.retold(f"{offer.name}-{place + 1}", after_title=f": {table.label}")
+                offer = offer.renamed(f"{offer.name}-{place + 1}", after_title=f": {table.label}")
             yield offer
 
 

@@ -63,7 +63,9 @@ def show_seed(view: SeedView, chosen: bool, parts: Parts) -> None:
 
 def _show_path(view: SeedView, chosen: bool) -> None:
     say()
-    say(f"{_whose(view, chosen)} {outcome(view)}.")
+    is_likeliest = view.run.is_stochastic and view.run.has_model
+    proviso = ", if each move has its likeliest outcome other than staying put" * is_likeliest
+    say(f"{_whose(view, chosen)} {outcome(view)}{proviso}.")
     say()
     if view.run.names.grid:
         show(*grids.draw_path(view))
@@ -118,8 +120,7 @@ def _remarks(view: SeedView) -> list[str]:
         return remarks
     if run.has_model:
         remarks.append(
-            "Each move is shown with its likeliest outcome other than staying put, which for a "
-            "blocked move is a slip. Chance can lead elsewhere."
+            "Chance can lead elsewhere, so real episodes can last longer or end otherwise."
         )
         if (starts := _starts(run)) > 1:
             remarks.append(f"The path is from one of {starts:,} starts, and scores are over all.")

@@ -45,7 +45,7 @@ def _show_cells(group: Group, environment: int) -> list[Cell]:
     direction = "higher" if metric.higher_is_better else "lower"
     which = f" on {work.environments(group)[environment][0]}" if count > 1 else ""
     say(f"\nMean {metric.name}{which}, {direction} is better", "bold")
-    key = "  * best   = cannot be told from the best"
+    key = f"  {sheets.marks_legend(cells)}"
     is_simple = count == 1 and not sheets.lacks_figures(cells, metric)
     if is_simple and (heat_map := _heat_map(cells, summary["grid"], metric)):
         show(*heat_map)
