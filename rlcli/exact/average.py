@@ -17,7 +17,7 @@ from rlcli.exact.solver import TOLERANCE, Method, Optimum, refuse_overflow
 from rlcli.mdp.model import MDP, Floats, Ints
 
 _PATIENCE = 1000  # rounds of value iteration before the first look at its progress
-_STILL_SPREADING = 20  # states that switch action between two looks
+_STILL_SPREADING = 20  # It goes on while this many states switch action between two looks.
 _ROUNDING = 1e-13  # as a share of the largest value
 _LARGEST_BIAS = 1e11  # times the largest reward; beyond it, single rewards are lost in rounding
 
@@ -25,7 +25,7 @@ _LARGEST_BIAS = 1e11  # times the largest reward; beyond it, single rewards are 
 def average_optimum(
     mdp: MDP,
     method: Method = "auto",
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     dynamics: Dynamics | None = None,
 ) -> Optimum:
     """Its `values` are the bias, and its `error_bound` is that of the gain.
@@ -33,7 +33,7 @@ def average_optimum(
     Q is the bias after taking an action, and -inf for one that lowers the gain. Any method
     but "policy" begins with value iteration.
     """
-    dynamics = dynamics or Dynamics.of(mdp)
+    dynamics, tolerance = dynamics or Dynamics.of(mdp), tolerance or TOLERANCE * mdp.reward_scale
     refuse_overflow(dynamics)
     policy: Ints = dynamics.reward.argmax(axis=1)
     rounds: list[Round] = []

@@ -44,10 +44,11 @@ class Dynamics(NamedTuple):
 
     @property
     def largest_reward(self) -> float:
-        """In size."""
+        """In absolute value."""
         return float(np.abs(self.reward).max(initial=0, where=self.reward > -np.inf))
 
     def paying(self, reward: Floats) -> "Dynamics":
+        """The same moves, with other rewards."""
         return self._replace(reward=frozen(np.where(self.reward > -np.inf, reward, -np.inf)))
 
 
@@ -115,7 +116,7 @@ class Sweeper:
         return min(lows), max(highs)
 
     def _call(self, function: Any, *arguments: Any) -> Any:
-        """Looking up machine code by the types of its arguments takes longer than a small sweep."""
+        """Call a kernel. Finding its machine code takes longer than a small sweep: do it once."""
         if function not in self._loaded:
             self._loaded[function] = function.prepared(*arguments)
         return self._loaded[function](*arguments)
@@ -202,5 +203,11 @@ def action_values(dynamics: Dynamics, values: Floats, gamma: float) -> tuple[Flo
     return q, sweeper.values, sweeper.policy.astype(np.int64)
 
 
+def dot(a: Floats, b: Floats) -> Any:
+    """Not `@`. BLAS keeps its idle threads spinning, and its last bits depend on their number."""
+    return np.einsum("i,i", a, b)
+
+
 def pairs_of(dynamics: Dynamics, policy: Ints) -> Ints:
+    """[state]: the number of the (state, action) that the policy takes."""
     return np.arange(0, dynamics.reward.size, dynamics.reward.shape[1]) + policy

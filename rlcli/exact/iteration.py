@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlcli.exact.bellman import NO_Q, Dynamics, Sweeper, action_values
+from rlcli.exact.bellman import NO_Q, Dynamics, Sweeper, action_values, dot
 from rlcli.mdp.model import Floats, Ints
 
 _EPSILON = float(np.finfo(float).eps)
 # The most sweeps of the policy between two rounds, in place or not. With the round's own sweep
 # their number is even, so that each round ends in the same direction.
 _EVALUATIONS = {True: 11, False: 19}
-_ALIGNED = 0.999  # the squared cosine between two changes
+_ALIGNED = 0.999  # Two changes point the same way if their squared cosine is above this.
 # The rounds whose values are kept to be drawn, as in Sutton and Barto's Figures 4.1 to 4.3.
 KEPT_SWEEPS, KEPT_POLICIES = (1, 2, 3, 10, 32), (1, 2, 3, 4, 5)
 MOST_STATES_KEPT = 10_000
@@ -29,12 +29,8 @@ class Round(NamedTuple):
 
 
 def if_kept(array: Any, number: int, kept: tuple[int, ...] = KEPT_SWEEPS) -> Any:
+    """A copy of the array if the round of this number is to be drawn, and else None."""
     return array.copy() if number in kept and len(array) <= MOST_STATES_KEPT else None
-
-
-def _dot(a: Floats, b: Floats) -> float:
-    """Not `@`, whose last bits depend on how many threads BLAS has."""
-    return float(np.einsum("i,i", a, b))
 
 
 class _Trend:
@@ -48,8 +44,8 @@ class _Trend:
 
     def leap(self, values: Floats) -> None:
         change, earlier = values - self._values, self._change
-        overlap, size = _dot(change, earlier), _dot(earlier, earlier)
-        if 0 < overlap < size and overlap**2 > _ALIGNED * size * _dot(change, change):
+        overlap, size = dot(change, earlier), dot(earlier, earlier)
+        if 0 < overlap < size and overlap**2 > _ALIGNED * size * dot(change, change):
             values += change * (overlap / (size - overlap))
             change[:] = 0
         self._values[:], self._change = values, change
@@ -73,7 +69,6 @@ class Iteration:
         """Value iteration; if `modified`, with cheaper sweeps of the policy between rounds."""
         sweeper = Sweeper(self.dynamics, self.gamma, self.values, in_place)
         trend = _Trend(self.values) if modified and in_place and self.gamma < 1 else None
-
         extrapolates = modified and not in_place
 
         def doubt(low: float, high: float) -> float:
@@ -131,7 +126,10 @@ class Iteration:
                 return
 
     def _close_enough(self, residual: float, factor: float) -> bool:
-        """Whether the error is within the tolerance, or as small as floating point allows."""
+        """Whether the error is within the tolerance, or as small as floating point allows.
+
+        It also sets `bound`. `factor` is γ for the values after a backup, and 1 for those before.
+        """
         rounding = self._rounding()
         if self.gamma == 1:
             return residual <= max(self._negligible, 8 * rounding)

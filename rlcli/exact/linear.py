@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import eye_array
-from scipy.sparse.linalg import bicgstab, splu
+from scipy.sparse.linalg import splu
 
 from rlcli.exact import graph
-from rlcli.exact.bellman import Dynamics, pairs_of
+from rlcli.exact.bellman import Dynamics, dot, pairs_of
 from rlcli.exact.reach import steps_from
 from rlcli.jit import interruptible
 from rlcli.mdp.model import Floats, Ints
 
-_SMALL = 1000
+_SMALL = 1000  # equations
+_ITERATIONS = 100
 
 
 class LinearSystem:
@@ -42,11 +43,36 @@ class LinearSystem:
         """Goes on for as long as every hundred iterations gain three digits."""
         x, residual = np.zeros(len(b)), b
         while (size := np.abs(residual).max()) > self._error * np.abs(x).max():
-            x += size * bicgstab(self._matrix, residual / size, rtol=self._error, maxiter=100)[0]
+            x += size * _bicgstab(self._matrix, residual / size, self._error)
             residual = b - self._matrix @ x
             if not np.abs(residual).max() < 1e-3 * size:
                 return x if np.abs(residual).max() <= 10 * self._error * np.abs(x).max() else None
         return x
+
+
+def _bicgstab(matrix: Any, b: Floats, error: float) -> Floats:
+    """Van der Vorst's (1992) iteration, with a random shadow residual.
+
+    SciPy's takes `b` for that, and breaks down at once where `b` is a single start or reward.
+    """
+    shadow, enough = np.random.default_rng(0).random(len(b)), error**2 * dot(b, b)
+    x, residual, direction, rho = np.zeros(len(b)), b.copy(), b.copy(), dot(shadow, b)
+    for _ in range(_ITERATIONS):
+        v = matrix @ direction
+        alpha = rho / dot(shadow, v)
+        x += alpha * direction
+        residual -= alpha * v
+        if not dot(residual, residual) > enough:
+            break
+        t = matrix @ residual
+        omega = dot(t, residual) / dot(t, t)
+        x += omega * residual
+        residual -= omega * t
+        if not dot(residual, residual) > enough:
+            break
+        rho, earlier = dot(shadow, residual), rho
+        direction = residual + (rho / earlier * alpha / omega) * (direction - omega * v)
+    return x
 
 
 def policy_values(
@@ -60,9 +86,9 @@ def policy_values(
 
 
 def start_value(dynamics: Dynamics, policy: Ints, gamma: float, start: Floats) -> float:
-    """NaN at γ 1 if the policy may never end."""
+    """The policy's value from the start. NaN at γ 1 if it may never end."""
     allowed = graph.only(dynamics, policy)
     reached = np.flatnonzero(np.isfinite(steps_from(dynamics, start > 0, allowed)))
     if gamma == 1 and np.isinf(graph.steps_to_end(dynamics, allowed)[reached]).any():
         return np.nan
-    return float(start[reached] @ policy_values(dynamics, policy, gamma, reached))
+    return float(dot(start[reached], policy_values(dynamics, policy, gamma, reached)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rlcli.exact.bellman import Dynamics
-from rlcli.exact.solver import TOLERANCE, Method, Optimum, optimum, within
+from rlcli.exact.solver import Method, Optimum, optimum, within
 from rlcli.mdp.model import MDP, Transition, from_transitions
 
 # A small model is solved about as far as floats allow. That takes no time, and far from the rewards
@@ -33,7 +33,7 @@ class Solver:
 
     def solve(self, mdp: MDP, gamma: float | None) -> Timed:
         """With no `gamma`, for the average reward. Any bonus of the model counts as reward."""
-        # Loading machine code and SciPy takes longer than most models do, and is not to be timed.
+        # Solve a tiny model first, so that loading machine code and SciPy is not timed.
         smallest = from_transitions(_SMALLEST, 0)
         replace(self, sweeps=self.sweeps and 1)._optimum(smallest, Dynamics.of(smallest), gamma)
         dynamics = Dynamics.of(mdp, shaped=True)
@@ -42,16 +42,16 @@ class Solver:
         return Timed(best, time.perf_counter() - clock, time.process_time() - cpu)
 
     def _optimum(self, mdp: MDP, dynamics: Dynamics, gamma: float | None) -> Optimum:
-        usual = TOLERANCE * mdp.reward_scale
         if gamma is None:
             from rlcli.exact.average import average_optimum  # SciPy is slow to import.
 
-            return average_optimum(mdp, self.method, self.tolerance or usual, dynamics)
+            return average_optimum(mdp, self.method, self.tolerance, dynamics)
         if self.sweeps:
             best = within(dynamics, gamma, self.sweeps)
             # Each further sweep would change the values by at most γ times as much as the last.
             bound = best.rounds[-1].residual * gamma / (1 - gamma) if gamma < 1 else None
             return replace(best, error_bound=bound)
+        tolerance = self.tolerance
         if self.method == "auto" and gamma < 1 and len(mdp.probability) <= _FEW_OUTCOMES:
-            usual = _FINEST * mdp.reward_scale
-        return optimum(mdp, gamma, self.method, self.tolerance or usual, dynamics)
+            tolerance = tolerance or _FINEST * mdp.reward_scale
+        return optimum(mdp, gamma, self.method, tolerance, dynamics)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from rlcli.exact import graph
-from rlcli.exact.bellman import Dynamics, Sweeper
+from rlcli.exact.bellman import Dynamics, Sweeper, dot
 from rlcli.exact.reach import part_of, steps_from
 from rlcli.mdp.model import MDP, Flags, Floats, Ints
 
@@ -21,7 +21,7 @@ _CHECKS = 10
 def best_return(
     mdp: MDP, dynamics: Dynamics, start: Floats, steps: int, most_sweeps: int
 ) -> float | None:
-    """None unless it is proved to be within `_ACCURACY`, and a best policy all but sure to end."""
+    """None unless the error is proved small, and the best policy all but sure to end in time."""
     cost = -float(mdp.reward.max(initial=-np.inf, where=~mdp.terminated))
     if not 0 < cost < np.inf:
         return None
@@ -39,7 +39,7 @@ def best_return(
     excess = cost * steps + values[start > 0].min() - max(values.max(), 0)
     spread = steps * _largest_surprise(mdp, values, in_reach) ** 2
     is_ample = excess > 0 and 2 * excess**2 >= -math.log(_CUT_OFF) * spread
-    return float(start @ values) if is_ample else None
+    return float(dot(start, values)) if is_ample else None
 
 
 def _outwards(model: Dynamics, ends: Ints, cost: float, most_sweeps: int) -> Floats | None:

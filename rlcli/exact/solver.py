@@ -11,7 +11,7 @@ from rlcli.exact.iteration import Iteration, Round, if_kept
 from rlcli.mdp.model import MDP, Flags, Floats, Ints
 
 Method = Literal["auto", "value", "policy", "modified"]
-TOLERANCE = 1e-6
+TOLERANCE = 1e-6  # times the model's `reward_scale`, unless another is given
 
 # Where sweeps are still far off after this many rounds, policy iteration finishes the job.
 _PATIENCE = 1000
@@ -51,10 +51,11 @@ def optimum(
     mdp: MDP,
     gamma: float,
     method: Method = "auto",
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     dynamics: Dynamics | None = None,
 ) -> Optimum:
-    dynamics = dynamics or Dynamics.of(mdp)
+    """The best discounted values and actions. Raises NoFiniteValue if γ 1 leaves none."""
+    dynamics, tolerance = dynamics or Dynamics.of(mdp), tolerance or TOLERANCE * mdp.reward_scale
     refuse_overflow(dynamics)
     if gamma == 1:
         return _undiscounted(mdp, dynamics, method, tolerance)

@@ -8,7 +8,7 @@ import numpy as np
 from rlcli.errors import NoFiniteValue
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.forward import Limits
-from rlcli.exact.solver import TOLERANCE, Optimum
+from rlcli.exact.solver import Optimum
 from rlcli.mdp.instances import alone
 from rlcli.mdp.model import MDP, Flags, Floats
 from rlcli.mdp.policy import Policy
@@ -27,7 +27,7 @@ def scorer_for(
 
     dynamics = Dynamics.of(mdp)
     try:
-        best = average_optimum(mdp, tolerance=TOLERANCE * mdp.reward_scale, dynamics=dynamics)
+        best = average_optimum(mdp, dynamics=dynamics)
     except NoFiniteValue as why:
         return GainScorer(mdp, dynamics, 1.0, max_steps), why
     error = max(best.error_bound or 0.0, 1e-9 * mdp.reward_scale)

@@ -10,10 +10,9 @@ from rlcli.mdp.policy import Policy
 from rlcli.scoring.exact import Scorer, Scores, at_starts
 from rlcli.scoring.facts import Baseline, Baselines, References
 
-# Outcomes to visit for one baseline, a second or two, and the most sweeps for it.
-_WORK = 1_500_000_000
-_SWEEPS = 300_000
-_BAND_SWEEPS = 150  # of each state, on average
+_WORK = 1_500_000_000  # outcomes that one baseline may visit, which takes a second or two
+_SWEEPS = 300_000  # the most for one baseline, however small the model
+_BAND_SWEEPS = 150  # the most that the shortest path may take of each state, on average
 
 
 def references(scorer: Scorer) -> References:
@@ -32,13 +31,13 @@ def references(scorer: Scorer) -> References:
 
 
 def on_average(found: References, fixed: Baseline | None = None) -> Baselines:
-    """Over the instances."""
+    """The baselines of a run: the means over its instances."""
     optimal, random = (_means(found[name]) for name in ("optimal", "random"))
     return {"optimal": optimal, "random": random, "fixed": fixed}
 
 
 def best_fixed_rule(scorer: Scorer) -> Baseline | None:
-    """Of the rules that always take one action. Instances have no action in common that is good."""
+    """The best policy that always takes one action. Drawn instances share none, so have none."""
     mdp, patience = scorer.mdp, _affordable_sweeps(scorer)
     actions = np.flatnonzero(mdp.legal[mdp.acting].all(axis=0))
     if not (patience and len(actions)) or mdp.instances > 1:
@@ -88,7 +87,7 @@ def _means(scores: Scores) -> Baseline:
 
 
 def _affordable_sweeps(scorer: Scorer) -> int:
-    """0 where they would not even carry news across the model."""
+    """The sweeps that a baseline may take, or 0 if they could not even cross the model."""
     mdp = scorer.mdp
     sweeps = min(_SWEEPS, _WORK // (len(mdp.reward) + mdp.legal.size))
     return sweeps if sweeps >= min(scorer.max_steps, mdp.block) else 0

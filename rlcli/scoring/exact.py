@@ -10,7 +10,7 @@ import numpy as np
 from rlcli.errors import NoFiniteValue
 from rlcli.exact.bellman import Dynamics, action_values
 from rlcli.exact.forward import Limits, Sums, expected_sums
-from rlcli.exact.solver import TOLERANCE, Optimum, optimum
+from rlcli.exact.solver import Optimum, optimum
 from rlcli.mdp.instances import alone
 from rlcli.mdp.model import MDP, Flags, Floats, Ints
 from rlcli.mdp.policy import Policy
@@ -35,14 +35,14 @@ class Scorer:
     max_steps: int
     optimal_values: Floats | None = None  # None where γ 1 leaves no optimum
     optimal_actions: Ints | None = None
-    error: float = 0.0
+    error: float = 0.0  # of the optimal values
 
     @classmethod
     def of(cls, mdp: MDP, gamma: float, max_steps: int) -> "tuple[Scorer, Optimum | NoFiniteValue]":
         """Also gives the optimum, or the reason why there is none."""
         dynamics = Dynamics.of(mdp)
         try:
-            best = optimum(mdp, gamma, tolerance=TOLERANCE * mdp.reward_scale, dynamics=dynamics)
+            best = optimum(mdp, gamma, dynamics=dynamics)
         except NoFiniteValue as why:
             return cls(mdp, dynamics, gamma, max_steps), why
         error = max(best.error_bound or 0.0, _ACCURACY * mdp.reward_scale)
@@ -80,7 +80,7 @@ class Scorer:
         limits = Limits(1.0, self.max_steps, min(self.max_steps, patience))
         row_of = np.arange(self.mdp.n_states) % self.mdp.block if sees_state else self.mdp.row_of
         start = self.mdp.start if start is None else start
-        found = self._sums(self._gains, policy, row_of, start, limits)
+        found = self._sums(self._all_payments, policy, row_of, start, limits)
         gave_up = ~found.all_counted & (found.going > 0) & (patience < self.max_steps)
         scores = dict(zip(self.payments, found.sums.T, strict=True)) | {"unfinished": found.going}
         return {
@@ -112,7 +112,10 @@ class Scorer:
         return np.where(np.abs(gaps) <= 2 * self.error, 0.0, gaps)
 
     def are_near_optimal(self, policy: Policy, scores: Scores) -> Flags:
-        """Whether its value is close, and it arrives: far from a goal, circling is close too."""
+        """Whether each policy's value is close to the optimal one, and it arrives.
+
+        The value alone does not tell: far from a goal, discounting makes circling nearly as good.
+        """
         is_close = scores["value_gap"] <= self.margins[policy.blocks]
         return np.asarray(is_close & self._arrives(policy, scores))
 
@@ -160,14 +163,17 @@ class Scorer:
         return paid
 
     def tidy(self, score: str, values: Any) -> Any:
-        """Sums of probabilities miss round numbers in their last bits."""
+        """Round to 11 places, since sums of probabilities miss round numbers in the last bits."""
         scale = self.mdp.reward_scale if score.endswith("return") else 1
         with np.errstate(all="ignore"):
             rounded = np.round(values, 11 - math.floor(math.log10(scale)))
         return np.where(np.isfinite(rounded), rounded, values)
 
     def _arrives(self, policy: Policy, scores: Scores) -> Flags:
-        """At the goal, or where the task marks none, at an end that the optimum mostly reaches."""
+        """Whether each reaches the goal nearly as often as the optimal policy does.
+
+        Where the task marks no goal, any ending counts, provided that the optimum mostly ends.
+        """
         best = {name: each[policy.blocks] for name, each in self.of_optimum.items()}
         if "greedy_success" in best:
             return scores["greedy_success"] >= _ARRIVES_ENOUGH * best["greedy_success"]
@@ -177,7 +183,10 @@ class Scorer:
     def _regret_sums(
         self, policy: Policy, accuracy: float, too_much: float
     ) -> tuple[Floats, Flags, Flags]:
-        """A policy's gap is the discounted sum of what each of its actions gives away."""
+        """Each policy's gap, as the discounted sum of what its actions give away.
+
+        Also whether what is left of that sum is negligible, and whether a cycle was found.
+        """
         # At γ 1 nothing bounds what is left, so wait until next to nothing is going on.
         settled = accuracy * max(1 - self.gamma, 1e-4) / max(self._largest_regret, accuracy)
         limits = Limits(self.gamma, _FOREVER, _PATIENCE, settled, too_much)
@@ -186,17 +195,18 @@ class Scorer:
         return found.sums[:, 0], found.going <= settled, found.all_counted
 
     def _sums(
-        self, gains: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
+        self, pays: Floats, policy: Policy, row_of: Ints, start: Floats, limits: Limits
     ) -> Sums:
         assert self.mdp.instances == 1 or policy.instances is not None
-        return expected_sums(self.dynamics, gains, policy, row_of, start[: self.mdp.block], limits)
+        return expected_sums(self.dynamics, pays, policy, row_of, start[: self.mdp.block], limits)
 
     @cached_property
     def _largest_regret(self) -> float:
         return float(np.abs(self.regrets).max())
 
     @cached_property
-    def _gains(self) -> Floats:
+    def _all_payments(self) -> Floats:
+        """[pair, score]"""
         return np.stack([paid.ravel() for paid in self.payments.values()], axis=1)
 
 

@@ -24,7 +24,7 @@ _MOST_STEPS_WEIGHED = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Solved:
-    """For a learner of policies."""
+    """What a learner of policies is scored against. Prediction has `predicted_values`."""
 
     scorer: Scorer
     references: References
@@ -62,7 +62,7 @@ class Solved:
         return on_average(self.references, best_fixed_rule(self.scorer))
 
     def scores(self, policy: Policy) -> Scores:
-        """The optimum is summed in another order, so a score could pass it by a rounding error."""
+        """The exact scores. One that passes the optimum only by rounding is set equal to it."""
         scores = self.scorer.scores(policy)
         for name, by_instance in self.references["optimal"].items():
             best = by_instance[policy.blocks]
@@ -119,11 +119,12 @@ def _true_q(mdp: MDP, best: Optimum, in_reach: Flags) -> TrueValues | None:
     table = np.full((mdp.instances, *mdp.allowed.shape), np.nan)
     rows = states // mdp.block, mdp.row_of[states]
     table[rows] = q
-    differs = mdp.observed is not None and (abs(table[rows] - q) > 1e-5).any()
+    differs = mdp.observed is not None and (abs(table[rows] - q) > 1e-5 * mdp.reward_scale).any()
     return None if differs or mdp.bonus is not None else TrueValues.of(table)
 
 
 def _confused_row(mdp: MDP, best: Optimum) -> int | None:
+    """The first observation whose hidden states have no best action in common."""
     if len(mdp.names.rows) >= mdp.block or mdp.instances > 1:
         return None
     always_best = np.ones(mdp.allowed.shape, bool)
@@ -149,7 +150,7 @@ def predicted_values(chain: MDP, gamma: float, max_steps: int) -> Floats:
 
 
 def _visits(chain: MDP, dynamics: Dynamics, max_steps: int) -> Floats:
-    """The expected number to each state in a training episode."""
+    """How often a training episode is expected to visit each state."""
     visits, now, sources = np.zeros(chain.n_states), chain.training_start, chain.sources()
     for _ in range(min(max_steps, _MOST_STEPS_WEIGHED)):
         visits += now
