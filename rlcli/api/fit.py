@@ -20,6 +20,12 @@ from rlcli.store.run import Run
 from rlcli.tasks import caps, problems
 
 _USABLE = ("env", "gamma", "alpha", "algorithm", "max_steps", "action_mask")
+_METHOD_OF = {
+    "algorithm": "replay",
+    "alpha": "replay",
+    "sweeps": "replay",
+    "penalty": "pessimistic",
+}
 
 
 def fit(
@@ -28,26 +34,30 @@ def fit(
     *,
     method: str | Sequence[str] = "model",
     columns: Columns | None = None,
-    sweeps: int = 20,
-    penalty: float = 2.0,
+    sweeps: int | None = None,
+    penalty: float | None = None,
     out: Folder = None,
     **settings: Any,
 ) -> Run | Group:
     """Learn a policy from logged transitions alone. Several methods give a Group of runs.
 
     `log` is a path or a DataFrame, and `columns` says which of its headings hold what.
-    With `env`, the true values are found too. `alpha`, `algorithm` and `sweeps` are for replay,
-    and `penalty` is for pessimistic.
+    With `env`, the true values are found too. `alpha` (0.1), `algorithm` and `sweeps` (20) are
+    for replay, and `penalty` (2) is for pessimistic.
     """
     target, names = folders.unused(out), _method_names(method)
     resolved, has_env = log_settings(settings, _USABLE, "fitting a log")
-    for key in sorted({setting.head for setting in layer(settings)} & {"alpha", "algorithm"}):
-        if "replay" not in names:
-            logger.warning(f"{key} is for --method replay, and plays no part here.")
     config = resolved.config
+    given: dict[str, Any] = {"sweeps": sweeps, "penalty": penalty}
+    given = {key: value for key, value in given.items() if value is not None}
     recipes = [
-        Recipe(name, penalty, config.algorithm, config.alpha, sweeps).checked() for name in names
+        Recipe(name, algorithm=config.algorithm, alpha=config.alpha, **given).checked()
+        for name in names
     ]
+    typed = {*given, *(setting.head for setting in layer(settings))}
+    for key, owner in _METHOD_OF.items():
+        if key in typed and owner not in names:
+            logger.warning(f"{key} is for --method {owner}, and plays no part here.")
     problem = _problem_with_model(resolved) if has_env else None
 
     empirical = EmpiricalModel.of(read_dataset(log, columns), config.gamma)

@@ -21,8 +21,12 @@ def fit(
         typer.Option(help="model (default), pessimistic, replay, clone or all. May be repeated."),
     ] = None,
     column: Column = None,
-    sweeps: Annotated[int, typer.Option(metavar="K", help="Passes over the log, for replay.")] = 20,
-    penalty: Annotated[float, typer.Option(help="How much pessimistic doubts a thin count.")] = 2.0,
+    sweeps: Annotated[
+        int | None, typer.Option(metavar="K", help="Passes over the log, for replay (default 20).")
+    ] = None,
+    penalty: Annotated[
+        float | None, typer.Option(help="How much pessimistic doubts a thin count (default 2).")
+    ] = None,
     out: options.Out = None,
     as_json: options.AsJson = False,
 ) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from rlcli.config.layers import Resolved, layer, resolve
 from rlcli.errors import InputError
+from rlcli.plugins.code import run_files_afresh
 
 # The environment only checks the result, so its preset must not reach the fit. A config always
 # names an environment; this one is never loaded.
@@ -15,6 +16,7 @@ def log_settings(
     settings: dict[str, Any], usable: Sequence[str], work: str
 ) -> tuple[Resolved, bool]:
     """The settings over the defaults, and whether they name an environment."""
+    run_files_afresh()
     given = layer(settings)
     has_env = any(setting.key in ("env", "env.name") for setting in given)
     for setting in given:

@@ -94,6 +94,7 @@ def verdict_of(assessment: Assessment) -> Verdict:
 
 
 def refuse_aliases(dataset: Dataset, kind: str, labels: Labels, places: Ints) -> None:
+    """Refuse two labels of the log that stand for one state or action, such as `up` and `3`."""
     first_at: dict[int, int] = {}
     for number, place in enumerate(places.tolist()):
         first = first_at.setdefault(place, number)
@@ -106,7 +107,7 @@ def refuse_aliases(dataset: Dataset, kind: str, labels: Labels, places: Ints) ->
 
 @dataclass(frozen=True, eq=False)
 class Valuation:
-    """Values from the start, at γ."""
+    """Fits policies to a log, and finds their values from the start, at γ."""
 
     empirical: EmpiricalModel
     true_model: TrueModel | None
@@ -124,10 +125,10 @@ class Valuation:
         held_out = evaluator.held_out(fitting) if evaluator.is_large_enough else None
         fitted = whole.result()
         chances, behaviour = fitted.policy.chances[0], self.empirical.dataset.behaviour
-        if recipe.name == "model":  # Solving the model has already found it.
-            in_sample: float | None = mean_at_start(self.mdp, self.empirical.best.values)
-        else:
+        if fitted.values is None:
             in_sample = self._in_sample(chances)
+        else:
+            in_sample = mean_at_start(self.mdp, fitted.values)
 
         if held_out:
             held_out = held_out.for_the_whole_fit(in_sample)

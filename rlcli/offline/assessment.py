@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from rlcli.jit import in_background
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.policy import Policy
 from rlcli.offline.dataset import Dataset
-from rlcli.offline.estimators import Estimators, Starts
+from rlcli.offline.estimators import Estimates, Starts, estimates
 from rlcli.offline.methods import EmpiricalModel, Fitted
 from rlcli.offline.uncertainty import Estimate, Interval
 
@@ -21,7 +20,8 @@ Estimator = Literal["model_based", "importance_sampling", "doubly_robust"]
 
 FEWEST_ROWS = 30  # A smaller log is not split, and shows nothing.
 ENOUGH_EPISODES = 100  # effective ones, for the doubly robust estimate to lead
-# Of a fit's flattery, the most that twice the rows make true, if values and noise are normal.
+# The saved policy is fitted to twice the rows of a held-out one. If values and noise are normal,
+# that gains at most this share of the gap between its held-out and in-sample values.
 _EARNED = 1 / 3
 _NEARLY_1 = 0.999
 
@@ -55,7 +55,7 @@ class Evaluator:
 
     def assess(self, chances: Floats) -> "Assessment":
         """Of a policy [state, action] that this log did not choose."""
-        own = in_background(lambda: Estimators.of(self.dataset, self._starts, self.gamma, chances))
+        own = in_background(lambda: estimates(self.dataset, self._starts, self.gamma, chances))
         return Assessment(self, self._behaviour, (own.result(),))
 
     def held_out(self, fitting: Fitting) -> "Assessment":
@@ -70,14 +70,8 @@ class Evaluator:
         return len(self.dataset.state) >= FEWEST_ROWS
 
     @cached_property
-    def _behaviour(self) -> Estimators:
-        return Estimators.of(self.dataset, self._starts, self.gamma)
-
-    @cached_property
-    def shows_variety(self) -> bool:
-        """If every step leads to the same, there is no telling how different another could be."""
-        worst, best = self._behaviour.outlook
-        return best - worst > 1e-9 * abs(best)
+    def _behaviour(self) -> Estimates:
+        return estimates(self.dataset, self._starts, self.gamma)
 
     @cached_property
     def possible(self) -> tuple[float, float]:
@@ -101,26 +95,24 @@ class Evaluator:
             is_first = _half_of(dataset.block)
         return [dataset.rows(is_first), dataset.rows(~is_first)]
 
-    def _scored(self, policy: Policy, scoring: Dataset) -> Estimators:
+    def _scored(self, policy: Policy, scoring: Dataset) -> Estimates:
         # Where one half never acted, its policy does as the log does.
         chances = np.where(policy.is_silent[0, :, None], scoring.behaviour, policy.chances[0])
-        return Estimators.of(scoring, self._starts, self.gamma, chances)
+        return estimates(scoring, self._starts, self.gamma, chances)
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
     evaluator: Evaluator
-    behaviour: Estimators
-    parts: tuple[Estimators, ...]  # one policy on the whole log, or one on each half
+    behaviour: Estimates
+    parts: tuple[Estimates, ...]  # one policy on the whole log, or one on each half
     flattery: float = 0.0  # how far a fit's in-sample value lies above its held-out one
 
     def for_the_whole_fit(self, in_sample: float | None) -> "Assessment":
         """All the rows choose a better policy than half of them do, so leave room above."""
-        above = (
-            np.nan
-            if in_sample is None
-            else in_sample - self._as_estimated("model_based").value.mean
-        )
+        if in_sample is None:
+            return self
+        above = in_sample - self._as_estimated("model_based").value.mean
         return replace(self, flattery=above if above > 0 else 0.0)
 
     @property
@@ -134,11 +126,11 @@ class Assessment:
     @property
     def uncovered(self) -> float:
         """The share of the policy's steps that the log has no rows for."""
-        return float(np.mean([part.in_model.uncovered_share for part in self.parts]))
+        return float(np.mean([part.uncovered for part in self.parts]))
 
     @property
     def estimator(self) -> Estimator:
-        """The one to trust. Reweighted episodes start where the log's do, and nowhere else."""
+        """The one to trust. Reweighting cannot give the value from another start than the log's."""
         is_enough = self.effective_episodes >= ENOUGH_EPISODES
         can_reweigh = is_enough and self.evaluator.known_start is None
         return "doubly_robust" if can_reweigh else "model_based"
@@ -159,12 +151,13 @@ class Assessment:
         return own.low > model.high or own.high < model.low
 
     def by(self, estimator: Estimator) -> Comparison:
+        """An estimator's intervals, widened where the log is too thin to bear them out."""
         # The model makes the most of the rows. An interval narrower than its own is a fluke.
         own, models = self._as_estimated(estimator), self._as_estimated("model_based")
         value, logged, gain = map(Interval.at_least_as_wide_as, own, models)
         if self.effective_episodes < ENOUGH_EPISODES:  # So few do not show their own error.
             value, gain = value.reaching_over(models.value), gain.reaching_over(models.gain)
-        if not self.evaluator.shows_variety:
+        if not self.behaviour.shows_variety:
             return Comparison(*(Interval(each.mean) for each in own))
         lowest, highest = self.evaluator.possible
         if not self.evaluator.is_large_enough:  # So few rows rule nothing out.
@@ -175,11 +168,11 @@ class Assessment:
     def _as_estimated(self, estimator: Estimator) -> Comparison:
         behaviour, is_model = self.behaviour, estimator == "model_based"
         logged = behaviour.model_based if is_model else behaviour.importance_sampling
-        estimates: list[Estimate] = list(map(attrgetter(estimator), self.parts))
-        value = Estimate.averaged_with(*estimates) if self.is_held_out else estimates[0]
+        parts: list[Estimate] = [getattr(part, estimator) for part in self.parts]
+        value = Estimate.averaged_with(*parts) if self.is_held_out else parts[0]
         value = replace(value, unknown=value.unknown + np.array([0, _EARNED * self.flattery]))
         # Each half chose the policy that the other scores, so their errors may go together.
-        value, gain = (each.with_variance_times(len(estimates)) for each in (value, value - logged))
+        value, gain = (each.with_variance_times(len(parts)) for each in (value, value - logged))
         return Comparison(value.interval(), logged.interval(), gain.interval())
 
 

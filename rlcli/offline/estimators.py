@@ -4,8 +4,6 @@ Importance sampling is Precup, Sutton and Singh's (2000), and the doubly robust 
 and Li's (2016). An episode that was cut short goes on at the model's value.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +14,7 @@ from rlcli.offline.dataset import Dataset
 from rlcli.offline.policy_values import PolicyValues
 from rlcli.offline.uncertainty import Estimate
 
-_NEGLIGIBLE = 1e-200  # Smaller floats are slow.
+_NEGLIGIBLE = 1e-200  # Weights are cut to 0 here, since arithmetic on subnormal floats is slow.
 
 
 class Starts(NamedTuple):
@@ -33,155 +31,168 @@ class Starts(NamedTuple):
         return cls(dataset.start, dataset.state[dataset.begins], dataset.block[dataset.begins])
 
 
-class Episodes(NamedTuple):
+class Estimates(NamedTuple):
+    """What a log says of one policy."""
+
+    model_based: Estimate
+    importance_sampling: Estimate
+    doubly_robust: Estimate
+    effective_episodes: float  # how many episodes of equal weight would tell as much
+    uncovered: float  # the share of the policy's steps that the log has no rows for
+    shows_variety: bool  # if every step leads to the same, no error can be estimated
+
+
+class _Targets(NamedTuple):
+    """What the log's steps are worth, if the policy takes over after them."""
+
+    of_rows: Floats  # the reward, plus the discounted value of the next state
+    q: Floats  # [state, action]: their means
+    values: Floats  # [state], with the stand-in last
+    worst: float  # of any row
+    best: float
+
+
+class _Episodes(NamedTuple):
     weight: Floats  # how much likelier the policy is to do all this than the behaviour was
     total: Floats  # the discounted return
     correction: Floats  # the weighted sum of the model's errors
 
 
-@dataclass(frozen=True, eq=False)
-class Estimators:
-    dataset: Dataset
-    starts: Starts
-    gamma: float
-    chances: Floats | None  # [state, action], or None for the logged behaviour itself
-    in_model: PolicyValues
+def estimates(
+    dataset: Dataset, starts: Starts, gamma: float, chances: Floats | None = None
+) -> Estimates:
+    """Of a policy [state, action], or with none, of the logged behaviour itself."""
+    taken = dataset.behaviour if chances is None else chances
+    in_model = PolicyValues.of(dataset, taken, starts.chances, gamma)
+    targets = _targets(dataset, in_model, gamma)
+    model_based = _model_based(dataset, starts, in_model, targets, is_behaviour=chances is None)
+    episodes = _reweighted(dataset, chances, targets, gamma)
+    total_weight = episodes.weight.sum()
+    has_weight = 0 < total_weight < np.inf
+    return Estimates(
+        model_based,
+        _importance_sampling(dataset, episodes, targets)
+        if has_weight
+        else Estimate(np.nan, np.zeros(dataset.n_blocks)),
+        _doubly_robust(dataset, starts, episodes, targets, model_based),
+        float(1 / np.square(episodes.weight / total_weight).sum()) if has_weight else 0.0,
+        in_model.uncovered_share,
+        shows_variety=targets.best - targets.worst > 1e-9 * abs(targets.best),
+    )
 
-    @classmethod
-    def of(
-        cls, dataset: Dataset, starts: Starts, gamma: float, chances: Floats | None = None
-    ) -> "Estimators":
-        taken = dataset.behaviour if chances is None else chances
-        values = PolicyValues.of(dataset, taken, starts.chances, gamma)
-        return cls(dataset, starts, gamma, chances, values)
 
-    @cached_property
-    def model_based(self) -> Estimate:
-        """The value in the counted model. Each row moves it by its error times its weight."""
-        dataset, model, (worst, best) = self.dataset, self.in_model, self.outlook
-        starting = self.starts.chances > 0
-        mean = float((self.starts.chances[starting] * model.values[:-1][starting]).sum())
-        visits = model.visits[:-1, None]
-        if self.chances is None:  # Which action the log took is then part of the luck.
-            rows, centre = dataset.counts.sum(axis=1, keepdims=True), self._values[:-1, None]
-        else:
-            rows, centre, visits = dataset.counts, self._q, visits * model.chances
-        weight = visits / np.maximum(rows, 1)
+def _model_based(
+    dataset: Dataset, starts: Starts, in_model: PolicyValues, targets: _Targets, is_behaviour: bool
+) -> Estimate:
+    """The value in the counted model. Each row moves it by its error times its weight."""
+    starting, worst, best = starts.chances > 0, targets.worst, targets.best
+    mean = float((starts.chances[starting] * in_model.values[:-1][starting]).sum())
+    visits = in_model.visits[:-1, None]
+    if is_behaviour:  # Which action the log took is then part of the luck.
+        rows, centre = dataset.counts.sum(axis=1, keepdims=True), targets.values[:-1, None]
+    else:
+        rows, centre, visits = dataset.counts, targets.q, visits * in_model.chances
+    weight = visits / np.maximum(rows, 1)
 
-        # Rows lie closer to their own mean than to the true one, and a lone row lies on it.
-        spread = np.sqrt(rows / np.maximum(rows - 1, 1))
-        influence = self._influence_of_starts(mean)
-        by_pair = np.stack(np.broadcast_arrays(centre, weight, spread, dataset.counts)[:3], axis=2)
-        squares = _add_errors(
-            frozen(dataset.pair),
-            frozen(dataset.block),
-            frozen(self._targets),
-            frozen(by_pair.reshape(-1, 3)),
-            influence,
-        )
-        in_company = int(rows[rows > 1].sum())
-        variance = squares / in_company if in_company else float(self._targets.var())
-        hidden = variance * np.square(weight[rows == 1]).sum()
-        # A rare outcome may not have come up. Allow for one more row, where it would matter most.
-        one_more = np.array([(weight * (centre - worst)).max(), (weight * (best - centre)).max()])
-        steps = model.visits * model.uncovered
-        room = np.array([self._values - worst, best - self._values]).clip(0)
-        return Estimate(mean, influence, hidden + one_more**2, (steps * room).sum(axis=1))
+    # Bessel's correction: rows lie closer to their own mean than to the true one.
+    spread = np.sqrt(rows / np.maximum(rows - 1, 1))
+    influence = _influence_of_starts(dataset, starts, targets, mean)
+    by_pair = np.stack(np.broadcast_arrays(centre, weight, spread, dataset.counts)[:3], axis=2)
+    squares = _add_errors(
+        frozen(dataset.pair),
+        frozen(dataset.block),
+        frozen(targets.of_rows),
+        frozen(by_pair.reshape(-1, 3)),
+        influence,
+    )
+    # A lone row shows no error of its own, so it is given the variance of the other rows.
+    not_alone = int(rows[rows > 1].sum())
+    variance = squares / not_alone if not_alone else float(targets.of_rows.var())
+    hidden = variance * np.square(weight[rows == 1]).sum()
+    # A rare outcome may not have come up. Allow for one more row, where it would matter most.
+    one_more = np.array([(weight * (centre - worst)).max(), (weight * (best - centre)).max()])
+    uncovered_steps = in_model.visits * in_model.uncovered
+    room = np.array([targets.values - worst, best - targets.values]).clip(0)
+    return Estimate(mean, influence, hidden + one_more**2, (uncovered_steps * room).sum(axis=1))
 
-    @cached_property
-    def importance_sampling(self) -> Estimate:
-        """The mean return, with each episode counted by its weight."""
-        weight, total, _ = self._episodes
-        if not 0 < weight.sum() < np.inf:
-            return Estimate(np.nan, np.zeros(self.dataset.n_blocks))
-        share = weight / weight.sum()
-        mean = float((share * total).sum())
-        worst, best = min(self.outlook[0], total.min()), max(self.outlook[1], total.max())
-        room = np.array([mean - worst, best - mean])
-        # Weights average 1. What they lack belongs to episodes that did not come up.
-        lacking = max(0.0, 1 - float(weight.mean()))
-        influence = self._by_block(share * (total - mean))
-        return Estimate(mean, influence, (share.max() * room) ** 2, lacking * room)
 
-    @cached_property
-    def doubly_robust(self) -> Estimate:
-        """The model's value, corrected by its reweighted errors."""
-        correction, model = self._episodes.correction, self.model_based
-        with np.errstate(all="ignore"):
-            mean = float(correction.sum() / max(1, len(correction)))
-            influence = self._by_block((correction - mean) / len(correction))
-        influence += self._influence_of_starts(model.mean)
-        return Estimate(model.mean + mean, influence, model.hidden, model.unknown)
+def _importance_sampling(dataset: Dataset, episodes: _Episodes, targets: _Targets) -> Estimate:
+    """The mean return, with each episode counted by its weight."""
+    weight, total, _ = episodes
+    share = weight / weight.sum()
+    mean = float((share * total).sum())
+    worst, best = min(targets.worst, total.min()), max(targets.best, total.max())
+    room = np.array([mean - worst, best - mean])
+    # Weights average 1. What they lack belongs to episodes that did not come up.
+    lacking = max(0.0, 1 - float(weight.mean()))
+    influence = _by_block(dataset, share * (total - mean))
+    return Estimate(mean, influence, (share.max() * room) ** 2, lacking * room)
 
-    @cached_property
-    def effective_episodes(self) -> float:
-        """How many episodes of equal weight would tell as much."""
-        weight = self._episodes.weight
-        if not 0 < weight.sum() < np.inf:
-            return 0.0
-        return float(1 / np.square(weight / weight.sum()).sum())
 
-    @cached_property
-    def outlook(self) -> tuple[float, float]:
-        """The worst and the best that any logged step leads to."""
-        return float(self._targets.min()), float(self._targets.max())
+@np.errstate(all="ignore")  # Weights may have overflowed.
+def _doubly_robust(
+    dataset: Dataset, starts: Starts, episodes: _Episodes, targets: _Targets, model: Estimate
+) -> Estimate:
+    """The model's value, corrected by its reweighted errors."""
+    correction = episodes.correction
+    mean = float(correction.sum() / max(1, len(correction)))
+    influence = _by_block(dataset, (correction - mean) / len(correction))
+    influence += _influence_of_starts(dataset, starts, targets, model.mean)
+    return Estimate(model.mean + mean, influence, model.hidden, model.unknown)
 
-    @cached_property
-    def _values(self) -> Floats:
-        """Where a value has no limit, the policy does not go, or else the mean is NaN."""
-        return np.nan_to_num(self.in_model.values)
 
-    @cached_property
-    def _targets(self) -> Floats:
-        """Each row's reward, and the discounted value of where it leads."""
-        dataset = self.dataset
-        future = (self.gamma * np.append(self._values, 0.0))[dataset.leads_to]
-        if dataset.censored.any():
-            shown = ~dataset.censored & ~dataset.terminated
-            pairs, size = dataset.pair[shown], dataset.counts.size
-            usual = np.bincount(pairs, future[shown], size) / np.bincount(pairs, None, size).clip(1)
-            future[dataset.censored] = usual[dataset.pair[dataset.censored]]
-        future += dataset.reward
-        return np.asarray(future)
+def _targets(dataset: Dataset, in_model: PolicyValues, gamma: float) -> _Targets:
+    # A value with no limit is NaN. If the policy gets to such a state, its mean is NaN anyway.
+    values, counts = np.nan_to_num(in_model.values), dataset.counts
+    of_rows = (gamma * np.append(values, 0.0))[dataset.leads_to]
+    if dataset.censored.any():  # They go on as the other rows of their pair did.
+        shown = ~dataset.censored & ~dataset.terminated
+        pairs, size = dataset.pair[shown], counts.size
+        usual = np.bincount(pairs, of_rows[shown], size) / np.bincount(pairs, None, size).clip(1)
+        of_rows[dataset.censored] = usual[dataset.pair[dataset.censored]]
+    of_rows += dataset.reward
+    sums = np.bincount(dataset.pair, of_rows, counts.size).reshape(counts.shape)
+    q = sums / np.maximum(counts, 1)
+    return _Targets(of_rows, q, values, float(of_rows.min()), float(of_rows.max()))
 
-    @cached_property
-    def _q(self) -> Floats:
-        counts = self.dataset.counts
-        sums = np.bincount(self.dataset.pair, self._targets, counts.size).reshape(counts.shape)
-        return np.asarray(sums / np.maximum(counts, 1))
 
-    @cached_property
-    def _episodes(self) -> Episodes:
-        dataset = self.dataset
-        if self.chances is None:
-            ratio, q, propensity = np.ones(dataset.counts.size), np.zeros(dataset.counts.size), None
-        elif dataset.propensity is None:
-            ratio = self.chances / np.where(dataset.counts, dataset.behaviour, 1)
-            q, propensity = self._q, None
-        else:
-            ratio, q, propensity = self.chances, self._q, dataset.propensity
-        episodes = Episodes(*np.zeros((3, np.count_nonzero(dataset.begins))))
-        _reweigh(
-            frozen(dataset.begins),
-            frozen(dataset.follows),
-            frozen(dataset.pair),
-            frozen(dataset.reward),
-            frozen(self._targets),
-            frozen([] if propensity is None else propensity),
-            frozen(np.column_stack([ratio.ravel(), q.ravel()])),
-            float(self.gamma),
-            episodes,
-        )
-        return episodes
+def _reweighted(
+    dataset: Dataset, chances: Floats | None, targets: _Targets, gamma: float
+) -> _Episodes:
+    propensity = np.empty(0)
+    if chances is None:
+        ratio = np.ones(dataset.counts.shape)
+    elif dataset.propensity is None:
+        ratio = chances / np.where(dataset.counts, dataset.behaviour, 1)
+    else:
+        ratio, propensity = chances, dataset.propensity
+    episodes = _Episodes(*np.zeros((3, np.count_nonzero(dataset.begins))))
+    _reweigh(
+        frozen(dataset.begins),
+        frozen(dataset.follows),
+        frozen(dataset.pair),
+        frozen(dataset.reward),
+        frozen(targets.of_rows),
+        frozen(propensity),
+        frozen(np.column_stack([ratio.ravel(), targets.q.ravel()])),
+        float(gamma),
+        episodes,
+    )
+    return episodes
 
-    def _by_block(self, by_episode: Floats) -> Floats:
-        blocks = self.dataset.block[self.dataset.begins]
-        return np.asarray(np.bincount(blocks, by_episode, self.dataset.n_blocks), float)
 
-    def _influence_of_starts(self, mean: float) -> Floats:
-        count = len(self.starts.state)
-        moves = (self._values[self.starts.state] - mean) / np.sqrt(max(1, count * (count - 1)))
-        return np.asarray(np.bincount(self.starts.block, moves, self.dataset.n_blocks), float)
+def _by_block(dataset: Dataset, by_episode: Floats) -> Floats:
+    blocks = dataset.block[dataset.begins]
+    return np.asarray(np.bincount(blocks, by_episode, dataset.n_blocks), float)
+
+
+def _influence_of_starts(
+    dataset: Dataset, starts: Starts, targets: _Targets, mean: float
+) -> Floats:
+    """How far the luck of where its episodes began moves the mean, for each block."""
+    count = len(starts.state)
+    moves = (targets.values[starts.state] - mean) / np.sqrt(max(1, count * (count - 1)))
+    return np.asarray(np.bincount(starts.block, moves, dataset.n_blocks), float)
 
 
 @kernel
@@ -208,11 +219,11 @@ def _reweigh(
     propensity: Floats,
     by_pair: Floats,
     gamma: float,
-    episodes: Episodes,
+    episodes: _Episodes,
 ) -> None:
-    """An episode is followed as far as its rows follow from each other.
+    """Fill in `episodes`, each as far as its rows follow from each other.
 
-    With no propensities, the ratios in `by_pair` have the estimated ones in them.
+    `by_pair` has each pair's ratio and Q. A row's ratio is divided by its propensity, if any.
     """
     episode, going, weight, discount = -1, False, 1.0, 1.0
     for row in range(len(pair)):

@@ -1,11 +1,11 @@
 """Ways from a log to a policy."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from rlcli.exact import graph
 from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import Optimum, optimum
 from rlcli.mdp.model import MDP, Floats, Ints
@@ -20,6 +20,7 @@ HOPELESS = float(np.finfo(float).min)
 class Fitted(NamedTuple):
     q: Floats  # [state, action], with -inf for an action that was never logged
     policy: Policy  # silent where the log never acted
+    values: Floats | None = None  # the policy's in the counted model, if fitting has found them
 
     @classmethod
     def of(cls, dataset: Dataset, q: Floats, choices: Ints | None = None) -> "Fitted":
@@ -30,7 +31,7 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class EmpiricalModel:
-    """A log, with the work on it that the methods share."""
+    """A log, and the model that its counts suggest."""
 
     dataset: Dataset
     gamma: float
@@ -40,14 +41,11 @@ class EmpiricalModel:
     def of(cls, dataset: Dataset, gamma: float) -> "EmpiricalModel":
         return cls(dataset, gamma, counted.counted_model(dataset, gamma))
 
-    @cached_property
-    def best(self) -> Optimum:
-        return _solved(self.mdp, self.gamma)
-
 
 def model(empirical: EmpiricalModel) -> Fitted:
     """Take the counts for the truth, and solve."""
-    return _fitted(empirical, empirical.best)
+    best = _solved(empirical.mdp, empirical.gamma)
+    return _fitted(empirical, best)._replace(values=best.values)
 
 
 def pessimistic(empirical: EmpiricalModel, penalty: float) -> Fitted:
@@ -56,18 +54,16 @@ def pessimistic(empirical: EmpiricalModel, penalty: float) -> Fitted:
     `most` is the count of the state's best-tried action, which so goes free. A charge on every
     step would make any long way look worse than a quick failure.
     """
-    mdp = empirical.mdp
+    mdp, best = empirical.mdp, _solved(empirical.mdp, empirical.gamma)
     doubt = 1 / np.sqrt(np.maximum(empirical.dataset.counts, 1))
     extra_doubt = doubt - doubt.min(axis=1, keepdims=True)
-    charge = penalty * _spread(empirical)[:, None] * extra_doubt
+    charge = penalty * _spread(empirical, best)[:, None] * extra_doubt
     if empirical.gamma == 1:
-        from rlcli.exact import graph
-
         # Where nothing is sure to end, the only way on is to circle for free. A charge on that
         # would be paid for ever.
         _, steps = graph.sure_to_end(Dynamics.of(mdp), mdp.legal)
         endless = np.flatnonzero(np.isinf(steps))
-        charge[endless, empirical.best.policy[endless]] = 0
+        charge[endless, best.policy[endless]] = 0
     charged = replace(mdp, reward=mdp.reward - mdp.each_outcome(charge))
     return _fitted(empirical, _solved(charged, empirical.gamma))
 
@@ -78,10 +74,10 @@ def clone(empirical: EmpiricalModel) -> Fitted:
     return Fitted.of(dataset, np.where(empirical.mdp.allowed, dataset.behaviour, -np.inf))
 
 
-def _spread(empirical: EmpiricalModel) -> Floats:
+def _spread(empirical: EmpiricalModel, best: Optimum) -> Floats:
     """For each state, how far its luckiest row's return lies above its unluckiest's."""
     dataset, gamma = empirical.dataset, empirical.gamma
-    values = np.nan_to_num(empirical.best.values, neginf=0.0)
+    values = np.nan_to_num(best.values, neginf=0.0)
     future = np.where(dataset.terminated, 0.0, values[dataset.next_state])
     returns = counted.rewards_with_unknown(dataset, gamma) + gamma * future
     highest, lowest = np.full(len(values), -np.inf), np.full(len(values), np.inf)
