@@ -274,3 +274,9 @@ def test_a_replay_that_has_not_settled_says_so():
     hasty, patient = (rlcli.fit(log, method="replay", sweeps=n).summary["notes"] for n in (1, 300))
     assert hasty[0]["kind"] == "unsettled"
     assert "unsettled" not in [note["kind"] for note in patient]
+
+
+def test_an_option_of_another_method_is_pointed_out(cli):
+    said = cli("fit", log_of("a,go,1,b,1"), "--penalty", 1, "--sweeps", 3).said
+    assert "penalty is for --method pessimistic" in said
+    assert "sweeps is for --method replay" in said

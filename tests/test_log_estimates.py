@@ -40,16 +40,17 @@ def as_csv(log):
 
 
 def test_each_estimator_matches_a_hand_calculation(cli, write):
-    """At γ 0.5, b is worth 3. So x in a leads to 2.5 and 5, 3.75 on average, and y to 1.5."""
+    """At γ 0.5, b is worth 3. So x in a leads to 2.5 and 5, and y to 1.5."""
     command = "evaluate", write("p.csv", MIXED), "--log", write("log.csv", THREE_EPISODES)
     found = cli(*command, "--gamma", 0.5, "--json").json
-    model = 0.8 * 3.75 + 0.2 * 1.5
+    x = np.average([2.5, 5], weights=[1 / 0.5, 1 / 0.8])
+    model = 0.8 * x + 0.2 * 1.5
     weights = np.array([0.8 / 0.5 * 0.5 / 0.25, 0.8 / 0.8, 0.2 / 0.5 * 0.5 / 0.75])
     assert means(found) == pytest.approx(
         {
             "model_based": model,
             "importance_sampling": weights @ [3, 5, 1] / weights.sum(),
-            "doubly_robust": model + (1.6 * (2.5 - 3.75) + 1 * (5 - 3.75)) / 3,
+            "doubly_robust": model + (1.6 * (2.5 - x) + 1 * (5 - x)) / 3,
         }
     )
     assert found["effective_episodes"] == pytest.approx(weights.sum() ** 2 / (weights @ weights))
@@ -155,7 +156,29 @@ def test_the_doubly_robust_estimate_survives_wrong_propensities():
     assert found["importance_sampling"] > truth + 0.2
 
 
+@pytest.mark.parametrize(("logged", "is_odd"), [(0.25, False), (1, True), (0.05, True)])
+def test_propensities_that_cannot_be_true_are_pointed_out(logged, is_odd):
+    action = np.random.default_rng(0).integers(4, size=400)
+    log = {"state": action * 0, "action": action, "reward": action, "done": action >= 0}
+    notes = on_log("random", log | {"propensity": np.full(400, logged)})["notes"]
+    assert ("odd_propensities" in [note["kind"] for note in notes]) == is_odd
+
+
 def test_the_doubly_robust_estimate_survives_a_wrong_model(write):
+    """The first action decides the last reward, and the state between them does not show it."""
+    first = np.random.default_rng(0).choice(["treat", "wait"], 1000)
+    rows = [
+        f"door,{action},0,ward,0\nward,rest,{int(action == 'treat')},home,1" for action in first
+    ]
+    log = write("log.csv", "\n".join(["s,a,r,sp,done", *rows]))
+    found = on_log(write("p.csv", "state,action\ndoor,treat\nward,rest"), log, gamma=1)
+    assert (found["estimator"], found["improves"]) == ("doubly_robust", True)
+    assert found["value"]["mean"] == pytest.approx(1)
+    assert means(found)["model_based"] == pytest.approx(np.mean(first == "treat"))
+    assert [note["kind"] for note in found["notes"]].count("disagreement") == 1
+
+
+def test_propensities_undo_what_the_state_does_not_show(write):
     """The sick are treated more often, and the state does not show who is sick."""
     rng = np.random.default_rng(0)
     sick = rng.random(20_000) < 0.5
@@ -172,8 +195,33 @@ def test_the_doubly_robust_estimate_survives_a_wrong_model(write):
     assert (found["estimator"], found["improves"]) == ("doubly_robust", True)
     assert holds(found["value"], 0.6)
     assert found["value"]["mean"] == pytest.approx(0.6, abs=0.03)
-    assert means(found)["model_based"] == pytest.approx(0.36, abs=0.03)
-    assert [note["kind"] for note in found["notes"]].count("disagreement") == 1
+    assert holds(found["estimates"]["model_based"], 0.6)
+    assert holds(found["logged"], 0.5)
+    assert rlcli.fit(log).summary["policy"] == {"ward": "treat"}
+    assert rlcli.fit(log, columns={"propensity": None}).summary["policy"] == {"ward": "wait"}
+
+
+def test_the_interval_of_a_replay_reaches_the_policy_that_it_saved():
+    """At α 1 the last row decides, and only the half that holds it is misled."""
+    log = {"s": [0] * 401, "a": [0, 1] * 200 + [1], "r": [1, 0] * 200 + [2], "done": [1] * 401}
+    found = rlcli.fit(log, method="replay", alpha=1).summary
+    assert found["policy"] == {"0": "1"}
+    assert found["values"]["policy"]["ci95"][0] <= 2 / 201
+
+
+def test_a_pessimist_charges_each_half_as_it_does_the_whole_log():
+    """The rare action leads by 1.2 of its charge, which half the rows would raise by √2."""
+    lead = 1.2 * 2 * (1 / 10 - 1 / 100)
+    rare = np.arange(10_100) < 100
+    reward = np.where(rare, 0.5 + lead, np.arange(10_100) % 2)
+    log = {"s": rare * 0, "a": rare * 1, "r": reward, "done": rare | ~rare}
+    found = rlcli.fit(log, method="pessimistic").summary
+    assert found["values"]["policy"]["estimated"] == pytest.approx(0.5 + lead)
+
+
+def test_a_verdict_that_rests_on_the_order_of_the_rows_says_so(cli, write):
+    log = write("log.csv", "s,a,r,done\n" + "a,go,0,0\nb,x,1,1\na,go,0,0\nb,y,0,1\n" * 100)
+    assert "in order of time, the log shows that the policy is better" in cli("fit", log).said
 
 
 def test_luck_does_not_pass_for_skill_in_fit_or_when_its_log_scores_it_again(cli, write):

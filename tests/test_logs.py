@@ -93,7 +93,7 @@ def test_a_log_may_be_parquet():
         ({"next_state": [None, 3]}, "row 1, column 'next_state': the cell is empty"),
         ({"next_state": [20, float("nan")]}, "row 2, column 'next_state': it is NaN"),
         ({"next_state": [20, 1e17]}, "too large for a float to hold exactly"),
-        ({"State": [[1], [2]]}, "column 'state': each cell must hold one label"),
+        ({"State": [[1], [2]]}, "column 'State': each cell must hold one label"),
     ],
 )
 def test_a_bad_parquet_cell_is_refused_with_its_row(changes, words, refused):
@@ -119,6 +119,9 @@ FAULTS = [
     (HEADER + "1,go,0,2.0,0\n2,go,1,3.0,1\n", "line 2, column 'next_state': '2.0' is written '2'"),
     (HEADER + "1,go,0,NA,0\n1,go,1,2,1\n", "line 2, column 'next_state': 'NA' marks a missing"),
     ("episode,s,a,r\n1,a,go,1\nNULL,a,go,1", "line 3, column 'episode': 'NULL' marks a missing"),
+    ("s,a,r\na,go,1\na,NULL,1", "line 3, column 'a': 'NULL' marks a missing"),
+    ("s,a,r\nlow,go,1\n#N/A,go,1\nNA,go,1", "rename it. The column has 1 more like it"),
+    ("s,a,spent\na,go,1", "If less is better, give --column cost=HEADING"),
     ("s,a,r,propensity\na,go,1,0.5\na,go,1,0", "line 3, column 'propensity': '0' is not the"),
     ("s,a,r,propensity\na,go,1,50", "line 2, column 'propensity': '50' is not the"),
     ("episode,step,s,a,r\n1,2,a,go,1\n1,1,a,go,1\n1,2,b,go,1", "line 4, column 'step': line 2 has"),
@@ -151,8 +154,8 @@ def test_what_is_not_a_log_is_refused(write, refused):
 
 
 def test_labels_come_back_as_written(write):
-    log = write("log.csv", HEADER + '007,NA,1,7,0\n7,null,1,"(1, 2)",0\n"(1, 2)",1e3,1,end,1\n')
-    assert fitted(log)["policy"] == {"007": "NA", "7": "null", "(1, 2)": "1e3"}
+    log = write("log.csv", HEADER + '007,N/A,1,7,0\n7,null,1,"(1, 2)",0\n"(1, 2)",1e3,1,end,1\n')
+    assert fitted(log)["policy"] == {"007": "N/A", "7": "null", "(1, 2)": "1e3"}
 
 
 @pytest.mark.parametrize("other", ["GO", "go.", "\uff47\uff4f"])
@@ -266,7 +269,7 @@ WARD_Q = {"(2, yes)": {"drug": 4}, "(10, no)": {"drug": 3}, "(1, yes)": {"rest":
 def test_a_database_export_is_read_through_a_mapping_of_its_columns(cli, write):
     options = [f"--column={name}={heading}" for name, heading in WARD_COLUMNS.items()]
     outcome = cli("fit", write("ward.csv", WARD), *options, "--gamma", 0.5, "--out", "run")
-    assert "each episode's last row, which has no next state: 2 rows" in outcome.said
+    assert "unless that is marked 'truncated': 2 rows" in outcome.said
     run = rlcli.load_run("run")
     assert run.summary["q"] == WARD_Q
     severity, elderly = run.names.states.variables
@@ -308,7 +311,7 @@ def test_a_row_with_no_next_state_is_counted_and_does_not_pass_for_an_ending(wri
     """Two of four tries end, so a try is worth 1 / (1/2). Without the cut row it would be 1.5."""
     log = write("log.csv", "episode,s,a,r,done\n1,a,go,1,0\n1,a,go,1,1\n2,a,go,1,1\n3,a,go,1,0\n")
     assert start_value(log) == pytest.approx(2)
-    assert "no next state and no ending in 1 row" in notes(log)["without_next_state"]
+    assert "no next state and no ending, in 1 row" in notes(log)["without_next_state"]
 
 
 def random_log(rng):
@@ -426,3 +429,45 @@ def test_a_damaged_log_gives_a_result_or_a_message(edits):
         assert fitted(log, out=log.parent / "run")["policy"]
     except rlcli.InputError as error:
         assert str(log) in str(error)
+
+
+def test_among_codes_na_is_a_label(write):
+    log = write("log.csv", "s,a,r,done\nNA,go,1,1\nEU,stay,1,1")
+    assert fitted(log)["policy"] == {"NA": "go", "EU": "stay"}
+
+
+def test_costs_are_minimised_and_beside_rewards_they_are_not_used(write):
+    log = write("log.csv", "s,a,cost,done\na,dear,5,1\na,cheap,2,1")
+    assert fitted(log)["q"] == {"a": {"dear": -5, "cheap": -2}}
+    both = fitted(write("log.csv", "s,a,r,cost,done\na,go,1,5,1"))
+    assert (both["q"], both["coverage"]["unused_columns"]) == ({"a": {"go": 1}}, ["cost"])
+
+
+@pytest.mark.parametrize("form", ["{y}-{m:02}", "{m:02}.{y}", "{m}/{y}", "{y}-{m:02}-01"])
+def test_months_are_put_in_order_and_a_missing_one_is_not_bridged(write, form):
+    months = [form.format(y=2025 + n // 12, m=n % 12 + 1) for n in range(9, 15)]
+    rows = [f"{who},{month},s{n},go,1" for who in "abcd" for n, month in enumerate(months)]
+    del rows[2]
+    found = fitted(write("log.csv", "\n".join(["episode,step,s,a,r", *reversed(rows)])))
+    assert found["q"]["s0"]["go"] == pytest.approx(2 - 0.5**5)
+    assert found["coverage"]["gaps"] == 1
+
+
+def test_a_log_whose_endings_were_dropped_says_that_it_never_ends(write):
+    notes = fitted(write("log.csv", HEADER + "a,go,1,a,0"))["notes"]
+    assert any("No row is marked as an ending" in note["message"] for note in notes)
+
+
+def test_a_fit_scores_a_log_by_the_columns_that_it_was_given(write):
+    own = write("own.csv", PLAIN.replace("state,action", "place,move"))
+    fit = rlcli.fit(own, columns={"state": "place", "action": "move"})
+    for log in (own, write("usual.csv", PLAIN)):
+        assert rlcli.evaluate(fit, log=log).summary["transitions"] == 3
+
+
+def test_the_bins_of_pandas_are_labels():
+    import pandas as pd
+
+    bins = pd.cut(pd.Series([1, 20]), [0, 15, 30])
+    log = pd.DataFrame({"s": bins, "a": ["go", "stay"], "r": 1, "done": 1})
+    assert fitted(log)["policy"] == {"(0, 15]": "go", "(15, 30]": "stay"}

@@ -1,21 +1,22 @@
 """`rlcli evaluate POLICY --log LOG`"""
 
+from contextlib import suppress
 from typing import Any, get_args
 
 import numpy as np
 
 from rlcli.config.layers import layer
 from rlcli.diagnosis.coverage import DISAGREEMENT, mismatch_notes, reading_notes
-from rlcli.errors import NoFiniteValue, located
+from rlcli.errors import NoFiniteValue, located, logger
 from rlcli.fitting.log_settings import log_settings
 from rlcli.fitting.policy_on_log import policy_on_log
 from rlcli.fitting.recipes import Recipe
 from rlcli.fitting.values import mean_of, verdict_of
-from rlcli.formats.headers import Columns
+from rlcli.formats.headers import Columns, NoSuchHeading
 from rlcli.given.policy_sources import PolicySource, is_word, optimal_source, sources_in
 from rlcli.mdp.model import Floats
 from rlcli.offline import methods
-from rlcli.offline.assessment import Estimator, Evaluator, Fitting
+from rlcli.offline.assessment import Estimator, Evaluator
 from rlcli.offline.coverage import coverage
 from rlcli.offline.dataset import FEW_SAMPLES, Dataset
 from rlcli.offline.reading import read_dataset
@@ -40,18 +41,21 @@ def evaluate_on_log(
         sources = [optimal_source(problem, resolved.config.gamma)]
     else:
         sources = sources_in(policy)
-    dataset, evaluations = read_dataset(log, columns), []
+    dataset = read_dataset(log, columns) if columns else _read_as_fitted(log, sources[0])
+    evaluations = []
     for source in sources:
         gamma, used = resolved.config.gamma, resolved.config.plain()
         if source.run and not any(setting.head == "gamma" for setting in layer(settings)):
             gamma = source.run.settings["gamma"]
         laid, evaluator = policy_on_log(source, dataset, problem), Evaluator(dataset, gamma)
-        fitting = _fitting_that_chose(source, laid.chances, evaluator)
+        chosen_by = _recipe_that_chose(source, laid.chances, evaluator)
         with located(dataset.path):
             assessment = evaluator.assess(laid.chances)
-            if fitting:
-                in_sample = assessment.by("model_based").value.mean
-                assessment = evaluator.held_out(fitting).for_the_whole_fit(in_sample)
+            if chosen_by:
+                recipe, fitted_at = chosen_by
+                in_model = assessment.parts[0].model_based.mean
+                assessment = evaluator.held_out(recipe.for_halves(fitted_at))
+                assessment = assessment.for_the_whole_fit(in_model, recipe.name == "model")
 
         seen, run = coverage(dataset, laid.chances.argmax(axis=1)), source.run
         notes = mismatch_notes(laid.silent_in, laid.unlogged_actions)
@@ -76,19 +80,30 @@ def evaluate_on_log(
     return evaluations
 
 
-def _fitting_that_chose(
+def _read_as_fitted(log: Any, source: PolicySource) -> Dataset:
+    """By the headings that were named for the policy's fit, if it is one and this log has them."""
+    saved: Any = source.run.summary if source.run else {}
+    if columns := saved.get("columns"):
+        with suppress(NoSuchHeading):
+            dataset = read_dataset(log, columns)
+            named = "; ".join(f"{name}={','.join(each)}" for name, each in columns.items())
+            logger.info(f"The log is read by the columns of the fit: {named}.")
+            return dataset
+    return read_dataset(log)
+
+
+def _recipe_that_chose(
     source: PolicySource, chances: Floats, evaluator: Evaluator
-) -> Fitting | None:
-    """How the policy came from this very log, if it did. Its own rows would flatter it."""
+) -> tuple[Recipe, float] | None:
+    """How, and at what γ, this very log chose the policy, if it did. Its rows would flatter it."""
     dataset = evaluator.dataset
     if not evaluator.is_large_enough:
         return None
     saved: Any = source.run.summary if source.run else {}
     if saved.get("log_fingerprint") == dataset.fingerprint:
-        recipe, gamma = Recipe(**saved["method"]), saved["settings"]["gamma"]
-        return Fitting(recipe.apply, gamma)
+        return Recipe(**saved["method"]), saved["settings"]["gamma"]
     if _is_the_models_choice(dataset, chances, evaluator.gamma):
-        return Fitting(methods.model, evaluator.gamma)
+        return Recipe("model"), evaluator.gamma
     return None
 
 

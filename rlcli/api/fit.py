@@ -58,6 +58,8 @@ def fit(
     for key, owner in _METHOD_OF.items():
         if key in typed and owner not in names:
             logger.warning(f"{key} is for --method {owner}, and plays no part here.")
+    if "max_steps" in typed:
+        logger.warning("max_steps limits the path that is drawn. The values have no step limit.")
     problem = _problem_with_model(resolved) if has_env else None
 
     empirical = EmpiricalModel.of(read_dataset(log, columns), config.gamma)

@@ -31,12 +31,18 @@ _ROW_MESSAGES = {
         "begin there."
     ),
     "without_next_state": (
-        "There is no next state and no ending in {rows}. The reward counts, and the task is taken "
-        "to go on as it did in other rows of that state and action, if there are any."
+        "The record stops short, with no next state and no ending, in {rows}. The reward counts, "
+        "and the task is taken to go on as in other rows of that state and action, if any show how."
+    ),
+    "into_the_unknown": (
+        "For {rows} of those, none does. A fit's choices and in-sample value then take the worst "
+        "logged reward, or 0 if that is less, to go on for ever. The estimates take what follows "
+        "to be like the rest of the log."
     ),
     "last_rows_as_endings": (
-        "The log marks no endings, so the task is taken to end with each episode's last row, "
-        "which has no next state: {rows}. If some were cut short, add a column 'terminated'."
+        "There is no column 'terminated', so the task is taken to end with each episode's last "
+        "row, unless that is marked 'truncated': {rows}. If some of those were only cut short, "
+        "mark them so."
     ),
 }
 _STARTS_UNKNOWN = (
@@ -48,6 +54,21 @@ _ORDER_SHOWS = {"episode": "one episode after another", "step": "in order of tim
 _ENDLESS = (
     "The log marks no endings and acts in every state that it reaches, so the task is taken to go "
     "on for ever. If it does end, add a column 'terminated'."
+)
+_NEVER_ENDS = (
+    "No row is marked as an ending, so the task is taken to go on for ever. If it does end, check "
+    "that the rows in which it did have not been dropped."
+)
+_WEIGHTED = (
+    "The propensity differs between rows of one state and action, so whoever acted may have known "
+    "more than the state shows. To undo that, the model counts each row by 1 / propensity. The "
+    "methods replay and clone do not."
+)
+_ODD_PROPENSITIES = (
+    "The propensities do not fit the log: counted 1 / propensity times each, the rows that take "
+    "'{action}' stand for {stand_for:,.0f} rows, not about {expected:,}. Each must be the chance "
+    "of the action that was taken, and every action must have had a chance. To estimate them from "
+    "the log instead, give --column propensity= with no heading."
 )
 _OF_A_FIT = ("single_action", "few_samples", "never_acted_from")
 UNSETTLED: Note = {
@@ -104,6 +125,12 @@ def coverage_notes(coverage: Any) -> list[Note]:
     has_endings = coverage["marks_endings"] or coverage["last_rows_as_endings"]
     if not has_endings and coverage["states"] == coverage["states_acted_from"]:
         messages["no_endings"] = _ENDLESS
+    if coverage["marks_endings"] and not coverage["endings"]:
+        messages["no_endings"] = _NEVER_ENDS
+    if odd := coverage["odd_propensities"]:
+        messages["odd_propensities"] = _ODD_PROPENSITIES.format(**odd)
+    if coverage["is_weighted"]:
+        messages["weighted"] = _WEIGHTED
     if coverage["lookalikes"]:
         messages["lookalikes"] = _LOOKALIKES.format(*coverage["lookalikes"])
     return [{"kind": kind, "message": message} for kind, message in messages.items()]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rlcli import limits
 from rlcli.analysis.summary import summarise
 from rlcli.config.files import with_own_copies
-from rlcli.diagnosis.coverage import UNSETTLED, coverage_notes
+from rlcli.diagnosis.coverage import DISAGREEMENT, UNSETTLED, coverage_notes
 from rlcli.exact.routes import routes
 from rlcli.fitting.values import Fit, TrueModel, Valuation
 from rlcli.mdp.model import MDP, Floats, Ints, from_arrays
@@ -93,7 +93,7 @@ def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]
     run = writer.assemble()
 
     seen = coverage(dataset, policy.choices[0])
-    notes = coverage_notes(seen)
+    notes = [DISAGREEMENT] * fit.doubts_the_model + coverage_notes(seen)
     if method == "replay" and run.greedy_path(0)["end"] == "loop" and mdp.terminated.any():
         notes.insert(0, UNSETTLED)
     choices, q = _by_name(dataset, fit.fitted)
@@ -102,6 +102,7 @@ def _save(folder: Path, fit: Fit, valuation: Valuation, settings: dict[str, Any]
         "exact": False,
         "log": str(dataset.path),
         "log_fingerprint": dataset.fingerprint,
+        "columns": dataset.chosen_columns,
         "method": fit.recipe.plain(),
         "values": folders.strict_json(fit.values),
         **fit.verdict,

@@ -1,6 +1,6 @@
 """A method of fitting a log, with its settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from rlcli.config.schema import options_of
 from rlcli.errors import InputError, located
 from rlcli.jobs.learners import fixed_setup
 from rlcli.offline import methods
+from rlcli.offline.assessment import Fitting
 from rlcli.offline.methods import EmpiricalModel, Fitted
 from rlcli.offline.replay import replay
 from rlcli.options import Count, NonNegative, checked
@@ -44,7 +45,7 @@ class Recipe:
                 "algorithm: replay needs a one-step control algorithm, such as qlearning, sarsa "
                 f"or double-q, and {self._agent.name} is not one."
             )
-        return Recipe(self.name, penalty, self.algorithm, self.alpha, sweeps)
+        return replace(self, penalty=penalty, sweeps=sweeps)
 
     def plain(self) -> dict[str, Any]:
         """The name, and the settings that this method uses."""
@@ -60,6 +61,10 @@ class Recipe:
         return {"name": self.name} | (
             {"penalty": self.penalty} if self.name == "pessimistic" else {}
         )
+
+    def for_halves(self, gamma: float) -> Fitting:
+        """Half the rows would raise a pessimist's charges by √2, and so choose another policy."""
+        return Fitting(replace(self, penalty=self.penalty / 2**0.5).apply, gamma)
 
     def apply(self, empirical: EmpiricalModel) -> Fitted:
         if self.name == "model":

@@ -14,7 +14,7 @@ from rlcli.jit import in_background
 from rlcli.mdp.model import MDP, Floats, Ints
 from rlcli.mdp.names import Labels
 from rlcli.mdp.policy import UNSAID, Policy
-from rlcli.offline.assessment import Assessment, Evaluator, Fitting
+from rlcli.offline.assessment import Assessment, Evaluator
 from rlcli.offline.dataset import Dataset
 from rlcli.offline.methods import EmpiricalModel, Fitted
 from rlcli.offline.uncertainty import Interval
@@ -28,6 +28,7 @@ class Fit:
     fitted: Fitted
     values: Values
     verdict: Verdict
+    doubts_the_model: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +85,15 @@ def mean_of(estimate: Interval) -> Mean:
 
 
 def verdict_of(assessment: Assessment) -> Verdict:
+    dataset = assessment.evaluator.dataset
+    is_guessed = dataset.reading["next_from_rows"] and dataset.reading["assumed"]
     return {
         "gain": mean_of(assessment.leading.gain),
         "improves": assessment.improves,
         "estimator": assessment.estimator,
         "effective_episodes": assessment.effective_episodes,
         "uncovered": assessment.uncovered,
+        "rests_on_order": bool(is_guessed and dataset.has_next.any()),
     }
 
 
@@ -120,7 +124,7 @@ class Valuation:
 
     def fit(self, recipe: Recipe) -> Fit:
         """The policy is fitted to the whole log, whatever its estimate is from."""
-        evaluator, fitting = self._evaluator, Fitting(recipe.apply, self.empirical.gamma)
+        evaluator, fitting = self._evaluator, recipe.for_halves(self.empirical.gamma)
         whole = in_background(lambda: recipe.apply(self.empirical))
         held_out = evaluator.held_out(fitting) if evaluator.is_large_enough else None
         fitted = whole.result()
@@ -131,7 +135,10 @@ class Valuation:
             in_sample = mean_at_start(self.mdp, fitted.values)
 
         if held_out:
-            held_out = held_out.for_the_whole_fit(in_sample)
+            if fitted.values is not None and in_sample is not None:
+                held_out = held_out.for_the_whole_fit(in_sample, is_its_optimum=True)
+            else:
+                held_out = held_out.for_the_whole_fit(evaluator.in_model(chances), False)
             policy, logged = _estimated(held_out.leading.value), _estimated(held_out.leading.logged)
             verdict = verdict_of(held_out)
         else:
@@ -148,7 +155,7 @@ class Valuation:
                 truth.value(each, gamma) for each in (chances, behaviour)
             )
             values["optimal"] = {"true": self._optimum}
-        return Fit(recipe, fitted, values, verdict)
+        return Fit(recipe, fitted, values, verdict, bool(held_out and held_out.doubts_the_model))
 
     @cached_property
     def _evaluator(self) -> Evaluator:

@@ -19,14 +19,20 @@ from rlcli.formats.spreadsheet import unguard
 
 Codes = NDArray[np.int32]
 
-EMPTY = "the cell is empty. Fill it in, or delete the row."
+EMPTY = "the cell is empty. Fill it in."
 
+_MARKS_MISSING = "'{}' marks a missing value. Fill it in, or if it is a label, rename it."
 _TRUE = ("1", "1.0", "1,0", "true", "t", "yes", "y")
 _FALSE = ("0", "0.0", "0,0", "false", "f", "no", "n")
 _NUMERIC = ("reward", "cost", "probability", "propensity")
 _NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _WHOLE_AS_FLOAT = re.compile(r"-?[0-9]+(\.0|(\.[0-9]+)?[eE]\+[0-9]{2})")
-_LIKE_A_TIME = re.compile(r"\d[-/]\d+[-/]\d|\d\.\d+\.\d{1,2}$|\.\d\d?\.\d{4}|\d:\d|[A-Za-z]{3}.*\d")
+_CODE = re.compile(r"[A-Z]{2,5}")
+_MONTHS = (
+    r"^(?P<year>(?:19|20)\d\d)[-/](?P<month>0?[1-9]|1[0-2])$",
+    r"^(?P<month>0?[1-9]|1[0-2])[-/.](?P<year>(?:19|20)\d\d)$",
+)
+_LIKE_A_TIME = re.compile(r"\d[-/]\d|\d\.\d+\.\d{1,2}$|\.\d\d?\.\d{4}|\d:\d|[A-Za-z]{3}.*\d")
 _ISO_TIME = r"^\d{4}-\d\d-\d\d([ T][\d:.]+(Z|[-+][\d:]+)?)?$"
 _MISSING = {"nan", "NaN", "NA", "<NA>", "#N/A", "NULL", "\\N"}
 
@@ -47,8 +53,10 @@ class Table:
     columns: dict[str, Any]
     where: Callable[[int], str]
     separator: str = ","
-    headings: dict[str, str] = field(default_factory=dict)  # where they are not our names
-    unused: tuple[str, ...] = ()
+    headings: dict[str, str] = field(default_factory=dict)  # by our names
+    unused: tuple[str, ...] = ()  # headings
+    chosen: dict[str, list[str]] = field(default_factory=dict)  # the headings that the user named
+    is_collected: bool = False  # not written by hand, so NULL and its like are never labels
 
     def __contains__(self, column: str) -> bool:
         return column in self.columns
@@ -71,8 +79,10 @@ class Table:
         if wrong.any():
             row = int(wrong.argmax())
             cell = "" if self.parts(column) else str(self.columns[column][row].as_py()).strip()
-            if cause == EMPTY and cell in _MISSING:
-                cause = "'{}' marks a missing value. Fill it in, or delete the row."
+            if cause == EMPTY:
+                cause = _MARKS_MISSING if cell in _MISSING else EMPTY
+                if others := np.count_nonzero(wrong) - 1:
+                    cause += f" The column has {others:,} more like it."
             raise self.error(row, column, cause.replace("{}", cell[:40]))
 
     def labels(self, *columns: str, optional: str = "") -> tuple[list[str], list[Codes]]:
@@ -86,7 +96,7 @@ class Table:
         distinct, cells = _encoded(*map(self._text, columns))
 
         # There are far fewer labels than cells, so tidy the labels and merge any that then agree.
-        tidied = _without_missing([_tidied(text) for text in distinct])
+        tidied = _without_missing([_tidied(text) for text in distinct], self.is_collected)
         code_of = {label: code for code, label in enumerate(dict.fromkeys(tidied))}
         if len(code_of) < len(tidied):
             cells = np.array([code_of[label] for label in tidied], np.int32)[cells]
@@ -134,7 +144,7 @@ class Table:
         for code, word in enumerate(words):
             if word not in _TRUE + _FALSE:
                 cause = "'{}' is not true or false (or 1/0, yes/no)."
-                if column in self.headings:
+                if self.headings.get(column, column).lower() != column:
                     cause += f" If the column does not mean {column}, rename it."
                 self.refuse(codes == code, column, cause if word else EMPTY)
         return np.take([word in _TRUE for word in words], codes)
@@ -172,8 +182,10 @@ class Table:
         return np.repeat(ranks.astype(np.int64), lengths)
 
     def times(self, column: str) -> NDArray[Any]:
-        """Numbers that rise as the cells do, which are numbers, or dates and times."""
+        """Numbers that rise as the cells do, which are numbers, months, or dates and times."""
         cells = self.columns[column]
+        if _is_text(cells) and (months := _months(cells)) is not None:
+            return months
         if _is_text(cells) and _LIKE_A_TIME.search(cells[0].as_py() or ""):
             text = pc.utf8_trim_whitespace(cells.fill_null(""))
             text = pc.replace_substring(text, " UTC", "Z")
@@ -196,7 +208,7 @@ class Table:
         return as_numpy(cells.cast(pa.int64()).combine_chunks())
 
     def _decimal_mark(self, text: Any, column: str) -> str:
-        """The mark with which every cell is a number. 1.200 is one with either."""
+        """The decimal mark with which every cell is a number. If both are, the file decides."""
         self.refuse(pc.equal(text, ""), column, EMPTY)
         point, comma = (numerals.fits(text, mark) for mark in numerals.MARKS)
         self.refuse(
@@ -301,6 +313,17 @@ def _is_text(cells: Any) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
+def _months(cells: Any) -> NDArray[Any] | None:
+    """A count of months, if every cell is like 2025-01 or 01.2025."""
+    for pattern in _MONTHS:
+        if re.match(pattern, (cells[0].as_py() or "").strip()):
+            found = pc.extract_regex(pc.utf8_trim_whitespace(cells), pattern).combine_chunks()
+            if not found.null_count:
+                year, month = (found.field(name).cast(pa.int64()) for name in ("year", "month"))
+                return np.asarray(12 * as_numpy(year) + as_numpy(month))
+    return None
+
+
 def _marks_that_fit(text: Any) -> list[str]:
     return [mark for mark in numerals.MARKS if pc.all(numerals.fits(text, mark)).as_py()]
 
@@ -315,14 +338,16 @@ def _tidied(cell: str) -> str:
     return unguard(normalize("NFC", label))
 
 
-def _without_missing(labels: list[str]) -> list[str]:
-    """Among numbers, NA and its like stand for an empty cell. Among words they are labels."""
+def _without_missing(labels: list[str], is_collected: bool) -> list[str]:
+    """NA and its like stand for an empty cell among numbers, and in collected data."""
     if _MISSING.isdisjoint(labels):
         return labels
     present = [label for label in labels if label and label not in _MISSING]
-    if not present or not all(map(_NUMBER.fullmatch, present)):
+    if not (is_collected or (present and all(map(_NUMBER.fullmatch, present)))):
         return labels
-    return ["" if label in _MISSING else label for label in labels]
+    # Among codes such as EU and APAC, NA is one of them.
+    missing = _MISSING - {"NA"} if present and all(map(_CODE.fullmatch, present)) else _MISSING
+    return ["" if label in missing else label for label in labels]
 
 
 def _two_spellings(labels: dict[str, int]) -> tuple[str, str] | None:

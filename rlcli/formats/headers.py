@@ -30,6 +30,10 @@ _SYNONYMS = {
 _MAY_BE_SEVERAL = ("state", "next_state", "action", "episode")
 
 
+class NoSuchHeading(InputError):
+    """A column was to come from a heading that the table does not have."""
+
+
 @dataclass(frozen=True)
 class Wanted:
     """Column names, in any letter case and with or without spaces, hyphens and underscores."""
@@ -63,18 +67,37 @@ class Wanted:
                 both = f"'{header[found[0]]}' and '{header[found[1]]}'"
                 raise InputError(f"{place}: the columns {both} both mean {name}. Rename one.")
             positions[name] = found
-        if missing := [name for name in self.required if not positions[name]]:
+        missing = [name for name in self.required if not positions[name]]
+        if self._takes_costs and positions["cost"]:
+            missing = [name for name in missing if name != "reward"]
+            self._keep_reward_or_cost(positions, place)
+        if missing:
             raise InputError(
                 f"{place}: there is no column '{missing[0]}'. The header needs "
                 f"{', '.join(self.required)}, and has {_listed(header)}.{self._hint(missing)}"
             )
         return {name: positions[name] for name in self.names if positions[name]}
 
+    @property
+    def _takes_costs(self) -> bool:
+        """In place of the rewards that it requires."""
+        return "reward" in self.required and "cost" in self.optional
+
+    def _keep_reward_or_cost(self, positions: dict[str, list[int]], place: str) -> None:
+        """The one that the user named, or else the reward."""
+        if self.chosen.get("reward") and self.chosen.get("cost"):
+            raise InputError(f"{place}: name a heading for reward or for cost, not for both.")
+        if positions["reward"]:
+            positions["reward" if self.chosen.get("cost") else "cost"] = []
+
     def _hint(self, missing: list[str]) -> str:
         if not self.option:
             return ""
         options = " ".join(f"{self.option.format(name)}HEADING" for name in missing)
-        return f" Say which heading holds {'each' if missing[1:] else 'it'} with {options}."
+        hint = f" Say which heading holds {'each' if missing[1:] else 'it'} with {options}."
+        if self._takes_costs and "reward" in missing:
+            hint += f" If less is better, give {self.option.format('cost')}HEADING for the reward."
+        return hint
 
     def _matches(self, name: str, header: Sequence[str]) -> list[int]:
         if name in self.chosen:
@@ -99,7 +122,7 @@ class Wanted:
             raise InputError(f"{place}: {name} is one column, not {_listed(headings)}.")
         for heading in headings:
             if len(found := _find(heading, header)) != 1:
-                raise InputError(
+                raise NoSuchHeading(
                     f"{place}: {name} is to come from '{heading}', and the header has "
                     f"{len(found) or 'no'} columns of that name. It has {_listed(header)}."
                 )

@@ -85,7 +85,7 @@ def _read_csv(path: Path, wanted: Wanted) -> Table:
         heading.strip() or (f"number {at + 1}" if _has_text(cells.column(at)) else "")
         for at, heading in enumerate(file.header)
     ]
-    return _table(path, header, positions, cells.column, file.where, file.separator)
+    return _table(path, wanted, header, positions, cells.column, file.where, file.separator)
 
 
 def _has_text(column: Any) -> bool:
@@ -120,7 +120,9 @@ def _by_heading(
     positions = wanted.positions_in(header, str(path))
     limits.check_memory(200 * rows, str(path))
     cells = read(list({header[at] for found in positions.values() for at in found}))
-    return _table(path, header, positions, lambda at: cells[header[at]], lambda n: f"row {n + 1}")
+    return _table(
+        path, wanted, header, positions, lambda at: cells[header[at]], lambda n: f"row {n + 1}"
+    )
 
 
 def _read_frame(frame: Any, wanted: Wanted) -> Table:
@@ -137,33 +139,36 @@ def _read_frame(frame: Any, wanted: Wanted) -> Table:
         header = list(map(str, frame.columns if is_pandas else frame.column_names))
         positions = wanted.positions_in(header, str(FRAME))
         column = (lambda at: _from_pandas(frame.iloc[:, at])) if is_pandas else frame.column
-        return _table(FRAME, header, positions, column, lambda row: f"position {row}")
+        return _table(FRAME, wanted, header, positions, column, lambda row: f"position {row}")
     except (pa.ArrowException, TypeError) as error:
         raise InputError(f"cannot read the {FRAME}: {error}.") from None
 
 
 def _from_pandas(series: Any) -> Any:
-    if series.dtype == object:  # It may mix numbers with words, or hold tuples.
-        series = series.map(str, na_action="ignore")
+    # Objects may mix numbers with words, or be tuples. Intervals are the bins of `pd.cut`.
+    kind = getattr(series.dtype, "categories", series).dtype.name
+    if kind.startswith(("object", "period", "interval")):
+        series = series.astype(object).map(str, na_action="ignore")
     cells = pa.array(series, from_pandas=True)
     return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
 
 
 def _table(
     path: Path,
+    wanted: Wanted,
     header: Sequence[str],
     positions: dict[str, list[int]],
     column: Callable[[int], Any],
     where: Callable[[int], str],
     separator: str = ",",
 ) -> Table:
+    chosen = {name: [header[at] for at in positions.get(name, ())] for name in wanted.chosen}
     header = [tidy_heading(heading) for heading in header]
     columns, headings = {}, {}
     for name, found in positions.items():
         cells, own = [column(at) for at in found], [header[at] for at in found]
         columns[name] = cells[0] if len(found) == 1 else pa.table(cells, names=own)
-        if (heading := ",".join(own)).lower() != name:
-            headings[name] = heading
+        headings[name] = ",".join(own)
     used = {at for found in positions.values() for at in found}
     unused = tuple(heading for at, heading in enumerate(header) if heading and at not in used)
-    return Table(path, columns, where, separator, headings, unused)
+    return Table(path, columns, where, separator, headings, unused, chosen)

@@ -58,6 +58,10 @@ class Evaluator:
         own = in_background(lambda: estimates(self.dataset, self._starts, self.gamma, chances))
         return Assessment(self, self._behaviour, (own.result(),))
 
+    def in_model(self, chances: Floats) -> float:
+        """The model-based estimate alone."""
+        return estimates(self.dataset, self._starts, self.gamma, chances).model_based.mean
+
     def held_out(self, fitting: Fitting) -> "Assessment":
         """Fit each half of the log, and score its policy on the other."""
         first, second = self._halves
@@ -106,14 +110,17 @@ class Assessment:
     evaluator: Evaluator
     behaviour: Estimates
     parts: tuple[Estimates, ...]  # one policy on the whole log, or one on each half
-    flattery: float = 0.0  # how far a fit's in-sample value lies above its held-out one
+    room: tuple[float, float] = (0, 0)  # how much worse or better the whole log's fit may be
 
-    def for_the_whole_fit(self, in_sample: float | None) -> "Assessment":
-        """All the rows choose a better policy than half of them do, so leave room above."""
-        if in_sample is None:
-            return self
-        above = in_sample - self._as_estimated("model_based").value.mean
-        return replace(self, flattery=above if above > 0 else 0.0)
+    def for_the_whole_fit(self, in_model: float, is_its_optimum: bool) -> "Assessment":
+        """The whole log chooses another policy than its halves do, so widen towards that one.
+
+        `in_model` is that policy's value in the whole log's model. The model's own optimum is
+        worth no less than the halves' policies, and most of its lead is luck.
+        """
+        lead = float(np.nan_to_num(in_model - self._as_estimated("model_based").value.mean))
+        below, above = max(-lead, 0), max(lead, 0)
+        return replace(self, room=(0, _EARNED * above) if is_its_optimum else (below, above))
 
     @property
     def is_held_out(self) -> bool:
@@ -170,7 +177,7 @@ class Assessment:
         logged = behaviour.model_based if is_model else behaviour.importance_sampling
         parts: list[Estimate] = [getattr(part, estimator) for part in self.parts]
         value = Estimate.averaged_with(*parts) if self.is_held_out else parts[0]
-        value = replace(value, unknown=value.unknown + np.array([0, _EARNED * self.flattery]))
+        value = replace(value, unknown=value.unknown + self.room)
         # Each half chose the policy that the other scores, so their errors may go together.
         value, gain = (each.with_variance_times(len(parts)) for each in (value, value - logged))
         return Comparison(value.interval(), logged.interval(), gain.interval())

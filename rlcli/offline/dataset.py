@@ -12,6 +12,7 @@ from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.names import Names
 
 FEW_SAMPLES = 5
+_LEAST_PROPENSITY = 1e-100  # so that no sum of inverses overflows
 
 
 class Reading(TypedDict):
@@ -43,6 +44,7 @@ class Dataset:
     path: Path
     names: Names
     reading: Reading
+    chosen_columns: dict[str, list[str]]  # the headings that the user named
     state: Ints
     action: Ints
     reward: Floats
@@ -81,21 +83,48 @@ class Dataset:
         """[state, action]: the share of a state's rows that took the action."""
         return np.asarray(self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1))
 
+    @property
+    def inverse_propensity(self) -> Floats | None:
+        return None if self.propensity is None else 1 / self.propensity.clip(_LEAST_PROPENSITY)
+
+    @cached_property
+    def weight(self) -> Floats | None:
+        """How much each row counts within its pair: 1 / propensity, scaled to a mean of 1.
+
+        Whoever acted may have known more than the state shows, and given an action mostly to the
+        hard cases. These weights undo that. None where they would all be 1.
+        """
+        if (inverse := self.inverse_propensity) is None:
+            return None
+        weight = (
+            inverse * self.counts.ravel()[self.pair] / np.bincount(self.pair, inverse)[self.pair]
+        )
+        return None if np.allclose(weight, 1) else weight
+
+    @cached_property
+    def unweighted(self) -> "Dataset":
+        """With every row counting once, which shows what the logged behaviour itself got."""
+        return self if self.weight is None else replace(self, propensity=None)
+
+    def by_pair(self, values: Floats | Flags) -> Floats:
+        """[pair]: the weighted sum of a value for each row."""
+        weighted = values if self.weight is None else values * self.weight
+        return np.asarray(np.bincount(self.pair, weighted, self.counts.size), float)
+
     @cached_property
     def mean_reward(self) -> Floats:
-        """For each pair."""
-        tries = self.counts.ravel()
-        return np.asarray(np.bincount(self.pair, self.reward, len(tries)) / np.maximum(tries, 1))
+        """[pair]"""
+        return self.by_pair(self.reward) / np.maximum(self.counts.ravel(), 1)
 
     @cached_property
     def fingerprint(self) -> str:
         """The same for the same rows, in any order and under any labels."""
-        figures = np.sort([self.counts.ravel(), self.mean_reward]).astype(np.float32)
+        figures = np.sort([self.counts.ravel(), self.unweighted.mean_reward]).astype(np.float32)
         return f"{zlib.crc32(figures.data):08x}"
 
     @cached_property
     def start(self) -> Floats:
-        """The share of the episodes that begin in each state. A part of one begins at its top."""
+        """The share of the episodes that begin in each state. Failing any, the first row's."""
         firsts = self.state[self.begins] if self.begins.any() else self.state[:1]
         starts = np.bincount(firsts, minlength=len(self.names.states))
         return np.asarray(starts / starts.sum())
@@ -107,7 +136,7 @@ class Dataset:
 
     @cached_property
     def censored(self) -> Flags:
-        """Rows that go on to no known state, though other rows of their pair do."""
+        """Rows with no ending and no next state, where other rows of their pair show one."""
         if self.has_next.all():
             return ~self.has_next
         shown = np.zeros(self.counts.size, bool)
@@ -138,19 +167,22 @@ class Dataset:
     @cached_property
     def outcomes(self) -> Outcomes:
         n_states, tries = len(self.names.states), self.counts.ravel()
-        # Rows with the same pair, next state and flags are one outcome. Sorting gathers them.
+        # Rows with the same pair, next state and flags are one outcome.
         rows = self.pair * n_states
         rows += self.next_state
         rows <<= 2
         rows += self.terminated + 2 * self.unexplored.view(np.int8)
-        rows = rows[~self.censored] if self.censored.any() else rows
-        rows.sort()
-        firsts = np.flatnonzero(np.append(True, rows[1:] != rows[:-1]))
-        counts, outcome = np.diff(firsts, append=len(rows)).astype(float), rows[firsts]
+        kept = ~self.censored if self.censored.any() else slice(None)
+        counts: Floats | Ints
+        if self.weight is None:
+            outcome, counts = np.unique(rows[kept], return_counts=True)
+        else:
+            outcome, places = np.unique(rows[kept], return_inverse=True)
+            counts = np.asarray(np.bincount(places, self.weight[kept]))
         (pair, next_state), terminated = np.divmod(outcome >> 2, n_states), outcome & 1 > 0
         if self.censored.any():
             # To leave them out would make endings look likelier. They go on as the others did.
             shown = np.bincount(pair, counts * ~terminated, len(tries))
-            hidden = np.bincount(self.pair[self.censored], minlength=len(tries))
-            counts *= 1 + ~terminated * (hidden / np.maximum(shown, 1))[pair]
+            more = self.by_pair(self.censored) / np.where(shown > 0, shown, 1)
+            counts = counts * (1 + ~terminated * more[pair])
         return Outcomes(pair, counts / tries[pair], next_state, terminated, outcome & 2 > 0)

@@ -10,6 +10,7 @@ from rlcli.mdp.model import Flags, Ints
 
 _FEWEST_BLOCKS = 60
 _LEAST_DATE = 100_000  # Steps from here up are times, where 202501 comes right after 202412.
+_ROWS_A_DATE = 3  # on average, for dates to be a calendar that the episodes share
 
 
 class Timeline(NamedTuple):
@@ -34,14 +35,21 @@ def timeline(table: Table) -> Timeline:
     first = np.append(True, episode[1:] != episode[:-1])
     if step is None:
         return Timeline(order, first, np.zeros(len(first), bool), is_labelled)
-    strides = np.diff(step, prepend=step[0])
-    if (repeated := ~first & (strides == 0)).any():
+    if (repeated := ~first & (np.diff(step, prepend=step[0]) == 0)).any():
         rows = np.arange(len(step)) if order is None else order
         raise _repeated_step(table, *sorted(rows[repeated.argmax() - 1 :][:2].tolist()))
-    # Times need not be evenly spaced, but a count that mostly rises by 1 should always.
+    return Timeline(order, first, _skips(step, first), is_labelled)
+
+
+def _skips(step: NDArray[Any], first: Flags) -> Flags:
+    """Steps that mostly rise by one should always. Dates are counted among those of the log."""
+    if step.min() >= _LEAST_DATE:
+        calendar, step = np.unique(step, return_inverse=True)
+        if len(calendar) * _ROWS_A_DATE > len(step):  # Each episode keeps times of its own.
+            return np.zeros(len(step), bool)
+    strides = np.diff(step, prepend=step[0])
     is_count = np.count_nonzero(~first & (strides == 1)) > 0.8 * np.count_nonzero(~first)
-    is_count &= step.min() < _LEAST_DATE
-    return Timeline(order, first, ~first & (strides > 1) & is_count, is_labelled)
+    return np.asarray(~first & (strides > 1) & is_count)
 
 
 def blocks(begins: Flags) -> Ints:

@@ -4,6 +4,7 @@ Importance sampling is Precup, Sutton and Singh's (2000), and the doubly robust 
 and Li's (2016). An episode that was cut short goes on at the model's value.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,9 @@ def estimates(
     dataset: Dataset, starts: Starts, gamma: float, chances: Floats | None = None
 ) -> Estimates:
     """Of a policy [state, action], or with none, of the logged behaviour itself."""
-    taken = dataset.behaviour if chances is None else chances
+    dataset, taken = (
+        (dataset.unweighted, dataset.behaviour) if chances is None else (dataset, chances)
+    )
     in_model = PolicyValues.of(dataset, taken, starts.chances, gamma)
     targets = _targets(dataset, in_model, gamma)
     model_based = _model_based(dataset, starts, in_model, targets, is_behaviour=chances is None)
@@ -94,14 +97,13 @@ def _model_based(
         rows, centre, visits = dataset.counts, targets.q, visits * in_model.chances
     weight = visits / np.maximum(rows, 1)
 
-    # Bessel's correction: rows lie closer to their own mean than to the true one.
-    spread = np.sqrt(rows / np.maximum(rows - 1, 1))
     influence = _influence_of_starts(dataset, starts, targets, mean)
-    by_pair = np.stack(np.broadcast_arrays(centre, weight, spread, dataset.counts)[:3], axis=2)
+    by_pair = np.stack(np.broadcast_arrays(centre, weight, rows, dataset.counts)[:3], axis=2)
     squares = _add_errors(
         frozen(dataset.pair),
         frozen(dataset.block),
         frozen(targets.of_rows),
+        frozen([] if dataset.weight is None else dataset.weight),
         frozen(by_pair.reshape(-1, 3)),
         influence,
     )
@@ -110,6 +112,10 @@ def _model_based(
     variance = squares / not_alone if not_alone else float(targets.of_rows.var())
     hidden = variance * np.square(weight[rows == 1]).sum()
     # A rare outcome may not have come up. Allow for one more row, where it would matter most.
+    if dataset.weight is not None:
+        heaviest = np.zeros(weight.size)
+        np.maximum.at(heaviest, dataset.pair, dataset.weight)
+        weight = weight * heaviest.reshape(weight.shape)
     one_more = np.array([(weight * (centre - worst)).max(), (weight * (best - centre)).max()])
     uncovered_steps = in_model.visits * in_model.uncovered
     room = np.array([targets.values - worst, best - targets.values]).clip(0)
@@ -147,12 +153,12 @@ def _targets(dataset: Dataset, in_model: PolicyValues, gamma: float) -> _Targets
     of_rows = (gamma * np.append(values, 0.0))[dataset.leads_to]
     if dataset.censored.any():  # They go on as the other rows of their pair did.
         shown = ~dataset.censored & ~dataset.terminated
-        pairs, size = dataset.pair[shown], counts.size
-        usual = np.bincount(pairs, of_rows[shown], size) / np.bincount(pairs, None, size).clip(1)
-        of_rows[dataset.censored] = usual[dataset.pair[dataset.censored]]
+        pairs = dataset.pair[dataset.censored]
+        of_rows[dataset.censored] = (
+            dataset.by_pair(of_rows * shown)[pairs] / dataset.by_pair(shown)[pairs]
+        )
     of_rows += dataset.reward
-    sums = np.bincount(dataset.pair, of_rows, counts.size).reshape(counts.shape)
-    q = sums / np.maximum(counts, 1)
+    q = dataset.by_pair(of_rows).reshape(counts.shape) / np.maximum(counts, 1)
     return _Targets(of_rows, q, values, float(of_rows.min()), float(of_rows.max()))
 
 
@@ -197,14 +203,17 @@ def _influence_of_starts(
 
 @kernel
 def _add_errors(
-    pair: Ints, block: Ints, target: Floats, by_pair: Floats, influence: Floats
+    pair: Ints, block: Ints, target: Floats, row_weight: Floats, by_pair: Floats, influence: Floats
 ) -> float:
     """Add each row's weighted error to its block. Returns the sum of the squared errors."""
     squares = 0.0
     for row in range(len(pair)):
-        centre, weight, spread = by_pair[pair[row], 0], by_pair[pair[row], 1], by_pair[pair[row], 2]
+        centre, weight, rows = by_pair[pair[row], 0], by_pair[pair[row], 1], by_pair[pair[row], 2]
+        own = row_weight[row] if len(row_weight) else 1.0
+        # Bessel's correction: rows lie closer to their own mean than to the true one.
+        spread = math.sqrt(rows / (rows - own)) if rows - own > 1e-6 else 1.0
         error = spread * (target[row] - centre)
-        influence[block[row]] += weight * error
+        influence[block[row]] += weight * own * error
         squares += error * error
     return squares
 

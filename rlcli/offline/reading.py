@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pyarrow
 from rlcli import limits
 from rlcli.errors import InputError
 from rlcli.formats.cells import EMPTY, Codes, Table
-from rlcli.formats.headers import Columns
+from rlcli.formats.headers import Columns, NoSuchHeading
 from rlcli.formats.tables import parquet_parts, read_table
 from rlcli.jit import in_background
 from rlcli.mdp.model import Flags, Floats, Ints
@@ -97,6 +98,7 @@ def _dataset(table: Table, order_is_given: bool) -> Dataset:
         table.path,
         Names(states, actions),
         reading,
+        table.chosen,
         state,
         action,
         reward,
@@ -116,19 +118,23 @@ def _table(source: Any, columns: Columns | None) -> Table:
     if isinstance(source, Path) and source.is_dir():
         if data_folder(source):
             if columns:
-                raise InputError(f"{source} is a Minari data set, which has no columns to choose.")
+                raise NoSuchHeading(
+                    f"{source} is a Minari data set, which has no columns to choose."
+                )
             return minari_table(source)
         if not parquet_parts(source):
             raise InputError(
                 f"{source} is a folder, but not a Minari data set, and it has no Parquet files."
             )
-    return read_table(source, _REQUIRED, _OPTIONAL, columns, "--column {}=")
+    table = read_table(source, _REQUIRED, ("cost", *_OPTIONAL), columns, "--column {}=")
+    return replace(table, is_collected=True)
 
 
 def _rewards(table: Table) -> Floats:
-    reward = table.numbers("reward")
-    table.refuse(abs(reward) > _LARGEST_REWARD, "reward", "'{}' is too large. Scale the rewards.")
-    return reward
+    column = "reward" if "reward" in table else "cost"
+    amount = table.numbers(column)
+    table.refuse(abs(amount) > _LARGEST_REWARD, column, "'{}' is too large. Scale the rewards.")
+    return amount if column == "reward" else 0.0 - amount
 
 
 def _propensities(table: Table) -> Floats | None:

@@ -24,6 +24,7 @@ class Verdict(TypedDict):
     estimator: str
     effective_episodes: float
     uncovered: float
+    rests_on_order: bool  # only the order of the file's rows tells the next states
 
 
 class Value(TypedDict, total=False):
@@ -43,6 +44,7 @@ class Values(TypedDict):
 class FitSummary(RunSummary, Verdict):
     log: str
     log_fingerprint: str
+    columns: dict[str, list[str]]  # the headings that were named for it
     method: dict[str, Any]  # its name and its own settings
     values: Values
     coverage: "Coverage"

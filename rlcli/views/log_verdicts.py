@@ -17,6 +17,9 @@ _HELD_OUT = (
     "The estimate is held out: each half of the log scores the policy that the other half chose."
 )
 _STAND_IN = "The logged behaviour stands in there, and the interval is widened to match."
+_IF_IN_ORDER = "If its rows stand one episode after another, in order of time, the log shows"
+_WHAT_VALUES_ARE = "Each value is the discounted reward of one episode, however long it lasts."
+_STATE_IS_ALL = "takes the state to hold all that decides what comes next."
 _WORTH_SAYING = 0.005  # a share of the steps
 
 
@@ -28,7 +31,8 @@ def verdict(found: Verdict, policy: str = "the policy") -> str:
     figures = f"the gain is {number(gain)} (95% interval {interval(ends)})"
     if found["improves"] is not None:
         how = "better" if found["improves"] else "worse"
-        return f"The log shows that {policy} is {how} than the logged behaviour: {figures}."
+        opening = _IF_IN_ORDER if found.get("rests_on_order") else "The log shows"
+        return f"{opening} that {policy} is {how} than the logged behaviour: {figures}."
     return f"{opening}: {figures}."
 
 
@@ -45,7 +49,9 @@ def fit_verdicts(fits: list[FitSummary]) -> list[str]:
 def fit_remarks(fits: list[FitSummary]) -> list[str]:
     if not fits[0]["values"]["policy"].get("held_out"):
         return [_IN_SAMPLE]
-    remarks = [f"{_HELD_OUT} {_IN_SAMPLE}"]
+    remarks = [_WHAT_VALUES_ARE, f"{_HELD_OUT} {_IN_SAMPLE}"]
+    if any(fit["estimator"] == "model_based" for fit in fits):
+        remarks.append(f"The estimate is model-based, and so {_STATE_IS_ALL}")
     if (most := max(fit["uncovered"] for fit in fits)) >= _WORTH_SAYING:
         steps = f"up to {share(most)} of a" if fits[1:] else f"{share(most)} of the"
         remarks.append(f"The scoring half has no rows for {steps} policy's steps. {_STAND_IN}")
@@ -66,7 +72,7 @@ def evaluation_remarks(summary: LogEvaluationSummary) -> list[str]:
     else:
         remarks = [
             f"The effective number is {effective}, too few to reweigh. So the model leads, which "
-            "takes the state to hold all that decides what comes next."
+            f"{_STATE_IS_ALL}"
         ]
     if summary["propensities"] == "logged":
         remarks.append("The propensities are the log's own.")
