@@ -4,6 +4,7 @@ import inspect
 import re
 import reprlib
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Annotated, Any
 from unicodedata import normalize
 
@@ -57,11 +58,13 @@ def option_spelling(key: object) -> str:
     return _SYMBOLS.get(spelt, spelt)
 
 
+@lru_cache(maxsize=1024)
 def name_spelling(name: str) -> str:
     """`Q-Learning`, `q_learning` and `qlearning` are one name."""
     return re.sub(r"[\s_-]+", "", normalize("NFKC", name).lower())
 
 
+@lru_cache(maxsize=64)
 def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The options of a function, by the names that users type: `lambda_` is `lambda`."""
     parameters = inspect.signature(function, eval_str=True).parameters

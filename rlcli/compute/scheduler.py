@@ -20,7 +20,7 @@ from rlcli.store.writer import RunWriter
 
 _BYTES_A_STEP = 1.5  # of results, at most, so that a batch of short seeds stays small
 _TICK = 0.1  # seconds between reports of progress
-_SECONDS_BETWEEN_COMMITS = 1.0  # at most this much finished work is lost to a kill
+_SECONDS_BETWEEN_COMMITS = 1.0  # about this much finished work is lost to a kill
 _LAST_CALL = 0.3  # seconds that Ctrl-C waits for results
 _GIVE_UP_AFTER = 5  # failed seeds, if none has worked
 
@@ -51,6 +51,11 @@ def open_pool(compute: Compute, jobs: list[Job]) -> "closing[Any]":
 def _commit(open_runs: list[OpenRun]) -> None:
     for open_run in open_runs:
         open_run.writer.commit()
+
+
+def _commit_unfinished(open_runs: list[OpenRun]) -> None:
+    """The others are about to be sealed, which would sync their files a second time."""
+    _commit([open_run for open_run in open_runs if open_run.left])
 
 
 class Scheduler:
@@ -104,7 +109,7 @@ class Scheduler:
             self._saving.popleft().result()
         if time.monotonic() - self._committed_at >= _SECONDS_BETWEEN_COMMITS:
             self._committed_at = time.monotonic()
-            self._saving.append(self._disk.submit(_commit, open_runs))
+            self._saving.append(self._disk.submit(_commit_unfinished, open_runs))
 
     def _explain_failures(self, open_runs: list[OpenRun]) -> str:
         first = min(self._failures, key=lambda each: (open_runs.index(each.open_run), each.seed))

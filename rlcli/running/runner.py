@@ -69,7 +69,7 @@ def run_jobs(
         labels = dict(zip(group["members"], group["labels"], strict=True)) if group else {}
         opened = [runs.opened(folder / name, job, labels.get(name)) for name, job in jobs.items()]
         if group:
-            folders.begin(folder, folders.strict_json(group))
+            folders.begin(folder, group)
         runs.train(opened, pool, compute)
         manifest = folders.read_manifest(folder)
         if manifest["kind"] == "compare":

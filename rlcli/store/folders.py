@@ -1,19 +1,16 @@
 """What all result folders share: a fresh name, one writer at a time, and a manifest."""
 
 import json
-import math
 import os
 import re
 import shutil
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, cast
-
-import numpy as np
 
 from rlcli import __version__
 from rlcli.errors import InputError, logger
@@ -125,26 +122,16 @@ def held(folder: Path) -> Iterator[None]:
 
 
 def strict_json(value: Any) -> Any:
-    """Plain Python values, with null for NaN and infinities."""
-    if isinstance(value, dict):
-        return {str(key): strict_json(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        return np.where(np.isfinite(value), value, None).tolist()  # type: ignore[call-overload]
-    if isinstance(value, np.ndarray | np.generic):
-        return strict_json(value.tolist())
-    if isinstance(value, list | tuple | range):
-        return [strict_json(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    """Plain Python values, with None for NaN and infinities."""
+    from pydantic_core import to_jsonable_python  # Reading a run should not wait for Pydantic.
 
-
-def write_json(path: Path, value: Any) -> None:
-    write_atomically(path, _as_json(value) + b"\n")
+    return to_jsonable_python(value, inf_nan_mode="null", fallback=lambda array: array.tolist())
 
 
 def _as_json(value: Any) -> bytes:
     from pydantic_core import to_json  # Several times faster than `json` on a large fit.
 
-    return to_json(value, indent=1, ensure_ascii=True, inf_nan_mode="null")
+    return to_json(value, indent=1, ensure_ascii=True, inf_nan_mode="null") + b"\n"
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -191,30 +178,31 @@ def abandon(folder: Path) -> None:
 
 def seal(folder: Path, manifest: Manifest, summary: Mapping[str, Any]) -> Manifest:
     """A folder is finished once its manifest lists its files."""
-    (folder / SUMMARY).write_bytes(_as_json(summary) + b"\n")
-    sync_all(folder)
-    files = [file for file in folder.iterdir() if file.is_file() and file.name[0] != "."]
-    names = [file.name for file in files if file.name != MANIFEST]
+    (folder / SUMMARY).write_bytes(_as_json(summary))
+    files = [each.name for each in os.scandir(folder) if each.is_file()]
+    names = [name for name in files if name != MANIFEST and not name.startswith(".")]
+    sync_files(folder, [*names, *manifest.get("inputs", {})])
     manifest = manifest | {"files": sizes_of(folder, names)}
     write_manifest(folder, manifest)
-    for leftover in folder.glob(".*"):
-        if leftover.suffix in (".part", ".draft"):
-            leftover.unlink()
+    for name in files:
+        if name.startswith(".") and name.endswith((".part", ".draft")):
+            (folder / name).unlink()
     return manifest
 
 
-def sync_all(folder: Path) -> None:
-    """Before a record counts a folder's files. The runs inside it have synced their own."""
-    for path in (*folder.glob("inputs/**/*"), *folder.iterdir(), folder, folder.absolute().parent):
-        if path.name != _LOCK and path.suffix != ".draft":
-            with suppress(PermissionError):  # The folder above may not be ours to read.
-                sync(path)
+def sync_files(folder: Path, names: Collection[str]) -> None:
+    """Put these files of a folder, and the way to them, on the disk before a record counts them."""
+    subfolders = {parent for name in names if "/" in name for parent in Path(name).parents[:-1]}
+    for each in (*names, *subfolders, "."):
+        sync(folder / each)
+    with suppress(PermissionError):  # The folder above may not be ours to read.
+        sync(folder.absolute().parent)
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """With a checksum, so that its readers can rely on every key being there."""
-    as_read = json.loads(_as_json(manifest))  # An infinite figure comes back as null.
-    write_json(folder / MANIFEST, {**as_read, "checksum": _checksum(as_read)})
+    as_read = strict_json(manifest)
+    write_atomically(folder / MANIFEST, _as_json({**as_read, "checksum": _checksum(as_read)}))
 
 
 def read_manifest(folder: Path) -> Manifest:

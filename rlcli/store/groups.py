@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rlcli.errors import InputError, logger
 from rlcli.scoring.metrics.metric import Metric
@@ -16,6 +17,8 @@ from rlcli.store import folders
 from rlcli.store.manifest import FORMAT, Kind, Manifest, Swept
 from rlcli.store.run import Run, load_array
 from rlcli.store.summaries import GroupSummary, RunSummary
+
+_MOST_BYTES_READ = 16_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +85,7 @@ class Group(Shown):
 
     def _as_compared(self, run: Run, summary: RunSummary) -> Run:
         rescored = _rescored_file(self.path, run.path.name)
-        scores = load_array(rescored) if rescored.exists() else run.scores
+        scores = _load_scores(rescored) if rescored.exists() else run.scores
         # The summary's settings have the step limit that all the runs were scored within.
         manifest: Manifest = run.manifest | {"settings": summary["settings"]}
         return Run(run.path, manifest, summary | {"path": str(run.path)}, scores)
@@ -110,7 +113,12 @@ def load_run(path: str | os.PathLike[str] | None = None, *, unfinished: bool = F
 
         return RunWriter(folder, manifest).so_far()
     summary = folders.open_finished(folder, manifest)
-    return Run(folder, manifest, summary, load_array(folder / "scores.npy"))
+    return Run(folder, manifest, summary, _load_scores(folder / "scores.npy"))
+
+
+def _load_scores(file: Path) -> NDArray[Any]:
+    """A mapped file stays open, and a sweep may have more cells than a process can open files."""
+    return load_array(file, mapped=file.stat().st_size > _MOST_BYTES_READ)
 
 
 def _check_members(group: Path, manifest: Manifest) -> None:
@@ -138,7 +146,8 @@ def seal(folder: Path, manifest: Manifest, findings: GroupSummary) -> Group:
 def adopt(run: Run, folder: Path) -> None:
     """Copy a saved run into a group, which then opens whatever becomes of the original."""
     shutil.copytree(run.path, folder, ignore=shutil.ignore_patterns(".*", "report", "__pycache__"))
-    folders.sync_all(folder)
+    copies = [str(path.relative_to(folder)) for path in folder.rglob("*")]
+    folders.sync_files(folder, copies)
 
 
 def size_on_disk(run: Run) -> int:

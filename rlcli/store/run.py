@@ -229,7 +229,7 @@ class Run(Shown):
     def history(self, seeds: int | None = None) -> History:
         if self.solves:
             return History.of_rounds(self.array("rounds"), self.scores, self.settings["gamma"])
-        episodes, totals = self._episodes, self.scores[:seeds]
+        episodes, totals = self._mapped_episodes(), self.scores[:seeds]
 
         def recorded(name: str) -> NDArray[Any] | None:
             return self.array(name)[:seeds] if self.has(name) else None
@@ -319,7 +319,11 @@ class Run(Shown):
 
     @cached_property
     def _episodes(self) -> NDArray[Any]:
-        if self.manifest["kind"] == "fit":
+        """Keeping them keeps their file open, so what is done for every cell must not use this."""
+        return self._mapped_episodes()
+
+    def _mapped_episodes(self) -> NDArray[Any]:
+        if self.kind == "fit":
             raise InputError(f"{self.path} was fitted to a log, so it has no training episodes.")
         if self.solves:
             raise InputError(f"{self.path} was solved, so it has no training episodes.")

@@ -33,6 +33,7 @@ from rlcli.store.summaries import RunSummary
 
 Batch = dict[str, NDArray[Any]]
 
+_CONFIG = "config.yaml"
 # For each seed: 0 until it is done, then 1 + the place of its episodes in the spill file.
 _PROGRESS = ".progress.part"
 # Under a step budget a seed's episodes have no fixed place until all seeds are in.
@@ -62,7 +63,7 @@ class RunWriter:
                 shutil.copyfile(source, folder / name)
             else:
                 (folder / name).write_bytes(source)
-        (folder / "config.yaml").write_text(dump_yaml(details["settings"]), "utf-8")
+        (folder / _CONFIG).write_text(dump_yaml(details["settings"]), "utf-8")
         if model:
             np.savez(folder / MODEL, **model.arrays())  # type: ignore[arg-type]
         with (folder / _PROGRESS).open("wb") as file:
@@ -107,8 +108,11 @@ class RunWriter:
         added = [self._unmarked.popleft() for _ in range(len(self._unmarked))]
         if not added:
             return
-        folders.sync_all(self.folder)
-        if not self.manifest["begun"].keys() >= set(files := added[0][2]):
+        files = added[0][2]  # Every batch has the same ones.
+        spill = [_SPILL] if (self.folder / _SPILL).exists() else []
+        begun = [_CONFIG, *self.manifest["inputs"], *self.manifest["begun"]]
+        folders.sync_files(self.folder, {*begun, *files, *spill})
+        if not self.manifest["begun"].keys() >= set(files):
             self.manifest["begun"] |= folders.sizes_of(self.folder, files)
             folders.write_manifest(self.folder, self.manifest)
         with _open_in_place(self.folder / _PROGRESS) as file:
