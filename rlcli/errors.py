@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 logger = logging.getLogger("rlcli")
+_LIKE_A_TYPO = 0.8  # difflib's ratio
 
 
 class _Explained(Exception):
@@ -51,16 +52,20 @@ class HowToResume(str):
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
-    """An error for a name that does not exist, with the nearest one that does."""
+    """An error for a name that does not exist, with the nearest one that does.
+
+    Unless that is very near, it may well be the wrong one, so the choices are listed too.
+    """
     by_lower_case = {str(each).lower(): str(each) for each in known}
-    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    typed, sentences = str(name).lower(), [f"unknown {kind} '{name}'."]
+    nearest = get_close_matches(typed, by_lower_case, n=1)
     if nearest:
-        hint = f"Did you mean '{by_lower_case[nearest[0]]}'?"
-    elif by_lower_case:
-        hint = f"Choose from: {some_of(list(by_lower_case.values()), 24)}."
-    else:
-        hint = "There are none."
-    return InputError(f"unknown {kind} '{name}'. {hint}")
+        sentences.append(f"Did you mean '{by_lower_case[nearest[0]]}'?")
+    if not by_lower_case:
+        sentences.append("There are none.")
+    elif not get_close_matches(typed, nearest, cutoff=_LIKE_A_TYPO):
+        sentences.append(f"Choose from: {some_of(by_lower_case.values(), 24)}.")
+    return InputError(" ".join(sentences))
 
 
 def some_of(items: Iterable[object], most: int = 5) -> str:
@@ -76,3 +81,13 @@ def located(place: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}" if place else str(error)) from None
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For work that is done a second time, whose news the user has had."""
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled

@@ -137,3 +137,26 @@ def test_among_many_runs_only_differences_from_the_best_are_printed(cli):
         len([each for each in rlcli.load_run().summary["differences"] if each["metric"] == "steps"])
         == 10
     )
+
+
+def test_a_config_that_names_no_algorithm_is_not_q_learning_a_second_time(write):
+    config = write("mine.yaml", "env: cliff\nepisodes: 5\nseeds: 2\n")
+    for named in (["qlearning", "sarsa"], ["sarsa"]):
+        group = rlcli.compare(config, *named)
+        assert [run.label for run in group.runs] == ["qlearning", "sarsa"]
+
+
+def test_an_option_goes_to_the_algorithms_that_have_it():
+    small = {"env": "cliff", "episodes": 5, "seeds": 2}
+    group = rlcli.compare("sarsa", "n-step-sarsa", **small, **{"algorithm.n": 8})
+    assert [run.settings["algorithm"] for run in group.runs] == [
+        "sarsa",
+        {"name": "n-step-sarsa", "n": 8},
+    ]
+    with pytest.raises(rlcli.InputError, match="unknown option 'm'"):
+        rlcli.compare("sarsa", "n-step-sarsa", **small, **{"algorithm.m": 8})
+
+
+def test_every_run_under_tilings_is_checked_though_they_share_a_problem():
+    with pytest.raises(rlcli.InputError, match="no state comes up twice"):
+        rlcli.compare("sarsa", {"exploration": "ucb"}, env="MountainCar-v0", tilings=2, episodes=1)

@@ -11,6 +11,7 @@ import rlcli
 from rlcli.config.layers import layer, read_config, resolve
 from rlcli.config.schema import Config
 from rlcli.formats.yaml_files import dump_yaml, parse_yaml
+from rlcli.jobs.preparation import JobBuilder
 
 QUICK = {"episodes": 5, "seeds": 2}
 
@@ -239,3 +240,25 @@ def test_any_value_of_any_key_gives_a_run_or_a_clear_error(key, value):
         assert len(str(error)) < 700
     else:
         assert np.array_equal(rlcli.train(run.path).q_tables, run.q_tables, equal_nan=True)
+
+
+def test_a_presets_alpha_for_policy_gradients_is_theirs_alone():
+    def alpha(algorithm):
+        resolved = resolve(layer({"env": "short-corridor", "algorithm": algorithm}))
+        return JobBuilder().draft(resolved).config.alpha
+
+    assert list(map(alpha, ["reinforce", "actor-critic", "sarsa"])) == [2**-12, 2**-12, 0.1]
+
+
+@pytest.mark.parametrize(
+    "command, words",
+    [
+        (["solve", "map.txt"], "use --env map.txt"),
+        (["solve", "--env", "map.txt", "--set", "env.pit_reward=1"], "hole_reward"),
+        (["train", "--env", "bandit", "--algorithm", "UCB"], "--set exploration=ucb"),
+        (["compare", "sarsa", "{name:sarsa,alpha:0.2}"], "a colon needs a space"),
+    ],
+)
+def test_a_likely_slip_is_told_the_way_to_say_it(refused, write, command, words):
+    write("map.txt", "S..\n#.#\n..G\n")
+    assert words in refused(*command)

@@ -124,3 +124,33 @@ def test_a_policy_or_a_missing_file_is_no_first_table(refused, write):
     write("p.csv", "state,action\n36,up\n")
     assert "this is a policy" in refused("train", "--env", "cliff", "--set", "initial_q=p.csv")
     assert "no such Q-table" in refused("train", "--env", "cliff", "--set", "initial_q=high")
+
+
+# In `inspect`, quitting pays 1, and inspecting and then finishing pays 3.
+def test_a_policy_sheet_may_have_its_own_heading_for_the_state(write):
+    sheet = write("rule.csv", "Condition;Action\nstart;inspect\nready;finish\n")
+    assert mean(rlcli.evaluate(sheet, config={"env": "inspect"})) == 3
+
+
+def test_a_policy_sheet_may_have_a_column_for_each_variable(write):
+    rows = ["x,y,action,to x,to y,p,reward,end", "0,1,a,1,0,1,0,0", "1,0,a,1,0,1,1,1"]
+    model = "\n".join([*rows, "1,0,b,1,0,1,5,1"])
+    columns = {"state": "x,y", "next_state": "to x,to y"}
+    env = {"name": str(write("model.csv", model)), "columns": columns}
+    assert mean(rlcli.evaluate(write("rule.csv", "Y,X,action\n1,0,a\n0,1,b\n"), env=env)) == 5
+
+
+@pytest.mark.parametrize("horizon, value", [(1, 0), (2, 3)])
+def test_a_policy_that_ignores_the_time_is_scored_under_a_horizon(write, horizon, value):
+    sheet = write("rule.csv", "state,action\nstart,inspect\nready,finish\n")
+    assert mean(rlcli.evaluate(sheet, env="inspect", horizon=horizon)) == value
+
+
+def test_pandas_objects_are_read_by_their_labels():
+    pd = pytest.importorskip("pandas")
+    actions = pd.Series({"ready": "finish", "start": "inspect"})
+    q = pd.DataFrame({"finish": [1, 0], "inspect": [0, 2], "quit": [0, 1]}, ["ready", "start"])
+    assert mean(rlcli.evaluate(actions, env="inspect")) == 3
+    assert mean(rlcli.evaluate(q, env="inspect")) == 3
+    for policy in (q, pd.DataFrame({"state": actions.index, "action": actions.array})):
+        assert rlcli.solve(env="inspect", policy=policy, gamma=0.5).start_value == 1.5

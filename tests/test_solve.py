@@ -246,3 +246,9 @@ def test_a_horizon_matches_a_search_of_every_future(rows, gamma, horizon):
 
     found = within(Dynamics.of(from_transitions(rows, 0)), gamma, horizon).values
     assert found == pytest.approx([search(state, horizon) for state in range(len(found))])
+
+
+@pytest.mark.parametrize("rows, is_walled_in", [("S.#..\n..#.G", True), ("S.#..\n....G", False)])
+def test_a_goal_that_is_walled_in_is_pointed_out(cli, write, rows, is_walled_in):
+    said = cli("solve", "--env", write("map.txt", rows), "--method", "value-iteration").said
+    assert ("The goal cannot be reached" in said) == is_walled_in

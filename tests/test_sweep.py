@@ -1,4 +1,5 @@
 import numpy as np
+import psutil
 import pytest
 
 import rlcli
@@ -116,3 +117,32 @@ def test_a_winner_at_the_optimum_is_not_said_to_be_on_the_edge():
 def test_a_budget_on_the_command_line_wins_over_the_other_kind_of_budget():
     grid = {"episodes": [10, 20], "alpha": [0.1, 0.2]}
     assert list(rlcli.sweep({"sweep": grid}, env="inspect", steps=50).summary["grid"]) == ["alpha"]
+
+
+def test_a_saved_sweep_is_trained_again_from_its_own_copies(write):
+    small = {"episodes": 5, "sweep": {"alpha": [0.1, 0.5]}, "select": "steps"}
+    env = write("map.txt", "S..G")
+    expected = rlcli.sweep(env=env, seeds=3, **small).summary
+    saved = rlcli.sweep(env=env, seeds=2, **small)
+    write("map.txt", "S.....G")
+    again = rlcli.sweep(saved.path, seeds=3).summary
+    assert again["select"] == "steps"
+    assert [cell["metrics"] for cell in again["cells"]] == [c["metrics"] for c in expected["cells"]]
+    with pytest.raises(rlcli.InputError, match="alpha would change the grid"):
+        rlcli.sweep(saved.path, alpha=0.3)
+
+
+def test_a_sweep_keeps_no_file_open_for_each_cell():
+    def open_files():
+        return sum("cell-" in each.path for each in psutil.Process().open_files())
+
+    group = rlcli.sweep(SARSA, seeds=2, episodes=5, sweep={"alpha": [0.1, 0.5]})
+    assert all(run.curve("return").values.size for run in group.runs)
+    assert open_files() == 0
+
+
+def test_an_option_of_one_exploration_rule_goes_to_that_rule():
+    grid = {"exploration": ["ucb", "epsilon-greedy"], "exploration.c": [1, 2]}
+    summary = rlcli.sweep(env="bandit", episodes=5, seeds=2, sweep=grid).summary
+    assert [cell["settings"].get("exploration.c") for cell in summary["cells"]] == [1, 2, None]
+    assert summary["select"] == "train_return"  # A bandit is scored by what it earns as it learns.

@@ -60,3 +60,15 @@ def test_an_agent_with_no_step_size_hears_nothing_of_alpha(cli, write, uncompile
     assert rlcli.load_run().summary["notes"]  # It does fail, and is told so.
     again = cli("train", rlcli.load_run().path, "--alpha", 0.5, *FEW)
     assert "alpha has no effect, since OnlySets does not use it" in again.said
+
+
+def test_a_sample_average_takes_no_alpha(cli):
+    averaging = "algorithm={name: monte-carlo, sample_average: true}"
+    outcome = cli("train", "--env", "cliff", "--set", averaging, "--alpha", 0.9, *FEW)
+    assert "alpha has no effect, since sample_average" in outcome.said
+    assert "alpha" not in rlcli.load_run().settings
+
+
+def test_what_a_saved_run_lends_to_a_comparison_was_not_typed(cli):
+    run = rlcli.train(env="cliff", episodes=5, seeds=2)
+    assert "no effect" not in cli("compare", run.path, "value-iteration").said

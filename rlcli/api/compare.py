@@ -52,5 +52,6 @@ def compare(
     env = env_title(field[0].settings)
     title, seeds = f"{' vs '.join(labels)} on {env}", max(len(each.entry.seeds) for each in field)
     group = Manifest(kind="compare", title=title, members=members, labels=labels, seeds=seeds)
-    place = folders.new_folder(target, Path(env).stem, "-vs-".join(algorithms))
+    name = "-vs-".join(algorithms) if len(algorithms) == 2 else "compare"
+    place = folders.new_folder(target, Path(env).stem, name)
     return runner.run_jobs(place, dict(zip(drafts, jobs, strict=True)), compute, group, saved)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,14 +14,20 @@ from rlcli import limits
 from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import describe_metrics
 from rlcli.api.solve import Solution
-from rlcli.config.layers import Resolved, layer, resolve
+from rlcli.config.layers import ConfigSource, Resolved, layer, read_config, resolve
 from rlcli.config.merging import Setting
 from rlcli.config.seeds import parse_seeds, write_seeds
 from rlcli.envs.problem import Problem
 from rlcli.errors import InputError, located
 from rlcli.formats.headers import Columns
 from rlcli.given import policies
-from rlcli.given.policy_sources import PolicySource, is_word, optimal_source, sources_in
+from rlcli.given.policy_sources import (
+    PolicySource,
+    at_any_time,
+    is_word,
+    optimal_source,
+    sources_in,
+)
 from rlcli.jobs import stacks
 from rlcli.jobs.preparation import EVAL_EPISODES
 from rlcli.jobs.solving import in_full_view
@@ -76,6 +83,7 @@ def evaluate(
     policy: Any,
     /,
     *,
+    config: ConfigSource = None,
     reset_seeds: Any = None,
     log: Any = None,
     columns: Columns | None = None,
@@ -83,13 +91,13 @@ def evaluate(
 ) -> Any:
     """Score a run, a solution, a policy or Q-table in a file or an array, "random" or "optimal".
 
-    `settings` change the environment. With `reset_seeds`, one episode is played in Gymnasium from
-    each `reset(seed=...)`. With `log`, a path or a DataFrame as `fit` takes it, the value is
-    estimated from that instead. A folder of runs gives a list of evaluations.
+    `settings`, over those of a `config`, change the environment. With `reset_seeds`, one episode is
+    played in Gymnasium from each `reset(seed=...)`. With `log`, a path or a DataFrame as `fit`
+    takes it, the value is estimated from that instead. A folder of runs gives a list.
     """
     if isinstance(policy, Solution):
         with TemporaryDirectory() as folder:
-            given = {"reset_seeds": reset_seeds, "log": log, "columns": columns}
+            given = {"config": config, "reset_seeds": reset_seeds, "log": log, "columns": columns}
             scored = evaluate(policy.save(folder), **given, **settings)
         return replace(scored, summary=scored.summary | {"policy": "solution"})
     each: list[Any]
@@ -98,11 +106,13 @@ def evaluate(
 
         if reset_seeds is not None:
             raise InputError("reset seeds play no part in scoring from a log.")
+        if config is not None:
+            raise InputError("a config plays no part in scoring from a log.")
         each = evaluate_on_log(policy, log, columns, settings)
     elif columns:
         raise InputError("columns are those of a log. Name it with --log.")
     else:
-        typed = layer(settings)
+        typed = [*read_config(config), *layer(settings)]
         each = [_evaluation(*trial, typed, reset_seeds) for trial in _trials(policy, typed)]
     return each if len(each) > 1 else each[0]
 
@@ -147,6 +157,9 @@ def _evaluation(
             resets = parse_seeds(reset_seeds, may_repeat=True)
             problem = problems.in_gymnasium(problem, config)
         used["reset_seeds"] = write_seeds(resets)
+    if config.horizon:
+        untimed = partial(problems.as_seen, problem, resolved.with_settings(horizon=None))
+        source = at_any_time(source, untimed)
     problem = problems.as_seen(problem, resolved)
     # A limit given now is the one to score within, whatever the run was scored within.
     given_now = any(setting.key == "max_steps" for setting in typed)

@@ -68,13 +68,17 @@ def export(
         if reset_seeds is not None and format != "hf":
             raise InputError(f"only an hf file holds them, and this is {format}.")
         resets = () if reset_seeds is None else parse_seeds(reset_seeds, may_repeat=True)
-    runs = groups.featured_runs(run if isinstance(run, Run | Group) else groups.load_run(run))
+    result = run if isinstance(run, Run | Group) else groups.load_run(run)
+    runs = groups.featured_runs(result)
     files = _free_files(Path(out or FILE_NAMES[format]), runs, force)
 
     with ExitStack() as drafts:  # No file appears unless all can be written.
         for each, file in zip(runs, files, strict=True):
             draft = drafts.enter_context(atomically(file))
             _write(draft, each, format, seed, epsilon, episodes, resets)
+    if result.kind == "sweep":
+        winners = "; ".join(f"{each.path.name} is {each.title}" for each in runs)
+        logger.info(f"Only a sweep's winners are exported: {winners}. For a cell, give its folder.")
     return files
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from rlcli.envs.transforms import following
 from rlcli.errors import InputError, located, logger
 from rlcli.exact.methods import Solver, Timed
 from rlcli.exact.solver import Method, Optimum
-from rlcli.given.policies import target_policy
+from rlcli.given.policies import reached, target_policy
 from rlcli.jobs import solving, stacks
 from rlcli.jobs.preparation import JobBuilder
 from rlcli.jobs.unused import OF_MODELS, point_out_others
@@ -34,7 +34,11 @@ from rlcli.store.run import Run
 from rlcli.tasks import problems
 from rlcli.wording import env_title, number
 
-_ALGORITHMS = {"value": "value-iteration", "policy": "policy-iteration"}
+_ALGORITHMS = {
+    "value": "value-iteration",
+    "policy": "policy-iteration",
+    "modified": "modified-policy-iteration",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,7 +74,7 @@ class Solution(Shown):
             return {"name": "policy-evaluation", "method": method, **options}
         if method == "auto" and self.gains is not None:
             method = "value"
-        name = _ALGORITHMS.get(method, "modified-policy-iteration")
+        name = _ALGORITHMS.get(method, _ALGORITHMS["modified"])
         given = {option: value for option, value in options.items() if value}
         return {"name": name} | ({} if method == "policy" else given)
 
@@ -199,6 +203,7 @@ def solve(
     rewards include the config's `shaping`, as the learner sees them. `progress` is called while a
     simulator is unfolded. With `out`, the solution is saved there.
     """
+    method = cast(Method, next((m for m, name in _ALGORITHMS.items() if name == method), method))
     for name, kind, value in (
         ("method", Method, method),
         ("tolerance", Positive | None, tolerance),
@@ -245,6 +250,8 @@ def _solution(resolved: Resolved, solver: Solver, progress: Progress) -> Solutio
             f"These values leave out its limit of {problem.limit:,} steps an episode. "
             f"--horizon {problem.limit} counts it."
         )
+    if problem.mdp and _has_goal_out_of_reach(problem.mdp):
+        logger.warning("The goal cannot be reached: no moves lead to it from the start.")
     problem = followed = problems.shaped(problem, resolved)
     if config.policy:
         with resolved.blame("policy", named=True):
@@ -262,6 +269,13 @@ def _solution(resolved: Resolved, solver: Solver, progress: Progress) -> Solutio
     used = {key: value for key, value in config.plain().items() if key in keys}
     used |= {"sweeps": solver.sweeps} if solver.sweeps else {}
     return Solution(followed.mdp, env_title(used), used, problem.mdp, solver, found, resolved)
+
+
+def _has_goal_out_of_reach(mdp: MDP) -> bool:
+    """Of a map, which is easily drawn with the goal walled in."""
+    if not (mdp.names.grid and mdp.has_goal):
+        return False
+    return not reached(mdp, np.ones(mdp.allowed.shape))[mdp.sources()[mdp.success]].any()
 
 
 def _for_the_long_run(resolved: Resolved, method: Method, sweeps: int | None) -> Resolved:

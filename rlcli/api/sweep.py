@@ -1,5 +1,6 @@
 """`rlcli sweep`"""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,10 +14,12 @@ from rlcli.errors import InputError, unknown
 from rlcli.jobs.job import Job
 from rlcli.jobs.plan import Plan
 from rlcli.jobs.preparation import JobBuilder, scored_alike, timed_alike
+from rlcli.plugins.code import run_files_afresh
 from rlcli.running import runner
-from rlcli.running.cells import Cell, cells_of
+from rlcli.running.cells import Cell, cells_again, cells_of
 from rlcli.scoring.metrics import with_own
-from rlcli.store import folders
+from rlcli.store import folders, groups
+from rlcli.store.groups import Group
 from rlcli.store.manifest import Manifest, Swept
 from rlcli.wording import brief
 
@@ -31,40 +34,60 @@ def sweep(
     progress: Progress = None,
     **settings: Any,
 ) -> Any:
-    """Train and rank every cell of the `sweep` grid, then rerun the winner on fresh seeds."""
+    """Train and rank every cell of the `sweep` grid, then rerun the winner on fresh seeds.
+
+    `source` may also be a saved sweep, whose cells are then trained again.
+    """
     compute, target = Compute(workers, cluster, progress), folders.unused(out)
     builder = JobBuilder()
-    from_file, overrides = read_config(source), layer(settings)
-    axes = sweep_axes(from_file, overrides)
-    cells = cells_of(axes, from_file, overrides, builder)
+    overrides = layer(settings)
+    cells: Iterable[Cell]
+    if saved := _saved_sweep(source):
+        grid, cells = saved.summary["grid"], cells_again(saved, overrides, builder)
+    else:
+        from_file = read_config(source)
+        axes = sweep_axes(from_file, overrides)
+        grid = {key: [setting.value for setting in axis] for key, axis in axes.items()}
+        cells = cells_of(axes, from_file, overrides, builder)
     values, jobs, metric = _planned(cells, builder, target, compute)
-    axes = {key: axis for key, axis in axes.items() if any(key in each for each in values)}
+    grid = {key: tried for key, tried in grid.items() if any(key in each for each in values)}
 
     digits = len(str(len(jobs)))
     members = [f"cell-{number:0{digits}}" for number in range(1, len(jobs) + 1)]
-    env = "several environments" if "env" in axes else jobs[0].env_title
+    env = "several environments" if "env" in grid else jobs[0].env_title
     group = Manifest(
         kind="sweep",
-        title=f"sweep of {' × '.join(axes)} on {env}",
+        title=f"sweep of {' × '.join(grid)} on {env}",
         labels=list(map(_label, values)),
         members=members,
         cells=values,
         select=metric,
         seeds=max(len(job.seeds) for job in jobs),
-        grid={key: [setting.value for setting in axis] for key, axis in axes.items()},
+        grid=grid,
     )
     place = folders.new_folder(target, Path(env).stem, "sweep")
     return runner.run_jobs(place, dict(zip(members, jobs, strict=True)), compute, group)
+
+
+def _saved_sweep(source: ConfigSource) -> Group | None:
+    if not isinstance(source, str | os.PathLike) or not folders.is_begun(Path(source)):
+        return None
+    if folders.read_manifest(Path(source))["kind"] != "sweep":
+        return None
+    run_files_afresh()
+    saved: Group = groups.load_run(source)
+    return saved
 
 
 def _planned(
     cells: Iterable[Cell], builder: JobBuilder, target: Path | None, compute: Compute
 ) -> tuple[Swept, list[Job], str | None]:
     """Each cell's swept settings and job, and the metric to rank them by if the user chose one."""
-    values, plans = [], []
+    values, plans, selected = [], [], set()
     for cell in cells:
         values.append(cell.settings)
         plans.append(cell.plan)
+        selected.add(cell.resolved.config.select)
         # Checking at 1, 2, 4, 8... cells refuses a sweep that is far too large without delay.
         if len(plans).bit_count() == 1:
             runner.check_size(plans, target)
@@ -72,7 +95,11 @@ def _planned(
         raise InputError("sweep: prediction and control algorithms cannot be ranked together.")
     plans = timed_alike(_scored_alike_on_each_environment(plans))
     jobs = runner.jobs_for(plans, builder, compute, target)
-    if metric := cell.resolved.config.select:  # `select` cannot be swept, so any cell's will do.
+    metric = cell.resolved.config.select
+    if "select" not in cell.resolved.given:  # A preset's counts only if it suits every cell.
+        if len(selected) > 1 or not all(metric in job.metrics for job in jobs):
+            metric = None
+    elif metric:
         with cell.resolved.blame("select", named=True):
             _check_metric(metric, jobs)
     return values, jobs, metric

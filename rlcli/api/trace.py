@@ -44,7 +44,7 @@ def trace(
     chosen = {} if seed is None else {"seed": seed}
     resolved = resolve([*read_config(source), *layer(settings), *layer(chosen)])
     plan = JobBuilder().draft(resolved)
-    point_out([(resolved, plan.unused | OF_SWEEPS)])
+    point_out([(resolved.given.values(), plan.unused | OF_SWEEPS)])
     if plan.algorithm.solves or not plan.algorithm.one_step:
         raise _not_one_step(plan.algorithm.name)
     plan.check_memory()

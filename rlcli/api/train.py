@@ -33,6 +33,6 @@ def train(
     resolved = resolve([*read_config(source), *layer(settings)])
     builder = JobBuilder()
     plan = builder.draft(resolved)
-    point_out([(resolved, plan.unused | OF_SWEEPS)])
+    point_out([(resolved.given.values(), plan.unused | OF_SWEEPS)])
     [job] = runner.jobs_for([plan], builder, compute, target)
     return runner.run_job(job, compute, target)

@@ -21,6 +21,9 @@ def evaluate(
     ] = None,
     *,
     settings: dict[str, Any],
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the environment from this config.")
+    ] = None,
     start: Annotated[
         list[str] | None, typer.Option(metavar="STATE", help="Score from here. May be repeated.")
     ] = None,
@@ -49,6 +52,7 @@ def evaluate(
     with working():
         result = rlcli.evaluate(
             policy or rlcli.load_run(),
+            config=config,
             reset_seeds=reset_seeds,
             log=log,
             columns=chosen_columns(column),

@@ -73,8 +73,15 @@ def main() -> None:
     # idle BLAS threads would spin on the cores that the seeds need.
     gc.set_threshold(1_000_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would scan every package for them.
     sys.setswitchinterval(0.0005)  # A worker back from compiled code should not wait long.
     try:
         app(prog_name="rlcli")
     finally:
         gc.freeze()
+
+
+# Python keeps its frames in small chunks, and asks the system for a new one whenever a call goes
+# past the end of the last. Nested imports do that thousands of times. A large frame at the bottom
+# makes the first chunk large enough for all.
+main.__code__ = main.__code__.replace(co_stacksize=2**16)

@@ -1,6 +1,7 @@
 """The process behind `--cluster local`: it prints its scheduler's address, and serves until its
 stdin closes."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,7 @@ _LOOPBACK = "127.0.0.1"
 def serve(workers: int) -> None:
     from distributed import LocalCluster
 
+    gc.set_threshold(10_000)  # `start_child` all but turned it off, and this process lives long.
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     try:

@@ -6,6 +6,7 @@ a thread that ends them, it warns of leaked semaphores, and leaves them in /dev/
 process group was killed.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -21,6 +22,9 @@ from rlcli.errors import SeedFailed
 from rlcli.jobs.job import Job
 from rlcli.store.writer import Batch
 
+# As `python -m`, but without collecting garbage during the imports, which adds a fifth to them.
+_START = "import gc, runpy; gc.set_threshold(10**6); runpy.run_module({!r}, run_name='__main__')"
+
 
 def start_child(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
     """Run a module out of reach of Ctrl-C. It should leave when its stdin closes, which happens
@@ -30,7 +34,7 @@ def start_child(module: str, *arguments: str, **options: Any) -> "subprocess.Pop
     else:
         options["start_new_session"] = True
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", module, *arguments],
+        [sys.executable, "-P", "-c", _START.format(module), *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(each or "." for each in sys.path)},
@@ -99,6 +103,8 @@ def _serve() -> None:
     if sys.platform != "win32":  # A fork that kept the pipe open would hide this process's death.
         os.register_at_fork(after_in_child=replies.close)
 
+    gc.freeze()
+    gc.set_threshold(10_000)  # An environment's garbage may be large.
     requests: SimpleQueue[bytes] = SimpleQueue()
     Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     while True:

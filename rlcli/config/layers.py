@@ -15,11 +15,12 @@ from rlcli import limits
 from rlcli.config.files import name_for
 from rlcli.config.merging import Setting, merged
 from rlcli.config.numbers import as_meant
-from rlcli.config.passed import with_environments_named
+from rlcli.config.passed import with_objects_named
 from rlcli.config.schema import DEFAULT_EPSILON, Config
 from rlcli.config.spelling import as_seeds, proper_key
 from rlcli.envs.registry import preset_for
 from rlcli.errors import InputError, located, unknown
+from rlcli.formats.files import read_bytes
 from rlcli.formats.yaml_files import Block, read_yaml
 from rlcli.options import explain, option_spelling
 from rlcli.plugins.code import run_files_afresh
@@ -28,6 +29,7 @@ from rlcli.schedules import SCHEDULES
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
 
 RIVALS = {"steps": "episodes", "episodes": "steps"}
+_TABLES = (".csv", ".tsv", ".npz", ".npy")
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def layer(values: Mapping[Any, Any], file: Path | None = None) -> list[Setting]:
         with located(place):
             key = proper_key(written)
             _refuse_clash(key, settings)
-            value = as_seeds(written, _as_data(with_environments_named(value, key), key))
+            value = as_seeds(written, _as_data(with_objects_named(value, key), key))
         settings[_identity(key)] = Setting(key, value, place, folder)
     # Parts go after wholes, so that `env.slip` may be written before `env`.
     return sorted(settings.values(), key=lambda setting: setting.key.count("."))
@@ -114,22 +116,38 @@ def read_config(source: ConfigSource) -> list[Setting]:
     if not isinstance(source, str | os.PathLike):
         kind = type(source).__name__
         raise InputError(f"a config is a dictionary or the path of a YAML file, not a {kind}.")
-    path = Path(source)
+    path = _config_file(Path(source))
+    values = _contents(path)
+    if isinstance(values, Block) and "transitions" not in values:
+        return layer(values, path)
+    if isinstance(values, Block) or path.suffix.lower() in (".txt", *_TABLES):
+        raise InputError(
+            f"{path} is not a config. For a map or model, use --env {path}. For a policy, use "
+            f"`rlcli evaluate {path}`."
+        )
+    raise InputError(f"{path}: a config is lines of `key: value`, such as `env: cliff`.")
+
+
+def _config_file(path: Path) -> Path:
     if path.is_dir():
-        path /= "config.yaml"
+        own, inner = path / "config.yaml", min(path.glob("*/config.yaml"), default=None)
+        if inner and not own.exists():
+            raise InputError(f"{path} holds several runs. Give one, such as {inner.parent}.")
+        return own
     if not path.exists() and not path.suffix:
         near = Path(f"{path}.yaml")
         hint = (
             f"Did you mean {near}?" if near.exists() else f"For an environment, use --env {path}."
         )
         raise InputError(f"there is no config file '{path}'. {hint}")
-    values = None if path.suffix.lower() in (".csv", ".npz") else read_yaml(path)
-    if isinstance(values, Block) and "transitions" not in values:
-        return layer(values, path)
-    if isinstance(values, Block) or path.suffix.lower() in (".csv", ".npz", ".txt"):
-        advice = f"Give it as the environment: --env {path}."
-        raise InputError(f"{path} is a map or model, not a config. {advice}")
-    raise InputError(f"{path}: a config is lines of `key: value`, such as `env: cliff`.")
+    return path
+
+
+def _contents(path: Path) -> Any:
+    """None for a table, or a text file with no `key: value` in it."""
+    suffix = path.suffix.lower()
+    is_map = suffix == ".txt" and b":" not in read_bytes(path, limits.FILE_BYTES)
+    return None if is_map or suffix in _TABLES else read_yaml(path)
 
 
 def resolve(settings: Iterable[Setting]) -> Resolved:

@@ -14,7 +14,11 @@ from rlcli.options import key_spelling, name_spelling, option_spelling
 _WITH_OPTIONS = {"algorithm": {"name": "qlearning"}, "env": {"name": "grid"}, "sweep": {}}
 _NAMING = ("env", "env.name", "env.map", "algorithm", "algorithm.name")
 LENGTHS = {"steps", "episodes", "fraction"}  # Giving one of these drops the others.
-_RULES = {"epsilongreedy": "epsilon-greedy", "εgreedy": "epsilon-greedy", "boltzmann": "softmax"}
+_RULES = {
+    **dict.fromkeys(("epsilongreedy", "εgreedy"), "epsilon-greedy"),
+    **dict.fromkeys(("softmax", "boltzmann"), "softmax"),
+    "ucb": "ucb",
+}
 
 
 class Setting(NamedTuple):
@@ -122,8 +126,16 @@ def _without_lengths(block: dict[str, Any]) -> dict[str, Any]:
 
 def _tidy(key: str, value: Any) -> Any:
     """A whole value, in the form and spelling that the schema expects."""
-    if key in ("env", "algorithm"):
-        return as_choice(value, "environment" if key == "env" else key)
+    if key == "env":
+        return as_choice(value, "environment")
+    if key == "algorithm":
+        choice = as_choice(value, key)
+        if explores := _RULES.get(name_spelling(choice["name"])):
+            raise InputError(
+                f"{explores} is a way to explore, which goes with an algorithm. Use --set "
+                f"exploration={explores}, or in `compare` '{{exploration: {explores}}}'."
+            )
+        return choice
     if value is None:
         if key in ("episodes", "steps", "max_steps", "seeds"):
             raise InputError("it is empty. Give a number, or leave the key out.")

@@ -20,6 +20,7 @@ from rlcli.options import Count, Flag, Number, Positive, Probability, is_path
 from rlcli.schedules import AboveZero, Chance, Schedule, StepSize, Strict
 
 DEFAULT_EPSILON = {"schedule": "linear", "start": 1, "end": 0.05, "fraction": 0.5}
+RULE_WITH_OPTION = {"temperature": "softmax", "c": "ucb"}
 
 
 def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -61,7 +62,7 @@ class Exploration(Strict):
     @model_validator(mode="before")
     @classmethod
     def _own_option(cls, given: dict[str, Any]) -> dict[str, Any]:
-        for option, owner in (("temperature", "softmax"), ("c", "ucb")):
+        for option, owner in RULE_WITH_OPTION.items():
             if given["name"] == owner:
                 given = given | {option: 1 if given.get(option) is None else given[option]}
             elif option in given:

@@ -38,6 +38,8 @@ def proper_key(written: object) -> str:
         raise InputError(f"'{written}' has a dot with no key after it.")
     if spelt in _KEYS:
         return _KEYS[spelt] + dot + _proper_part(_KEYS[spelt], rest)
+    if ":" in head:
+        raise InputError(f"unknown key '{written}'. In YAML, a colon needs a space after it.")
     words = set(spelt.split("_"))
     if words & _DECAY_WORDS and words & {"alpha", "lr", "learning"}:
         raise InputError(_AMBIGUOUS_DECAY.format(written=written, key="alpha"))

@@ -63,9 +63,9 @@ def _own_names(source: PolicySource, dataset: Dataset) -> Names:
     path, cause = Path(source.origin), ""
     if source.origin != "array" and path.suffix.lower() != ".npy":
         try:
-            table = source.rows or read_rows(path)
+            table = read_rows(path if source.frame is None else source.frame, dataset.names)
         except InputError as error:
-            if not path.is_file():
+            if source.frame is None and not path.is_file():
                 raise
             cause = f"{error} "
         else:

@@ -4,23 +4,20 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rlcli.envs.problem import Problem
-from rlcli.errors import InputError
+from rlcli.errors import InputError, located
 from rlcli.given.policies import Translation, optimal_policy
-from rlcli.given.tables import as_policy, from_array, from_rows, has_rows, read_given, read_rows
+from rlcli.given.tables import as_policy, from_array, from_frame, has_rows, read_given
 from rlcli.mdp.model import Flags
 from rlcli.mdp.names import Names
 from rlcli.mdp.policy import UNSAID, Policy
 from rlcli.store import groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
-
-if TYPE_CHECKING:
-    from rlcli.formats.cells import Table
 
 # Given a problem's names and legal actions: a policy for each seed, in that numbering.
 Policies = Callable[[Names, Flags], Iterator[Policy]]
@@ -33,7 +30,7 @@ class PolicySource:
     policies: Policies
     may_be_silent: bool = False  # Where it names no action, any legal one is taken.
     run: Run | None = None
-    rows: "Table | None" = None  # of a DataFrame
+    frame: Any = None  # if it was given as a DataFrame
 
 
 def is_word(given: Any, word: str) -> bool:
@@ -50,10 +47,9 @@ def sources_in(given: Any) -> list[PolicySource]:
     """One, or one for each run of a comparison."""
     if isinstance(given, Run | Group):
         return [_of_run(run) for run in groups.featured_runs(given)]
-    if has_rows(given):
-        rows = read_rows(given)
-        source = _as_given(str(rows.path), lambda names, allowed: from_rows(rows, names, allowed))
-        return [replace(source, rows=rows)]
+    if has_rows(given) or hasattr(given, "iloc"):
+        source = _as_given("DataFrame", lambda names, allowed: from_frame(given, names, allowed))
+        return [replace(source, frame=given)]
     if isinstance(given, Mapping):
         raise InputError("give the policy as columns: {'state': [...], 'action': [...]}.")
     if not isinstance(given, str | os.PathLike):
@@ -65,6 +61,22 @@ def sources_in(given: Any) -> list[PolicySource]:
     if (path := Path(given)).is_file() or (path.suffix and not path.exists()):
         return [_as_given(str(path), lambda names, allowed: read_given(path, names, allowed))]
     return sources_in(groups.load_run(path))
+
+
+def at_any_time(source: PolicySource, untimed: Callable[[], Problem]) -> PolicySource:
+    """Under a horizon, a policy for the `untimed` problem acts alike whatever the steps left."""
+
+    def policies(names: Names, allowed: Flags) -> Iterator[Policy]:
+        try:
+            return source.policies(names, allowed)
+        except InputError as error:
+            problem, with_time = untimed(), error
+        with located(f"{str(with_time).rstrip('.')}. Read without the steps left"):
+            found = source.policies(problem.names, problem.allowed)
+        steps = len(allowed) // len(problem.allowed)
+        return (Policy(np.concatenate([each.table] * steps, 1), each.n_actions) for each in found)
+
+    return replace(source, policies=policies)
 
 
 def _of_run(run: Run) -> PolicySource:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,13 @@ from rlcli.formats.matrices import Matrix, read_matrix, read_npy
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.names import Names
 from rlcli.mdp.policy import UNSAID, Policy
+from rlcli.options import key_spelling
 
 if TYPE_CHECKING:
     from rlcli.formats.cells import Table
 
 ANY = "*"  # in a policy file: every other state, or any legal action
-_NEEDED = ("state", "action")
+_NEEDED, _OPTIONAL = ("state", "action"), ("probability", "q", "seed")
 _ROUNDING = 0.011  # Three chances of 0.33 are thirds.
 
 # Q-tables are [seed, row, action], with NaN where there is no value.
@@ -34,19 +36,70 @@ def read_given(path: Path, names: Names, allowed: Flags, are_values: bool = Fals
     if matrix := _as_matrix(path, allowed):
         with located(path):
             return from_array(_in_order(matrix, names), allowed, are_values)
-    return from_rows(read_rows(path), names, allowed)
+    return from_rows(read_rows(path, names), names, allowed)
 
 
-def has_rows(given: Any) -> bool:
+def from_frame(frame: Any, names: Names, allowed: Flags) -> Given:
+    """A DataFrame with a policy file's columns, or pandas' Q-table or Series of actions.
+
+    Labels say which state or action is which, unless they only count from 0.
+    """
+    if has_rows(frame):
+        return from_rows(read_rows(frame, names), names, allowed)
+    rows = _own_labels(frame.index)
+    if frame.ndim == 2:
+        matrix = Matrix(values=_numbers(frame), rows=rows, columns=_own_labels(frame.columns))
+        return from_array(_in_order(matrix, names), allowed)
+    if rows is None and frame.dtype.kind in "iuf":
+        return from_array(frame, allowed)
+    return from_frame({"state": list(map(str, frame.index)), "action": list(frame)}, names, allowed)
+
+
+def _own_labels(index: Any) -> list[str] | None:
+    return None if list(index) == list(range(len(index))) else list(map(str, index))
+
+
+def has_rows(frame: Any) -> bool:
     """Whether it is a DataFrame with a policy file's columns, which is not to be read as a grid."""
-    columns = given if isinstance(given, Mapping) else getattr(given, "columns", ())
-    return Wanted(_NEEDED).count_in(list(map(str, columns))) == len(_NEEDED)
+    return _heads_rows(_header(frame))
 
 
-def read_rows(source: Any) -> "Table":
+def read_rows(source: Any, names: Names) -> "Table":
     from rlcli.formats.tables import read_table  # Arrow is slow to import.
 
-    return read_table(source, _NEEDED, ("probability", "q", "seed"))
+    state = _state_headings(_header(source), names.rows.variable_names)
+    return read_table(source, _NEEDED, _OPTIONAL, {"state": state} if state else None)
+
+
+def _header(source: Any) -> list[str]:
+    """Of a CSV file or a DataFrame. Empty for anything else."""
+    if isinstance(source, Path):
+        from rlcli.formats.csv_files import CsvFile
+
+        with suppress(UnicodeDecodeError):  # Its reader says so.
+            return list(CsvFile.open(source, Wanted(_NEEDED)).header) if _is_csv(source) else []
+        return []
+    columns = source if isinstance(source, Mapping) else getattr(source, "columns", ())
+    return list(map(str, columns))
+
+
+def _is_csv(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file()
+
+
+def _heads_rows(header: Sequence[str]) -> bool:
+    return Wanted(_NEEDED).count_in(header) == len(_NEEDED) or "action" in map(key_spelling, header)
+
+
+def _state_headings(header: Sequence[str], variables: Sequence[str]) -> list[str]:
+    """Where no column is called state: those of the state's variables, or the only one left."""
+    if Wanted(("state",)).count_in(header) or not _heads_rows(header):
+        return []
+    if variables and set(map(key_spelling, variables)) <= set(map(key_spelling, header)):
+        return list(variables)
+    ours = Wanted(_NEEDED, _OPTIONAL)
+    others = [heading for heading in header if heading.strip() and not ours.count_in([heading])]
+    return others if len(others) == 1 else []
 
 
 def as_policy(given: Given, allowed: Flags) -> Policy:
@@ -60,11 +113,7 @@ def as_policy(given: Given, allowed: Flags) -> Policy:
 
 def from_array(given: Any, allowed: Flags, are_values: bool = False) -> Given:
     """An action for each state, or a Q-table or chances: one, or one for each seed."""
-    try:
-        array = np.array(given, float)
-    except (TypeError, ValueError):
-        raise InputError("an array must hold numbers, as many in each row.") from None
-    rows, actions = allowed.shape
+    array, (rows, actions) = _numbers(given), allowed.shape
     if array.shape[-1:] == (actions,) and array.ndim > 1:
         # A table over a tuple of observations has an axis for each part.
         is_one = math.prod(array.shape[:-1]) == rows
@@ -77,6 +126,13 @@ def from_array(given: Any, allowed: Flags, are_values: bool = False) -> Given:
         f"an array of shape {array.shape} does not fit {rows:,} states and {actions} actions. Give "
         f"a Q-table of shape ({rows}, {actions}), or an action for each state."
     )
+
+
+def _numbers(given: Any) -> Floats:
+    try:
+        return np.array(given, float)
+    except (TypeError, ValueError):
+        raise InputError("an array must hold numbers, as many in each row.") from None
 
 
 def _choices(numbers: Floats, actions: int) -> Policy:
@@ -99,14 +155,9 @@ def _table_or_chances(tables: Floats) -> Given:
 
 def _as_matrix(path: Path, allowed: Flags) -> Matrix | None:
     """None for a file with a row for each state and action. Its reader says what it lacks."""
-    from rlcli.formats.csv_files import CsvFile
-
-    if path.suffix.lower() not in (".csv", ".tsv", ".txt") or not path.is_file():
+    if not _is_csv(path) or _heads_rows(_header(path)):
         return None
     try:
-        wanted = Wanted(_NEEDED)
-        if wanted.count_in(CsvFile.open(path, wanted).header) == len(_NEEDED):
-            return None
         return read_matrix(path, *allowed.shape)
     except UnicodeDecodeError:
         return None
@@ -124,6 +175,8 @@ def _in_order(matrix: Matrix, names: Names) -> Floats:
             f"a Q-table needs a row for each of the {count:,} states, or a first column that names "
             f"them, and this has {len(values):,} rows. A policy needs the columns state and action."
         )
+    if matrix.columns is None and values.shape[1] != len(names.actions):
+        raise InputError(f"a Q-table needs a column for each of the {len(names.actions)} actions.")
     rows = _each_once(matrix.rows, lambda label: _row(names, label), "state", count)
     columns = _each_once(matrix.columns, names.action, "action", len(names.actions))
     table = np.full((count, len(names.actions)), np.nan)

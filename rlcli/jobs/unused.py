@@ -2,12 +2,14 @@
 
 from collections.abc import Container, Iterable, Mapping
 
-from rlcli.agents.registry import Algorithm
+from rlcli.agents.registry import Algorithm, find_algorithm
 from rlcli.agents.usage import unused_settings
 from rlcli.config.layers import Resolved
+from rlcli.config.merging import Setting
 from rlcli.config.schema import Config
 from rlcli.envs.problem import Problem
 from rlcli.errors import logger
+from rlcli.options import option_spelling
 
 # What says which model is to be solved.
 OF_MODELS = {"env", "gamma", "objective", "horizon", "policy", "starts", "action_mask", "live"}
@@ -22,6 +24,8 @@ def unused_in_training(config: Config, algorithm: Algorithm, problem: Problem) -
     unused = dict.fromkeys(
         sorted(unused_settings(algorithm.cls)), f"{algorithm.name} does not use it"
     )
+    if config.algorithm.get("sample_average") and not algorithm.code:
+        unused["alpha"] = "sample_average makes the step size 1/n"
     if algorithm.predicts:
         reason = f"{algorithm.name} follows a given policy"
         unused |= dict.fromkeys(("epsilon", "exploration", "eval_max_steps"), reason)
@@ -34,14 +38,33 @@ def unused_in_training(config: Config, algorithm: Algorithm, problem: Problem) -
     return unused
 
 
-def point_out(runs: Iterable[tuple[Resolved, Mapping[str, str]]]) -> None:
-    """Warn of each setting that none of the runs that it reached has a use for."""
+def options_taken(resolved: Resolved) -> set[str]:
+    """Those of its algorithm, as `option_spelling` writes them."""
+    choice = resolved.config.algorithm
+    with resolved.blame("algorithm"):
+        return set(map(option_spelling, find_algorithm(choice["name"], choice).defaults()))
+
+
+def without_options(settings: Iterable[Setting], lacking: Container[str]) -> list[Setting]:
+    """An option that is set for several algorithms at once goes only to those that have it."""
+    return [
+        each
+        for each in settings
+        if each.head != "algorithm" or option_spelling(each.part.split(".")[0]) not in lacking
+    ]
+
+
+def point_out(runs: Iterable[tuple[Iterable[Setting], Mapping[str, str]]]) -> None:
+    """Warn of each setting that none of the runs that it reached has a use for.
+
+    Each run is the settings that reached it, and the keys that it does not use, with the reasons.
+    """
     reasons: dict[tuple[str, str], str | None] = {}
-    for resolved, unused in runs:
-        for key, setting in resolved.given.items():
+    for settings, unused in runs:
+        for setting in settings:
             typed = setting.where, repr(setting.value)
             if setting.value is not None and reasons.get(typed, "") is not None:
-                reasons[typed] = unused.get(key)
+                reasons[typed] = unused.get(setting.head)
     for where, reason in {where: why for (where, _), why in reasons.items() if why}.items():
         logger.warning(f"{where} has no effect, since {reason}.")
 

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from rlcli.agents.registry import find_algorithm
 from rlcli.config.grid import Axes
-from rlcli.config.layers import Resolved, resolve
-from rlcli.config.merging import Setting
+from rlcli.config.layers import RIVALS, Resolved, layer, resolve
+from rlcli.config.merging import Setting, merged
+from rlcli.config.schema import RULE_WITH_OPTION
 from rlcli.errors import InputError
 from rlcli.jobs.plan import Plan
 from rlcli.jobs.preparation import JobBuilder
-from rlcli.jobs.unused import point_out
-from rlcli.options import option_spelling
+from rlcli.jobs.unused import options_taken, point_out, without_options
+from rlcli.running.saved import saved_settings
+from rlcli.store.groups import Group
 from rlcli.tasks.long_run import TWO_OBJECTIVES
 
 
@@ -34,7 +35,7 @@ def cells_of(
         objectives.add(plan.config.discount is None)
         if len(objectives) > 1:
             raise InputError(f"sweep: its cells cannot be ranked: {TWO_OBJECTIVES}")
-        unused.append((resolved, plan.unused))
+        unused.append((resolved.given.values(), plan.unused))
         settings = {each.key: each.value for each in swept if each.head not in plan.unused}
         if not settings:
             key = swept[0].head
@@ -45,6 +46,22 @@ def cells_of(
             seen.add(identity)
             yield Cell(settings, resolved, plan)
     point_out(unused)
+
+
+def cells_again(sweep: Group, overrides: list[Setting], builder: JobBuilder) -> list[Cell]:
+    """Those of a saved sweep, from its own copies of the user's files."""
+    swept = {key.partition(".")[0] for key in sweep.summary["grid"]}
+    for setting in overrides:
+        if {setting.head, RIVALS.get(setting.head)} & {*swept, "sweep"}:
+            raise InputError(
+                f"{setting.key} would change the grid of {sweep.path}. Sweep a config for that."
+            )
+    select, cells = layer({"select": sweep.manifest["select"]}), []
+    for settings, run in zip(sweep.swept, sweep.runs, strict=True):
+        resolved = resolve([*saved_settings(run), *select, *overrides])
+        cells.append(Cell(settings, resolved, builder.draft(resolved)))
+    point_out((overrides, cell.plan.unused) for cell in cells)
+    return cells
 
 
 class _Grid:
@@ -68,22 +85,22 @@ class _Grid:
         """An option that none of the algorithms has is kept, so that it is refused."""
         own = [self._options_of(each) for each in swept if _names_algorithm(each)]
         lacking = self._known - own[-1] if own else set()
-        return [
-            each
-            for each in settings
-            if each.head != "algorithm" or option_spelling(each.part.split(".")[0]) not in lacking
-        ]
+        return without_options(_without_other_rules(settings, swept), lacking)
 
     def _options_of(self, naming: Setting) -> set[str]:
         if (identity := repr(naming)) not in self._options:
             first_env = [axis[0] for key, axis in self._axes.items() if key.startswith("env")]
             resolved = resolve([*self._from_file, *self._overrides, *first_env, naming])
-            choice = resolved.config.algorithm
-            with resolved.blame("algorithm"):
-                defaults = find_algorithm(choice["name"], choice).defaults()
-            self._options[identity] = set(map(option_spelling, defaults))
+            self._options[identity] = options_taken(resolved)
         return self._options[identity]
 
 
 def _names_algorithm(setting: Setting) -> bool:
     return setting.head == "algorithm" and setting.is_naming
+
+
+def _without_other_rules(settings: Sequence[Setting], swept: Sequence[Setting]) -> list[Setting]:
+    """Where the exploration rule is swept, an option such as ucb's `c` goes to its own rule."""
+    rule = merged(each for each in swept if each.key == "exploration").get("exploration")
+    others = [key for key, owner in RULE_WITH_OPTION.items() if rule and owner != rule["name"]]
+    return [each for each in settings if each.head != "exploration" or each.part not in others]

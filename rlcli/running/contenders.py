@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlcli.agents.registry import find_algorithm
 from rlcli.config.files import name_for
-from rlcli.config.layers import Resolved, layer, read_config, resolve
+from rlcli.config.layers import layer, read_config, resolve
 from rlcli.config.merging import Setting
 from rlcli.config.schema import options_of
 from rlcli.config.spelling import as_choice, is_key, proper_key
@@ -16,7 +16,7 @@ from rlcli.errors import InputError, located
 from rlcli.formats.yaml_files import parse_yaml
 from rlcli.jobs.plan import Plan
 from rlcli.jobs.preparation import JobBuilder
-from rlcli.jobs.unused import OF_SWEEPS, point_out
+from rlcli.jobs.unused import OF_SWEEPS, options_taken, point_out, without_options
 from rlcli.options import checked, key_spelling, option_spelling
 from rlcli.plugins.code import run_files_afresh
 from rlcli.running.saved import saved_settings
@@ -29,8 +29,7 @@ from rlcli.wording import env_title
 Item = str | type | os.PathLike[str] | Mapping[str, Any] | Run | Group
 
 
-@dataclass(frozen=True)
-class Contender:
+class Contender(NamedTuple):
     source: str  # what the user called it
     entry: Plan | Run
     algorithm: str
@@ -38,7 +37,7 @@ class Contender:
     fingerprint: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Given:
     source: str
     settings: list[Setting]
@@ -67,18 +66,34 @@ def contenders(items: list[Item], overrides: list[Setting], builder: JobBuilder)
             "the algorithms to compare are the arguments, so leave out --set algorithm."
         )
 
-    trained: list[tuple[Resolved, Plan]] = []
-
-    def contender(each: _Given) -> Contender:
+    new = [each for each in given if not each.run]
+    taken = {each: options_taken(resolve(_layers(each, given, overrides))) for each in new}
+    field, uses = {}, []
+    for each in given:
         if run := each.run:
-            return Contender(each.source, run, run.algorithm, run.settings, run.fingerprint)
-        plan = builder.draft(resolved := resolve(_layers(each, given, overrides)))
-        trained.append((resolved, plan))
-        return Contender(each.source, plan, plan.algorithm.name, plan.settings, plan.fingerprint)
+            field[each] = Contender(each.source, run, run.algorithm, run.settings, run.fingerprint)
+            uses.append((each.settings, dict[str, str]()))
+            continue
+        lacking = set[str]().union(*taken.values()) - taken[each]
+        resolved = resolve(_layers(each, given, without_options(overrides, lacking)))
+        plan = builder.draft(resolved)
+        name = plan.algorithm.name
+        field[each] = Contender(each.source, plan, name, plan.settings, plan.fingerprint)
+        uses.append((list(resolved.given.values()), plan.unused | OF_SWEEPS))
+    point_out(uses)
+    return _without_twins(field)
 
-    field = list(map(contender, given))
-    point_out((resolved, plan.unused | OF_SWEEPS) for resolved, plan in trained)
-    return field
+
+def _without_twins(field: dict[_Given, Contender]) -> list[Contender]:
+    """In `compare grid.yaml qlearning sarsa`, a config that names no algorithm only lends its
+    settings. It would otherwise be Q-learning a second time."""
+    named = [field[each].settings for each in field if not each.is_config]
+    kept = [
+        contender
+        for each, contender in field.items()
+        if not each.is_config or each.names("algorithm") or contender.settings not in named
+    ]
+    return kept if len(kept) > 1 else list(field.values())
 
 
 def _layers(own: _Given, field: list[_Given], overrides: list[Setting]) -> list[Setting]:
@@ -182,7 +197,8 @@ def refuse_unlike(field: list[Contender], labels: list[str]) -> None:
             raise InputError(f"{both}: {TWO_OBJECTIVES}")
         if bool(other_policy) != bool(policy):
             raise InputError(
-                f"{both}: one predicts a given policy's values, and one learns a policy."
+                f"{both}: one predicts a given policy's values, and one learns a policy. To "
+                "set a given policy beside the best, use `rlcli evaluate POLICY --env ENV`."
             )
         if other_policy != policy:
             raise InputError(f"{both}: they predict the values of different policies.")

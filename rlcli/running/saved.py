@@ -60,9 +60,13 @@ def _settings_in(folder: Path, manifest: Manifest) -> list[Setting]:
 def _refuse_changed_code(folder: Path, manifest: Manifest) -> None:
     for key, code in manifest["code"].items():
         for name, as_begun in code["checksums"].items():
-            for file in (Path(code["path"]).parent / name, folder / "inputs" / key / name):
+            original, copy = Path(code["path"]).parent / name, folder / "inputs" / key / name
+            for file, way_out in (
+                (copy, "or start a new run"),
+                (original, f"or move the file away while you resume, and {copy} is used"),
+            ):
                 if checksum(file) not in (as_begun, None):
                     raise InputError(
                         f"{file} has changed since this run began, so its seeds would not match. "
-                        "Undo the change, or start a new run."
+                        f"Undo the change, {way_out}."
                     )

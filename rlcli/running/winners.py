@@ -7,6 +7,7 @@ from rlcli.analysis import contest, ranking
 from rlcli.compute.pools import Compute, Pool
 from rlcli.config.layers import resolve
 from rlcli.config.seeds import write_seeds
+from rlcli.errors import quietly
 from rlcli.jobs.job import Job
 from rlcli.jobs.preparation import JobBuilder
 from rlcli.running import runs
@@ -51,7 +52,8 @@ def _train_again(cells: dict[Path, Run], pool: Pool, compute: Compute) -> None:
 
 
 def _on_fresh_seeds(cell: Run, builder: JobBuilder) -> Job:
-    plan = builder.draft(resolve(saved_settings(cell)))
     first = (int(cell.seeds.max()) + 1) % 2**62  # Wraps round well before the largest seed.
     seeds = write_seeds(range(first, first + len(cell.seeds)))
-    return builder.complete(plan.with_settings(seeds=seeds))
+    with quietly():
+        plan = builder.draft(resolve(saved_settings(cell)))
+        return builder.complete(plan.with_settings(seeds=seeds))

@@ -98,7 +98,7 @@ def _remove_lock(folder: Path, and_folder: bool) -> None:
 
 
 def slug(name: str) -> str:
-    return re.sub(r"\W+", "-", name.lower()).strip("-")[:40] or "run"
+    return re.sub(r"\W+", "-", name.lower()).strip("-")[:40].rstrip("-") or "run"
 
 
 @contextmanager
@@ -192,7 +192,7 @@ def seal(folder: Path, manifest: Manifest, summary: Mapping[str, Any]) -> Manife
 
 def sync_files(folder: Path, names: Collection[str]) -> None:
     """Put these files of a folder, and the way to them, on the disk before a record counts them."""
-    subfolders = {parent for name in names if "/" in name for parent in Path(name).parents[:-1]}
+    subfolders = {str(each) for name in names if "/" in name for each in Path(name).parents[:-1]}
     for each in (*names, *subfolders, "."):
         sync(folder / each)
     with suppress(PermissionError):  # The folder above may not be ours to read.

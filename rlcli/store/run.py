@@ -81,6 +81,10 @@ class Run(Shown):
         """Equal for runs whose returns can be compared."""
         return self.manifest["fingerprint"]
 
+    def code_of(self, key: str) -> dict[str, str]:
+        """A checksum for each of the user's files behind its "algorithm" or its "env"."""
+        return dict(self.manifest.get("code", {}).get(key, {}).get("checksums", {}))
+
     @property
     def budget(self) -> Budget:
         lengths = (self.settings.get(unit, UNLIMITED) for unit in ("episodes", "steps"))

@@ -21,7 +21,13 @@ Instance = Annotated[Whole, Field(ge=0, lt=2**63)] | None
 _ARMS = 10
 
 
-@preset(alpha={"schedule": "visits", "start": 1, "power": 1}, gamma=0, epsilon=0.1, episodes=1000)
+@preset(
+    alpha={"schedule": "visits", "start": 1, "power": 1},
+    gamma=0,
+    epsilon=0.1,
+    episodes=1000,
+    select="train_return",
+)
 def bandit(
     arms: Annotated[Count, Field(ge=2, le=100_000)] | None = None,
     centre: Annotated[Number, Field(ge=-1e6, le=1e6)] = 0,
