@@ -20,6 +20,13 @@ class MyAgent(NamedTuple):
     def learn(self, step):
         future = 0.0
         if not step.terminated:
-            values = self.q.cells[step.next_state][self.q.legal[step.next_state]]
-            future = (1 - self.caution) * values.max() + self.caution * values.min()
+            best, worst = self.q.best(step.next_state), self.worst(step.next_state)
+            future = (1 - self.caution) * best + self.caution * worst
         self.q.update(step.state, step.action, step.reward + self.gamma * future)
+
+    def worst(self, state):  # Plain loops are quicker here than NumPy's calls, which make arrays.
+        value = self.q.best(state)
+        for action in range(self.q.actions()):
+            if self.q.legal[state, action]:
+                value = min(value, self.q.get(state, action))
+        return value

@@ -201,9 +201,11 @@ def test_what_cannot_go_with_tiles_is_refused(refused, setting, cause):
     assert cause in refused("train", *rest, "--set", "tilings=8", "--set", setting)
 
 
-def test_a_plug_in_cannot_take_the_weights_for_a_table(configs):
+def test_a_plug_in_cannot_take_the_weights_for_a_table(configs, write):
+    sample = (configs / "mine.py").read_text()
+    write("mine.py", sample.replace("self.q.get(state, action)", "self.q.cells[state, action]"))
     with pytest.raises(rlcli.InputError, match=r"reads q\.cells"):
-        plan_of(env="CartPole-v1", tilings=8, algorithm=f"{configs}/mine.py:MyAgent").learner()
+        plan_of(env="CartPole-v1", tilings=8, algorithm="mine.py:MyAgent").learner()
 
 
 def test_a_users_world_runs_compiled_or_live(write, cli):

@@ -36,7 +36,8 @@ MINE = "./mine.py:QLearning"
 COMMAND = ("train", "--env", "cliff", "--algorithm", MINE, "--seeds", 2, "--episodes", 20)
 LINES = {
     "subtracts": "self.q.set(step.state, step.action, abs(step.next_state - step.state))",
-    "counts": "self.steps[0] += 1; self.q.set(0, 0, self.steps[0] + self.rng.uniform())",
+    # It also makes an array as it learns.
+    "counts": "self.steps[:] += np.ones(1); self.q.set(0, 0, self.steps[0] + self.rng.uniform())",
     "reads past the end": "peek(self.q)",
     "updates past the end": "self.q.update(99, 0, 1.0)",
     "acts past the end": "self.explorer.act(99)",
@@ -164,7 +165,7 @@ def test_classes_can_be_compared_and_a_built_in_one_stands_for_its_name():
     assert [run.algorithm for run in both.runs] == ["QLearning", "sarsa"]
 
 
-def test_the_sample_has_an_option_and_allocates_as_it_learns(configs, refused):
+def test_the_sample_has_an_option_that_is_checked(configs, refused):
     sample = f"{configs / 'mine.py'}:MyAgent"
     assert np.array_equal(tables({"name": sample, "caution": 0}), tables("qlearning"))
     cautious = rlcli.train(env="cliff", algorithm=sample, seeds=10)
