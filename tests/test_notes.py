@@ -163,3 +163,10 @@ def test_max_steps_is_not_blamed_for_the_environments_own_limit(in_process):
     (note,) = run.summary["notes"]
     assert note["message"].startswith("The environment itself cut")
     assert not note["try"]
+
+
+def test_circling_that_costs_nothing_is_blamed_on_a_gamma_of_1():
+    lake = {"name": "frozenlake", "is_slippery": False}
+    run = rlcli.train(env=lake, gamma=1, alpha=1, epsilon=1, episodes=2000, seeds=3)
+    (note,) = (note for note in run.summary["notes"] if note["kind"] == "loops")
+    assert note["try"]["gamma"] == 0.99

@@ -90,3 +90,8 @@ def test_a_narrow_terminal_cuts_no_number_and_no_name(capsys, monkeypatch):
 )
 def test_a_setting_is_not_rounded_into_another(value, shown):
     assert brief(value) == shown
+
+
+def test_an_unknown_option_points_to_set_unless_it_is_a_typo(refused):
+    assert "env.slip=VALUE" in refused("solve", "--env", "cliff", "--slip", 0.2)
+    assert "--gamma" in refused("solve", "--env", "cliff", "--gama", 0.2)

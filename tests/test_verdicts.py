@@ -173,3 +173,15 @@ class Noise(gymnasium.Env):
     settings = {"env": f"{write('noise.py', source)}:Noise", "workers": 1, "eval_episodes": 5}
     runs = [rlcli.train(**settings, seed=seed, episodes=(30, 300)[seed % 2]) for seed in range(10)]
     assert sum(bool(run.summary["notes"]) for run in runs) == 0
+
+
+def test_the_verdict_gives_both_where_the_last_episodes_and_all_of_them_disagree():
+    """The cliff's large step learns fast and stays noisy. Its small one is slow and ends better."""
+    items = [{"name": "sarsa", "alpha": alpha} for alpha in (0.6, 0.05)]
+    group = rlcli.compare(*items, env="cliff", seeds=30, episodes=800)
+    fast, slow = (run.scores for run in group.runs)
+    assert slow["final_return"].mean() > fast["final_return"].mean()
+    assert slow["train_return"].mean() < fast["train_return"].mean()
+    late, overall = group.summary["verdict"]["learning"].split("Over all episodes")
+    assert "last episodes, sarsa alpha=0.05 does better" in late
+    assert "sarsa alpha=0.6 does better" in overall

@@ -51,7 +51,7 @@ def tested(metric: str, pairs: list[tuple[Run, Run]]) -> list[PairDifference | N
 
 
 def _sample(run: Run, other: Run, metric: str) -> tuple[Floats, Ints]:
-    """A solver's figure, but for its time, would be the same with any seed."""
+    """Its values and seeds. A solver's one value is repeated, to pair with the other's seeds."""
     if not run.solves or metric == "seconds":
         return _values(run, metric), run.seeds
     seeds = np.arange(2) if other.solves else other.seeds

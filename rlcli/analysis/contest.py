@@ -16,7 +16,7 @@ from rlcli.store.summaries import Cell, Difference, Finalist, GroupSummary, Over
 from rlcli.wording import brief
 
 NAMING = ("algorithm", "algorithm.name")
-# The metrics that a fixed policy has too, each with the score that is the same thing for it.
+# For each metric that can be put on the overall scale: the baselines' score that sets that scale.
 _SCALES = {
     "greedy_return": "greedy_return",
     "greedy_success": "greedy_success",
@@ -36,7 +36,7 @@ class Entrant(NamedTuple):
 
 
 def entrants(grid: Grid, swept: Swept, cells: list[Run], fields: list[list[int]]) -> list[Entrant]:
-    """For each environment, the algorithms in the grid's order. None unless there are several."""
+    """For each environment, the algorithms in the grid's order. Empty unless there are several."""
     key = next((key for key in NAMING if len(grid.get(key, ())) > 1), None)
     if key is None:
         return []

@@ -12,7 +12,7 @@ from rlcli.store.run import Run
 # More would change no line that can be drawn, and a huge run would be slow to show.
 MOST_SEEDS = 2000
 _FEWEST_SEEDS = 10
-_MOST_WORK = 20_000_000
+_MOST_WORK = 20_000_000  # for one curve, in episodes read
 
 
 def curve_to_show(run: Run, name: str) -> Curve | None:
@@ -56,6 +56,7 @@ class Curves:
         return mains.pop() if len(mains) == 1 else "return"
 
     def is_telling(self, name: str) -> bool:
+        """Whether it is worth drawing unasked: it is not flat, and repeats no other curve."""
         if name in (self.main, "td_error"):
             return bool(self.of(name))
         if name in ("return", "length", "total_reward", "episodes") and self._adds_nothing(name):
@@ -63,6 +64,7 @@ class Curves:
         return not all(map(is_flat, self.of(name).values()))
 
     def _adds_nothing(self, name: str) -> bool:
+        """For a curve other than the main one."""
         if name == "return" or all(run.predicts for run in self._runs):
             return True  # Every episode earns the same, or the policy never changes.
         if name == "length":

@@ -114,7 +114,7 @@ def winner(rivals: list[Cell], rerun: Run, metric: str) -> Winner:
 
 
 def _is_optimal(run: Run, metric: str) -> bool:
-    """Then nothing better can lie beyond the grid."""
+    """Whether it has the best score there is, so that no value beyond the grid can do better."""
     best, mean = 0.0 if metric == "value_gap" else run.optimal(metric), mean_of(run.metrics, metric)
     return best is not None and mean is not None and math.isclose(mean, best, rel_tol=1e-3)
 

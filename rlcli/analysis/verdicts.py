@@ -67,7 +67,7 @@ def telling_metrics(stage: Stage, runs: list[Run]) -> list[str]:
         elif not any(budget.in_steps for budget in budgets):
             candidates.append("train_return")
             if all(_mean(run, "train_return") > 0 for run in runs):
-                candidates.append("steps")  # The same pay is better sooner.
+                candidates.append("steps")  # For the same reward, fewer steps are better.
     return [
         metric
         for metric in candidates
@@ -104,8 +104,8 @@ def rank_key(run: Run, metric: str) -> tuple[float, float]:
     stats = run.metrics[metric]
     if not stats or stats["mean"] is None:
         return np.inf, 0.0
-    spoilt = 1 - (stats["n"] - len(run.summary["diverged"])) / len(run.scores)
-    return spoilt, -stats["mean"] if run.declared[metric].higher_is_better else stats["mean"]
+    unusable = 1 - (stats["n"] - len(run.summary["diverged"])) / len(run.scores)
+    return unusable, -stats["mean"] if run.declared[metric].higher_is_better else stats["mean"]
 
 
 def best_of(runs: list[Run], metric: str) -> Run:

@@ -13,11 +13,11 @@ from contextlib import contextmanager
 from threading import Event, Thread, Timer
 from typing import Any
 
-_PATIENCE = 0.5  # seconds
+_PATIENCE = 0.5  # seconds for the main thread to notice the signal
 
 
 @contextmanager
-def heeded(give_up: Callable[[], None]) -> Iterator[None]:
+def handled(give_up: Callable[[], None]) -> Iterator[None]:
     """Ctrl-C raises KeyboardInterrupt, or calls `give_up` if the main thread cannot be reached."""
     raised = Event()
 

@@ -17,12 +17,14 @@ BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with errors and Ctrl-C turned into a message and an exit status."""
+
     @functools.wraps(command)
     def run(**options: Any) -> None:
         from rlcli.views.terminal.progress import show_news
 
         try:
-            with ctrl_c.heeded(give_up=_stop), _until_reader_leaves():
+            with ctrl_c.handled(give_up=_stop), _until_reader_leaves():
                 show_news()
                 command(**options)
         except InputError as error:
@@ -32,7 +34,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             _complain(f"Error: {error}", error)
             raise typer.Exit(FAILED) from None
         except MemoryError as error:
-            asked = str(error).partition(" for an array")[0]  # NumPy goes on about its layout.
+            asked = str(error).partition(" for an array")[0]  # The rest is the shape and the type.
             _complain(f"Error: out of memory. {asked}", error)
             raise typer.Exit(FAILED) from None
         except KeyboardInterrupt as error:
@@ -59,7 +61,7 @@ def _until_reader_leaves() -> Iterator[None]:
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except SystemExit as stop:  # This is what Rich makes of it.
+    except SystemExit as stop:  # Rich turns a closed pipe into an exit.
         if not isinstance(stop.__context__, BrokenPipeError):
             raise
 

@@ -29,7 +29,7 @@ from rlcli.tasks import problems
 COLUMNS = ("episode", "state", "action", "reward", "next_state", "terminated", "truncated")
 
 _STEPS_AT_ONCE = 2**22
-ABOVE_TRAINING_SEEDS = 2**63
+ABOVE_TRAINING_SEEDS = 2**63  # Play takes its random streams from here on, apart from training's.
 _STREAMS_A_SEED = 2**20
 
 

@@ -48,7 +48,7 @@ def _sweep_settings(sweep: Group) -> list[str]:
 
 
 def _on_every_environment(runs: list[Run]) -> dict[str, Any]:
-    """Environments have their own presets. On each, one algorithm that uses a key is enough."""
+    """The settings that have one value wherever they are used, and are used on each environment."""
     environments = {run.fingerprint for run in runs}
     settings = [(run.fingerprint, run.settings) for run in runs]
     candidates = {key: value for _, each in settings for key, value in each.items()}
@@ -88,7 +88,7 @@ def remarks_on(run: Run) -> list[str]:
         return readings(run.summary)
     is_same_task = run.scoring_steps == run.budget.max_steps and run.trains_from_its_start
     episodes = run.scores["episodes"].min()
-    # Otherwise the last episodes include the first, and the difference is the learning itself.
+    # In a short run the last episodes include the first, which are poor for another reason.
     explores = is_same_task and not run.has("policies") and episodes >= 2 * FINAL_EPISODES
     drawn = [DRAWN] if run.is_drawn else []
     return [*drawn, *readings(run.summary, explores), *_how_it_ran(run), *cautions(run.summary)]
@@ -138,7 +138,7 @@ def notes_on(result: Run | Group) -> list[tuple[str, Note]]:
 
 
 def _with_owners(by_run: dict[str, list[Any]]) -> list[tuple[str, Any]]:
-    """What is said of several runs is said once."""
+    """Each distinct item once, after the runs that have it. That is blank if all do."""
     once: list[tuple[str, Any]] = []
     for item in (item for items in by_run.values() for item in items):
         owners = [label for label, items in by_run.items() if item in items]

@@ -142,7 +142,7 @@ def metrics_sheet(
 def _worth_showing(metric: Metric, summary: Scored, everything: bool = False) -> bool:
     if not (stats := summary["metrics"].get(metric.name)):
         return False
-    if metric.otherwise:  # A mean over some of the seeds would flatter. The readings count them.
+    if metric.otherwise:  # A mean over only the seeds that got there would flatter.
         return stats["n"] == summary["seeds"]
     if summary["metrics"].get(_AS_GAIN.get(metric.name, "")):
         return everything and metric.name != "greedy_return"
@@ -251,7 +251,7 @@ def _differences_sheet(group: Group, metric: Metric) -> Sheet:
             spread = "exactly"
         test = ""
         if gap["p"] is not None:
-            test = p_value(gap["p"]) + ("" if is_clear(gap) else ", not clear")
+            test = p_value(gap["p"]) + ("" if is_clear(gap) else ", unclear")
         rows.append([f"{gap['a']} − {gap['b']}", number(gap["mean"]), spread, test])
     test_column = "p, Holm-corrected" if len(runs) > 2 else ""
     return Sheet([heading, "difference", "95% interval", test_column], rows, left=(0, 3))

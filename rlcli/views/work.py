@@ -48,7 +48,7 @@ def quality(cells: list[Cell]) -> str:
 
 
 def tables(group: Group) -> list[tuple[str, Sheet]]:
-    """None unless its runs were timed."""
+    """Empty unless its runs were timed."""
     if group.kind == "compare":
         labelled = {run["label"]: run["metrics"] for run in group.summary["runs"]}
         return [(_TITLE, _sheet(labelled, "value_gap"))] if is_timed(labelled.values()) else []

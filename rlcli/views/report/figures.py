@@ -216,7 +216,9 @@ def _run_offers(
             yield Offer("predictions", partial(prediction_plate, learners))
         if any(len(run.scores) > 1 for run in learners):
             yield Offer("spread", partial(spread_plate, learners))
-    left_out = f"Only the first {_MOST_TABLES} runs are drawn so." if runs[_MOST_TABLES:] else ""
+    left_out = (
+        f"Only the first {_MOST_TABLES} runs have such a figure." if runs[_MOST_TABLES:] else ""
+    )
     tables = [StateTable.of_seed(SeedView.of(run, None)) for run in runs[:_MOST_TABLES]]
     for offer in table_offers(tables, slicing):
         yield offer.renamed(offer.name, before_caption=left_out)

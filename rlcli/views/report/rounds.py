@@ -122,7 +122,7 @@ def _on_grid(solver: Convergence, stages: dict[int, StateTable]) -> Plate:
     plate = maps.values_plate(
         [replace(table, label=label, seed=None, quantity="Value") for table, label in labelled]
     )
-    caption = "The arrows are the greedy actions for the values that they stand by."
+    caption = "In each panel, the arrows are the greedy actions for its values."
     if solver.improves_policies:
         caption = "Each policy with its exact values. The last has an arrow for each best action."
     return replace(plate, title="Values and actions by round", caption=caption)

@@ -144,7 +144,7 @@ def _number_axis(axes: Axes, x: Floats) -> None:
     if x[0] > 0 and x[-1] / x[0] >= 10 and _unevenness(np.log(x)) < _unevenness(x):
         axes.set_xscale("log")
         axes.minorticks_off()
-        ticks = x[:: -(-len(x) // _MOST_TICKS)]
+        ticks = x[:: math.ceil(len(x) / _MOST_TICKS)]
         axes.set_xticks(ticks, map(brief, ticks))
     elif np.diff(x).min() > (x[-1] - x[0]) / 20:
         axes.set_xticks(x, map(brief, x))

@@ -1,5 +1,6 @@
 """Policies and values over the variables of the states, like a card of blackjack strategy."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -96,7 +97,8 @@ def _blocks(layout: Layout, panel: Panel, look: Cell) -> Iterator[list[Text]]:
     margin = 2 + max(each.cell_len for each in side)
     size = 1 + max(each.cell_len for line in cells for each in line)
     count = len(across.values)
-    abreast = -(-count // -(-count // max(1, (console().width - margin) // size)))  # evenly
+    blocks = math.ceil(count / max(1, (console().width - margin) // size))
+    abreast = math.ceil(count / blocks)
     for first in range(0, count, abreast):
         lines = [text(f"  {panel.title}")] if panel.title else []
         lines.append(Text(" " * (margin + 1)) + _label(across.name))

@@ -26,7 +26,7 @@ class _Once(logging.Handler):
         self._said.add(message)
         try:
             say(message, "yellow" if record.levelno > logging.INFO else "dim", stderr=True)
-        except SystemExit:  # Rich's answer to a closed pipe. The work should go on unheard.
+        except SystemExit:  # Rich exits on a closed pipe, but the work should go on.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
