@@ -118,9 +118,9 @@ def _why_it_loops(evidence: Evidence, is_looping: Flags) -> Note:
     run, seeds = evidence.run, evidence.run.scores[is_looping]
     policy = "Its own policy" if run.has("policies") else "The greedy policy"
     circles = f"{policy} goes round in circles in {evidence.seeds(len(seeds))}"
-    if (seeds["rewarded"] < _SELDOM * seeds["episodes"]).mean() > 0.5 and not evidence.uses(
-        "shaping"
-    ):
+    is_free = run.discount == 1 and (seeds["greedy_return"] >= 0).all() and seeds["rewarded"].all()
+    is_unpaid = (seeds["rewarded"] < _SELDOM * seeds["episodes"]).mean() > 0.5
+    if is_unpaid and not (is_free or evidence.uses("shaping")):
         message = f"{circles}, most of which hardly ever saw a reward."
         return new_note("loops", message, **evidence.optimism, **evidence.longer(4))
     if not (alpha := evidence.first_alpha):
@@ -130,7 +130,7 @@ def _why_it_loops(evidence: Evidence, is_looping: Flags) -> Note:
     settle = {"schedule": "linear", "start": alpha, "end": round(alpha / 10, 12), "fraction": 1}
     advice: dict[str, Any] = {} if run.settings["alpha"] == settle else {"alpha": settle}
     advice |= evidence.longer(10)
-    if run.discount == 1 and (seeds["greedy_return"] >= 0).all():
+    if is_free:
         why = (
             "at γ 1, with no cost for a step, putting off the goal is worth as much as going there."
         )

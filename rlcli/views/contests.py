@@ -9,7 +9,8 @@ from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
 from rlcli.store.summaries import Finalist, GroupSummary, Standing
 from rlcli.views.readings import why_a_solver_is_below
-from rlcli.views.sheets import Sheet, figure, lacks_figures, seeds_with_figure, statistics
+from rlcli.views.sheets import Sheet, figure, statistics
+from rlcli.views.sweeps import lacks_figures, seeds_with_figure
 from rlcli.views.words import interval, p_value, symbol
 from rlcli.wording import NONE, brief, counted
 

@@ -2,19 +2,16 @@
 
 from typing import Any
 
-from rlcli.scoring.metrics.metric import Metric
 from rlcli.scoring.metrics.returns import FINAL_EPISODES
 from rlcli.store.groups import Group, featured_runs
 from rlcli.store.run import Run
-from rlcli.store.summaries import Cell, EvaluationSummary, Note, Winner
-from rlcli.views import sheets
-from rlcli.views.readings import cautions, readings, separate_optima, step_limit
+from rlcli.store.summaries import EvaluationSummary, Note
+from rlcli.views.readings import cautions, readings, step_limit
 from rlcli.views.words import settings_parts
-from rlcli.wording import brief, counted, name_of
+from rlcli.wording import brief, name_of
 
 TILED = "Its tables and maps are taken at the centres of the cells. Its scores use the tiles."
 DRAWN = "Each seed drew its own instance of the problem, and is scored on that."
-APART = "Cells on different environments are not ranked against each other."
 
 
 def settings_in_force(result: Run | Group) -> list[str]:
@@ -24,11 +21,11 @@ def settings_in_force(result: Run | Group) -> list[str]:
         return _fit_settings([run.summary for run in runs])
     if isinstance(result, Group) and result.kind == "sweep":
         return _sweep_settings(result)
-    first, *others = map(_parts_of, runs)
+    first, *others = map(settings_of, runs)
     return [part for part in first if all(part in parts for parts in others)]
 
 
-def _parts_of(run: Run) -> list[str]:
+def settings_of(run: Run) -> list[str]:
     """Its settings, and its algorithm if its label leaves that out."""
     unnamed = [] if run.algorithm in run.label else [run.algorithm]
     return [*unnamed, *settings_parts(run.settings)]
@@ -73,16 +70,6 @@ def _fit_settings(fits: list[Any]) -> list[str]:
     return [*named, *settings_parts(settings)]
 
 
-def own_settings(group: Group) -> list[str]:
-    """A line for each compared run that has settings which the others lack."""
-    shared, lines = settings_in_force(group), []
-    for run in group.runs:
-        own = [part for part in _parts_of(run) if part not in shared]
-        if len(own) > run.label.count("="):  # Else its label has said it all.
-            lines.append(f"{run.label}: {' · '.join(own)}")
-    return lines
-
-
 def remarks_on(run: Run) -> list[str]:
     if run.solves:
         return readings(run.summary)
@@ -119,11 +106,6 @@ def remarks_on_evaluation(summary: EvaluationSummary) -> list[str]:
     return remarks + (cautions(summary) if summary["seeds"] > 1 else [])
 
 
-def remarks_on_comparison(runs: list[Run]) -> list[str]:
-    optima = {line for run in runs for line in separate_optima(run.summary)}
-    return [*optima, *cautions_on(runs, with_medians=False)]  # Its tables have the medians.
-
-
 def cautions_on(runs: list[Run], with_medians: bool = True) -> list[str]:
     said = _with_owners({run.label: cautions(run.summary, with_medians) for run in runs})
     return [f"{owners}: {caution}" if owners else caution for owners, caution in said]
@@ -145,30 +127,3 @@ def _with_owners(by_run: dict[str, list[Any]]) -> list[tuple[str, Any]]:
         entry = "" if len(owners) == len(by_run) else ", ".join(owners), item
         once += [entry] if entry not in once else []
     return once
-
-
-def on_winner(winner: Winner, cells: list[Cell], metric: Metric, seeds: int) -> list[str]:
-    """`cells` are those of the winner's environment."""
-    mean, _, spread = sheets.statistics(metric, winner["metrics"][metric.name])
-    chosen = min(cells, key=lambda cell: cell["rank"])
-    picked_for = sheets.statistics(metric, chosen["metrics"][metric.name])[0]
-    lines = [f"On {counted(seeds, 'fresh seed')} it scores {mean} ({spread})."]
-    if winner["metrics"].get("rounds"):  # A solver has no seeds.
-        lines = [f"It scores {mean}."]
-    elif (stats := winner["metrics"][metric.name]) and stats["n"] < seeds:
-        lines.append(f"That is the mean of the {stats['n']:,} with such a figure.")
-    if sheets.lacks_figures(cells, metric):
-        lines.append("Cells are ranked first by how many seeds have a figure, then by its mean.")
-    if picked_for != mean:
-        lines.append(f"Report that, not the {picked_for} that it was picked for.")
-    if tied := sum(cell["tied_with_best"] for cell in cells):
-        lines.append(f"{counted(tied, 'other cell')} cannot be told from it.")
-    for fault, spoilt in (
-        ("diverged", sum(bool(cell["diverged"]) for cell in cells)),
-        ("may never end", sum(bool(cell["never_ends"]) for cell in cells)),
-    ):
-        if spoilt:
-            lines.append(f"Some seeds {fault} in {counted(spoilt, 'cell')} (marked !).")
-    if edges := " and ".join(winner["on_edge"]):
-        lines.append(f"It lies on the edge of the grid in {edges}: a better value may lie beyond.")
-    return lines

@@ -11,7 +11,17 @@ from rlcli.store.groups import Group, featured_runs
 from rlcli.store.log_summaries import LogEvaluation
 from rlcli.store.run import Run
 from rlcli.store.summaries import Note
-from rlcli.views import contests, fit_sheets, log_verdicts, sentences, sheets, solutions, work
+from rlcli.views import (
+    comparisons,
+    contests,
+    fit_sheets,
+    log_verdicts,
+    sentences,
+    sheets,
+    solutions,
+    sweeps,
+    work,
+)
 from rlcli.views.routes import caption, in_one_line, path_name
 from rlcli.views.sheets import Sheet
 from rlcli.views.table_words import q_columns, state_columns
@@ -137,9 +147,9 @@ def _add_run(found: Findings, run: Run) -> None:
 
 def _add_comparison(found: Findings, group: Group) -> None:
     found.verdicts += group.summary["verdict"].values()
-    found.tables += sheets.comparison_sheets(group)
-    found.own_settings += sentences.own_settings(group)
-    found.remarks += sentences.remarks_on_comparison(group.runs)
+    found.tables += comparisons.tables(group)
+    found.own_settings += comparisons.own_settings(group)
+    found.remarks += comparisons.remarks(group.runs)
     _add_what_was_learned(found, group.runs)
     found.appendix += [(run.label, _metrics(run)) for run in group.runs]
 
@@ -150,18 +160,18 @@ def _add_sweep(found: Findings, group: Group) -> None:
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
         name, cells = work.environments(group)[environment]
         which = f" on {name}" if reruns[1:] else ""
-        about = sentences.on_winner(winner, cells, metric, len(rerun.seeds))
+        about = sweeps.on_winner(winner, cells, metric, len(rerun.seeds))
         if not is_contest:
             found.verdicts.append(" ".join([f"Best {metric.name}{which}: {rerun.label}.", *about]))
-        title = f"Every cell{which}, by {metric.name} ({sheets.marks_legend(cells)})"
-        found.appendix.append((title, sheets.ranking_sheet(cells, metric)))
+        title = f"Every cell{which}, by {metric.name} ({sweeps.marks_legend(cells)})"
+        found.appendix.append((title, sweeps.ranking_sheet(cells, metric)))
     if is_contest:
         found.verdicts += contests.verdicts(group)
         found.tables += contests.tables(group)
         found.remarks += contests.remarks(group)
         return
     if reruns[1:]:
-        found.remarks.append(sentences.APART)
+        found.remarks.append(sweeps.APART)
     else:
         title = "The winner" if group.only_solves else "The winner, on fresh seeds"
         found.tables.append((title, _metrics(reruns[0])))

@@ -20,7 +20,8 @@ from rlcli.views.contests import finalists_by_environment
 from rlcli.views.report import style
 from rlcli.views.report.style import Offer, Plate
 from rlcli.views.sheets import figure as in_figures
-from rlcli.views.sheets import tie_mark, with_direction
+from rlcli.views.sheets import with_direction
+from rlcli.views.sweeps import tie_mark
 from rlcli.wording import brief
 
 _MOST_LINES = 7

@@ -10,7 +10,7 @@ from rlcli.scoring.history import Curve
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
 from rlcli.store.summaries import EvaluationSummary, Scored
-from rlcli.views import routes, sentences, sheets, solutions, work
+from rlcli.views import comparisons, routes, sentences, sheets, solutions, work
 from rlcli.views.terminal.chart import chart
 from rlcli.views.terminal.console import heading, labelled, say, show, text, width
 from rlcli.views.terminal.fits import show_fits
@@ -113,9 +113,9 @@ def _paragraph(lines: list[str]) -> None:
 
 def _show_comparison(group: Group, curve: str | None) -> None:
     runs = group.runs
-    for line in sentences.own_settings(group):
+    for line in comparisons.own_settings(group):
         say(line, "dim", indent="  ")
-    for title, sheet in sheets.comparison_sheets(group, also=curve):
+    for title, sheet in comparisons.tables(group, also=curve):
         say(f"\n{title}" if title else "", "bold")
         table(sheet, indent=2)
     if values := sheets.values_sheet(runs):
@@ -126,7 +126,7 @@ def _show_comparison(group: Group, curve: str | None) -> None:
     say()
     for verdict in group.summary["verdict"].values():
         say(verdict, "bold")
-    for remark in sentences.remarks_on_comparison(runs):
+    for remark in comparisons.remarks(runs):
         say(remark)
 
 

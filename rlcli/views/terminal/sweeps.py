@@ -8,7 +8,7 @@ from rich.text import Text
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
 from rlcli.store.summaries import Cell, mean_of
-from rlcli.views import contests, sentences, sheets, work
+from rlcli.views import contests, sentences, sheets, sweeps, work
 from rlcli.views.terminal.console import say, show, text, width
 from rlcli.views.terminal.tables import table
 from rlcli.wording import brief
@@ -32,11 +32,11 @@ def show_sweep(group: Group) -> None:
     for environment, (winner, rerun) in enumerate(zip(summary["winners"], reruns, strict=True)):
         cells = _show_cells(group, environment)
         say(f"\nBest: {rerun.label}", "bold")
-        say(" ".join(sentences.on_winner(winner, cells, metric, len(rerun.seeds))))
+        say(" ".join(sweeps.on_winner(winner, cells, metric, len(rerun.seeds))))
         for caution in sentences.cautions_on([rerun]):
             say(caution)
     if reruns[1:]:
-        say(f"\n{sentences.APART}")
+        say(f"\n{sweeps.APART}")
 
 
 def _show_cells(group: Group, environment: int) -> list[Cell]:
@@ -45,12 +45,12 @@ def _show_cells(group: Group, environment: int) -> list[Cell]:
     direction = "higher" if metric.higher_is_better else "lower"
     which = f" on {work.environments(group)[environment][0]}" if count > 1 else ""
     say(f"\nMean {metric.name}{which}, {direction} is better", "bold")
-    key = f"  {sheets.marks_legend(cells)}"
-    is_simple = count == 1 and not sheets.lacks_figures(cells, metric)
+    key = f"  {sweeps.marks_legend(cells)}"
+    is_simple = count == 1 and not sweeps.lacks_figures(cells, metric)
     if is_simple and (heat_map := _heat_map(cells, summary["grid"], metric)):
         show(*heat_map)
     else:
-        table(sheets.ranking_sheet(cells, metric, _MOST_ROWS), indent=2)
+        table(sweeps.ranking_sheet(cells, metric, _MOST_ROWS), indent=2)
         key += f"; {len(cells) - _MOST_ROWS:,} more in --json" if cells[_MOST_ROWS:] else ""
     say(key, "dim")
     return cells
@@ -81,7 +81,7 @@ def _heat_map(cells: list[Cell], grid: dict[str, list[Any]], metric: Metric) -> 
     order = list(dict.fromkeys(means[number] for number in by_rank))
     shaded = [
         text(
-            sheets.figure(metric, mean) + sheets.tie_mark(cell),
+            sheets.figure(metric, mean) + sweeps.tie_mark(cell),
             _SHADES[order.index(mean) * len(_SHADES) // len(order)],
         )
         for cell, mean in zip(cells, means, strict=True)
