@@ -181,6 +181,7 @@ def test_one_line_says_why_a_run_is_live(cli, in_process):
 
 def test_live_is_refused_where_it_cannot_be_had(refused):
     assert "rlcli's own" in refused("train", "--env", "gridworld", "--set", "live=true")
+    assert "built-in `blackjack`" in refused("solve", "--env", "Blackjack-v1")
     assert "gauss()" in refused("train", "--env", f"{FILE}:Noisy", "--set", "live=false")
 
 

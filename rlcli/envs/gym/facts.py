@@ -28,6 +28,7 @@ class Facts:
     verdict: Verdict = _by_info
     has_goal: bool = False
     variables: tuple[str, ...] = ()  # the numbers of its observation
+    why_live: str = ""  # if it is known not to unfold
 
 
 _BY_CLASS = {
@@ -36,7 +37,12 @@ _BY_CLASS = {
     "TaxiEnv": Facts(
         ("south", "north", "east", "west", "pickup", "dropoff"), lambda *_: (True, False), True
     ),
-    "BlackjackEnv": Facts(("stick", "hit"), lambda _env, _seen, r, _info: (r > 0, r < 0), True),
+    "BlackjackEnv": Facts(
+        ("stick", "hit"),
+        lambda _env, _seen, r, _info: (r > 0, r < 0),
+        True,
+        why_live="its cards can fall in too many ways (the built-in `blackjack` is exact)",
+    ),
     "CartPoleEnv": Facts(
         ("left", "right"),
         lambda *_: (False, True),

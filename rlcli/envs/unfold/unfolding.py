@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from threading import RLock
 
+from rlcli.envs.gym.facts import facts_about
 from rlcli.envs.gym.global_random import borrowed_globals
 from rlcli.envs.gym.live import LiveEnv
 from rlcli.envs.gym.simulators import GymSimulator
@@ -55,6 +56,8 @@ def _play_a_little(live: LiveEnv) -> None:
     with GymSimulator(live) as simulator:
         if getattr(innermost(simulator.env), "render_mode", None) == "human":
             raise NoTable("it shows each step as it is played")
+        if reason := facts_about(simulator.env).why_live:
+            raise NoTable(reason)
         simulator.seed(0)
         for action in range(min(_FIRST_STEPS, len(live.names.actions))):
             simulator.reset()
