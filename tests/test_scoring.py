@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import rlcli
 from rlcli.exact.solver import optimum
 from rlcli.mdp.model import Transition, from_transitions
 from rlcli.mdp.policy import Policy
@@ -71,3 +72,10 @@ def test_scores_match_matrix_algebra(seed, branching, gamma, steps, is_plain):
     else:
         value = total_within(gamma * moves, rewards, 2**30)
         assert scores["value_gap"][0] == pytest.approx(best.values[0] - value, rel=1e-6, abs=1e-5)
+
+
+def test_a_value_gap_is_not_rounded_away_where_the_start_is_worth_next_to_nothing():
+    """Thirty steps from the only reward, at γ 0.5, a policy that never moves loses all of 2⁻²⁹."""
+    env = {"map": "S" + "." * 29 + "G", "step_reward": 0, "goal_reward": 1}
+    scored = rlcli.evaluate({"state": ["*"], "action": ["left"]}, env=env, gamma=0.5)
+    assert scored.summary["metrics"]["value_gap"]["mean"] == pytest.approx(0.5**29, rel=1e-5)

@@ -8,10 +8,6 @@ from rlcli.exact.bellman import Dynamics
 from rlcli.exact.solver import Method, Optimum, optimum, within
 from rlcli.mdp.model import MDP, Transition, from_transitions
 
-# A small model is solved about as far as floats allow. That takes no time, and far from the rewards
-# it tells apart actions that the usual tolerance would show as ties.
-_FEW_OUTCOMES = 50_000
-_FINEST = 1e-15
 _SMALLEST = [
     Transition(0, "go", 1, -1),
     Transition(1, "go", 0, -1),
@@ -51,7 +47,4 @@ class Solver:
             # Each further sweep would change the values by at most γ times as much as the last.
             bound = best.rounds[-1].residual * gamma / (1 - gamma) if gamma < 1 else None
             return replace(best, error_bound=bound)
-        tolerance = self.tolerance
-        if self.method == "auto" and gamma < 1 and len(mdp.probability) <= _FEW_OUTCOMES:
-            tolerance = tolerance or _FINEST * mdp.reward_scale
-        return optimum(mdp, gamma, self.method, tolerance, dynamics)
+        return optimum(mdp, gamma, self.method, self.tolerance, dynamics)

@@ -13,6 +13,10 @@ from rlcli.mdp.model import MDP, Flags, Floats, Ints
 Method = Literal["auto", "value", "policy", "modified"]
 TOLERANCE = 1e-6  # times the model's `reward_scale`, unless another is given
 
+# A small model is solved about as far as floats allow. That takes no time, and far from the rewards
+# it tells apart actions that the usual tolerance would show as ties.
+_FEW_OUTCOMES = 50_000
+_FINEST = 1e-15
 # Where sweeps are still far off after this many rounds, policy iteration finishes the job.
 _PATIENCE = 1000
 _PATIENCE_IF_CHOSEN = 100_000
@@ -55,7 +59,9 @@ def optimum(
     dynamics: Dynamics | None = None,
 ) -> Optimum:
     """The best discounted values and actions. Raises NoFiniteValue if γ 1 leaves none."""
-    dynamics, tolerance = dynamics or Dynamics.of(mdp), tolerance or TOLERANCE * mdp.reward_scale
+    dynamics = dynamics or Dynamics.of(mdp)
+    is_cheap = method == "auto" and gamma < 1 and len(mdp.probability) <= _FEW_OUTCOMES
+    tolerance = tolerance or (_FINEST if is_cheap else TOLERANCE) * mdp.reward_scale
     refuse_overflow(dynamics)
     if gamma == 1:
         return _undiscounted(mdp, dynamics, method, tolerance)

@@ -19,7 +19,8 @@ NEAR_OPTIMAL = 0.05  # a value gap, as a share of the optimal value
 _ARRIVES_ENOUGH = 0.9  # as a share of the optimal policy's chance of arriving
 _FOREVER = 2**60
 _PATIENCE = 4000
-_ACCURACY = 1e-9
+_ACCURACY = 1e-9  # of a value gap, as a share of the rewards' scale
+_SMALLEST_SCALE = 1e-6
 _POLICIES_AT_ONCE = 2**20  # in rows, so that a saved run's are not all in memory together
 
 Scores = dict[str, Floats]  # for each metric, a figure for each of the policies
@@ -45,7 +46,10 @@ class Scorer:
             best = optimum(mdp, gamma, dynamics=dynamics)
         except NoFiniteValue as why:
             return cls(mdp, dynamics, gamma, max_steps), why
-        error = max(best.error_bound or 0.0, _ACCURACY * mdp.reward_scale)
+        # Far from its rewards the start is worth next to nothing, and gaps are as small as that.
+        at_start = float(abs(at_starts(mdp, best.values)).min())
+        scale = np.clip(at_start, _SMALLEST_SCALE * mdp.reward_scale, mdp.reward_scale)
+        error = max(best.error_bound or 0.0, _ACCURACY * (scale if gamma < 1 else mdp.reward_scale))
         return cls(mdp, dynamics, gamma, max_steps, best.values, best.policy, error), best
 
     @property
@@ -98,7 +102,9 @@ class Scorer:
     def gaps(self, policy: Policy, scores: Scores | None = None) -> Floats:
         """The optimal value less each policy's. NaN if at γ 1 it may never end."""
         mdp = self.mdp
-        gaps, settled, circles = self._regret_sums(policy, _ACCURACY * mdp.reward_scale, np.inf)
+        gaps, settled, circles = self._regret_sums(
+            policy, min(self.error, _ACCURACY * mdp.reward_scale), np.inf
+        )
         for slow in np.flatnonzero(~settled & ~circles).tolist():
             from rlcli.exact import linear
 
