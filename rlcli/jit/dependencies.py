@@ -5,7 +5,8 @@ import hashlib
 import pickle
 import sys
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -128,6 +129,18 @@ class Dependencies:
                 if name in vars(value):
                     others = [other for other in attributes if other != name]
                     self._add_global(vars(value)[name], others)
+
+
+def key_of(definitions: Iterable[Any], *facts: Any) -> str | None:
+    """For the code made from these classes and functions. None if an edit could go unnoticed."""
+    digests = [_digest_of(each) for each in dict.fromkeys(definitions)]
+    return Dependencies((digests, facts)).digest if all(digests) else None
+
+
+@cache
+def _digest_of(definition: Any) -> str | None:
+    used = Dependencies(definition)
+    return used.digest if used.is_certain else None
 
 
 def with_nested(code: CodeType) -> Iterator[CodeType]:

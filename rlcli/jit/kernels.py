@@ -14,8 +14,8 @@ import numba
 import numpy as np
 
 from rlcli.errors import logger
-from rlcli.jit import cache
-from rlcli.jit.dependencies import Dependencies
+from rlcli.jit import cache, machine_code
+from rlcli.jit.dependencies import key_of
 from rlcli.jit.methods import FAST
 from rlcli.jit.pipelines import ForCalling, load_compiler
 from rlcli.jit.threads import interruptible
@@ -55,18 +55,20 @@ class Kernel(Generic[Arguments, Result]):
 
     def _load(self, shape: Any, args: tuple[Any, ...]) -> None:
         with _one_at_a_time:
-            if shape in self._loaded:
-                return
-            classes = list(dict.fromkeys(_classes(args)))
-            used = Dependencies((self._function, _in_words(shape), classes))
-            key = used.digest if used.is_certain else uuid.uuid4().hex
-            result = _results.get(key) or cache.read(key)
-            if result is None:
-                result = self._compile(args, key)
-                if used.is_certain:
-                    cache.write(key, result)
-            _results[key] = result
-            self._loaded[shape] = result.entry_point
+            if shape not in self._loaded:
+                key = key_of([self._function, *_classes(args)], _in_words(shape))
+                name = key or uuid.uuid4().hex
+                if name not in _results:
+                    _results[name] = self._saved(args, key) if key else self._compile(args, name)
+                self._loaded[shape] = _results[name].entry_point
+
+    def _saved(self, args: tuple[Any, ...], key: str) -> Any:
+        if content := cache.read(key):
+            return machine_code.from_bytes(content)
+        result = self._compile(args, key)
+        if not result.library.has_dynamic_globals:  # Those are addresses in this process.
+            cache.write(key, machine_code.as_bytes(result))
+        return result
 
     def _compile(self, args: tuple[Any, ...], key: str) -> Any:
         logger.info("Compiling for this machine. It takes a few seconds, the first time only.")

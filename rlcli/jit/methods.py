@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from inspect import isfunction
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -69,11 +70,25 @@ def _is_inside_users_code() -> bool:
 
 
 @cache
-def _dispatcher(method: Callable[..., Any], _for_users: bool, **options: Any) -> Any:
-    """Users' code gets copies of its own, since what they call in turn must be checked too."""
+def _dispatcher(method: Callable[..., Any], **options: Any) -> Any:
     if not options.get("_nrt"):  # Only Numba's own pipeline prunes the counting of references.
         options["pipeline_class"] = ForInlining
     return njit(**_INLINED | options)(method)
+
+
+@cache
+def _built_in(method: Any, is_checked: bool, for_users: bool) -> Any:
+    """Users' code gets copies of its own, since what they call in turn must be checked too."""
+    from rlcli.jit.parts import PartsOnDisk
+
+    twin = FunctionType(
+        method.__code__, method.__globals__, None, method.__defaults__, method.__closure__
+    )
+    # Code from the disk meets code from this process, and is told apart by its name alone.
+    twin.__qualname__ = f"{method.__qualname__}_for_users" if for_users else method.__qualname__
+    dispatcher = _dispatcher(twin, boundscheck=is_checked)
+    dispatcher._cache = PartsOnDisk(twin.__qualname__, is_checked)
+    return dispatcher
 
 
 @cache
@@ -81,9 +96,9 @@ def _compile(cls: Any, name: str, args: tuple[Any, ...], for_users: bool) -> Any
     method = getattr(cls, name)
     if not cls._is_users:
         is_checked = for_users or not hasattr(cls, "_is_unchecked")
-        return _dispatcher(method, for_users, boundscheck=is_checked)
+        return _built_in(method, is_checked, for_users)
     # Being able to allocate halves the speed, so give it up if the machine code never does.
-    able, lean = (_dispatcher(method, True, **FOR_USERS | {"_nrt": nrt}) for nrt in (True, False))
+    able, lean = (_dispatcher(method, **FOR_USERS | {"_nrt": nrt}) for nrt in (True, False))
     able.compile(args)
     if not re.search(r"call .*@NRT_\w*(alloc|new)", able.inspect_llvm(args), re.IGNORECASE):
         with suppress(NumbaError):

@@ -39,7 +39,11 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         module.data_layout = self._codegen._data_layout
 
 
-class _Part(_Library):
+class Part(_Library):
+    def restore(self, module: Any) -> None:
+        self._final_module = module
+        self._finalize_final_module()
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -105,7 +109,7 @@ class ForCalling(Compiler):  # type: ignore[misc]
 
 
 class ForInlining(ForCalling):
-    library = _Part
+    library = Part
 
 
 @cache
