@@ -37,8 +37,8 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(tmp_path_factory):
-    """A scheduler and two workers, each in an empty folder of its own."""
+def cluster(tmp_path_factory, workers):
+    """A scheduler and its workers, each in an empty folder of its own."""
     with ExitStack() as stack:
 
         def dask(*arguments):
@@ -55,9 +55,10 @@ def cluster(tmp_path_factory):
         scheduler = dask("scheduler", "--port", 0, "--scheduler-file", file)
         found = wait_until(address)
         options = ("--nthreads", 1, "--no-nanny", "--local-directory", ".")
-        yield Cluster(found, scheduler, [dask("worker", found, *options) for _ in range(2)])
+        yield Cluster(found, scheduler, [dask("worker", found, *options) for _ in range(workers)])
 
 
+@pytest.mark.parametrize("workers", [2])
 def test_work_travels_to_workers_and_outlives_the_death_of_one(cluster, write, monkeypatch):
     write("mine.py", "from neighbour import BONUS" + PLUG_IN.format(target="step.reward + BONUS"))
     write("neighbour.py", "BONUS = 0.25")
@@ -96,6 +97,7 @@ def test_work_travels_to_workers_and_outlives_the_death_of_one(cluster, write, m
     assert contents("live") == contents("live-here")
 
 
+@pytest.mark.parametrize("workers", [1])
 def test_ctrl_c_frees_the_workers_and_a_dead_scheduler_is_reported(cluster):
     config = corridor_config("hang", seed=0, seeds=1)
     with started("train", config, "--cluster", cluster.address, "--out", "run") as process:

@@ -79,7 +79,12 @@ def test_each_seed_is_scored_against_its_own_optimum():
     assert len(set(best)) == len(SEEDS)
     assert run.baseline("optimal", "greedy_return") == pytest.approx(best)
     assert run.summary["baselines"]["optimal"]["greedy_return"] == pytest.approx(np.mean(best))
-    assert run.curve("return").optimum is None  # No one line would bound every seed.
+
+
+def test_the_optimal_line_is_the_mean_of_each_seeds_best():
+    run = rlcli.train(env="bandit", episodes=5, seeds=SEEDS)
+    best = [instance({"name": "bandit"}, seed).reward.max() for seed in SEEDS]
+    assert run.curve("return").optimum == pytest.approx(np.mean(best))
 
 
 def test_results_do_not_depend_on_the_workers():
