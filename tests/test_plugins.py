@@ -239,6 +239,7 @@ def test_a_plug_in_can_be_traced(write):
         ),
         ("# line 18", "self.q[0, 0] += 1", "line 18: Numba cannot compile this: a QTable takes no"),
         ("# line 18", "self.q.update(0, 1.0)", "missing a required argument: 'target'"),
+        ("# line 18", "np.clip(step.reward, -1, 1)", "use min(max(x, low), high)"),
         ("# line 18", "open('x')", "set NUMBA_DISABLE_JIT=1"),
         ("    # line 18", "def act(self, state): return 0.5", "as a whole number"),
     ],

@@ -23,6 +23,9 @@ _CAUSES = {
         r"a step has no '\1'; it has state, action, reward, next_state, next_action, terminated "
         "and last"
     ),
+    r">>> clip\((float|int)": "clip takes only arrays; use min(max(x, low), high)",
+    r"getiter with parameters \(u?int": "this loops over a number; write range() around it",
+    r"etitem\(BoundFunction": "a method is called with ( ), not indexed with [ ]",
     r"Unknown attribute '(\w+)' of type (\w+)": r"\2 has no field or plain method '\1'",
     r"Cannot bind .*TypeError: ([^\"\n]+)": r"a call has the wrong arguments (\1)",
     r"Unknown attribute 'append' of type array": "an array cannot grow; fill it by index",

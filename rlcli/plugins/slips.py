@@ -82,7 +82,8 @@ def slips_in(
     for use in uses_in(function.__code__):
         first, *attributes = use.names
         if use.is_global and first not in visible:
-            yield use.line, f"the name '{first}' is not defined. For a field, write self.{first}."
+            advice = f"Import it, or for a field write self.{first}."
+            yield use.line, f"the name '{first}' is not defined. {advice}"
         elif use.is_global and _ignores_seeds(visible[first], use):
             cause = "does not follow the run's seeds, so no run could be repeated"
             yield use.line, f"{'.'.join(use.names)} {cause}. {how_to_draw}"
