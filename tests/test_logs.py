@@ -470,4 +470,6 @@ def test_the_bins_of_pandas_are_labels():
 
     bins = pd.cut(pd.Series([1, 20]), [0, 15, 30])
     log = pd.DataFrame({"s": bins, "a": ["go", "stay"], "r": 1, "done": 1})
-    assert fitted(log)["policy"] == {"(0, 15]": "go", "(15, 30]": "stay"}
+    fit = rlcli.fit(log)
+    assert fit.summary["policy"] == {"(0, 15]": "go", "(15, 30]": "stay"}
+    assert "state[0]" not in fit.to_frame()

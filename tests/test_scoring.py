@@ -10,6 +10,7 @@ from rlcli.exact.solver import optimum
 from rlcli.mdp.model import Transition, from_transitions
 from rlcli.mdp.policy import Policy
 from rlcli.scoring.exact import Scorer
+from rlcli.scoring.solved import Solved
 
 
 def random_model(rng, states, branching):
@@ -79,3 +80,11 @@ def test_a_value_gap_is_not_rounded_away_where_the_start_is_worth_next_to_nothin
     env = {"map": "S" + "." * 29 + "G", "step_reward": 0, "goal_reward": 1}
     scored = rlcli.evaluate({"state": ["*"], "action": ["left"]}, env=env, gamma=0.5)
     assert scored.summary["metrics"]["value_gap"]["mean"] == pytest.approx(0.5**29, rel=1e-5)
+
+
+def test_under_exploring_starts_the_best_in_training_begins_with_any_action():
+    rows = [Transition(0, "win", None, 1, terminated=True), Transition(0, "wait", 0, -3)]
+    solved = Solved.of(from_transitions(rows, 0), 0.9, 10)
+    assert solved.best_in_training(10, exploring_starts=False) == [1]
+    assert solved.best_in_training(10, exploring_starts=True) == [(1 + (-3 + 1)) / 2]
+    assert solved.best_in_training(1, exploring_starts=True) == [(1 - 3) / 2]

@@ -12,6 +12,7 @@ from rlcli.mdp.names import Grid, Labels, Value, Variable
 NO_PLACE = -1  # of a state that lacks the variable, as "end" does among pairs
 
 _BRACKETS = re.compile(r"[()\[\]]")
+_INTERVAL = re.compile(r"\([^(),]+,[^(),]+\]|\[[^(),]+,[^(),]+\)")  # such as pandas' bin (15, 30]
 _NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d+)?(e[+-]?\d\d?)?", re.ASCII)
 
 
@@ -64,6 +65,8 @@ def _taken_apart(variable: Variable) -> list[Variable]:
 
 def _parts(name: str) -> list[tuple[str, str]]:
     """Each part's key, which may be empty, and its value."""
+    if _INTERVAL.fullmatch(name):
+        return [("", name)]
     pieces = (piece.rpartition("=") for piece in _BRACKETS.sub("", name).split(","))
     return [(key.strip(), value.strip()) for key, _, value in pieces]
 

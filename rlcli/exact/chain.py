@@ -78,9 +78,8 @@ class Chain:
         missed = np.abs(reward + self._moves @ bias - bias - gain)
         missed += 4 * _EPSILON * (np.abs(bias) + np.abs(reward))
         error = np.full(len(gain), missed[self._recurrent].max())
-        if spread := np.ptp(
-            gain[self._destinations]
-        ):  # Then it matters which class a transient state comes to.
+        # Where the classes' gains differ, it matters which of them a transient state comes to.
+        if spread := np.ptp(gain[self._destinations]):
             drift = np.abs(self._moves @ gain - gain).max() + 8 * _EPSILON * np.abs(gain).max()
             steps = np.abs(self._transient_system.solve(np.ones(len(self._transient))))
             error[self._transient] += np.minimum(drift * steps, spread)

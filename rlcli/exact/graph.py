@@ -14,7 +14,7 @@ ROUNDING = 1e-13  # A smaller chance of ending cannot be told from none.
 
 
 def matrix(dynamics: Dynamics) -> Any:
-    """[pair, next state]"""
+    """[pair, next state]: the chances of going on, as a sparse matrix over the same memory."""
     index = dynamics.next_state.view(np.int32), dynamics.first.view(np.int32)
     return csr_array((dynamics.weight, *index), shape=(dynamics.reward.size, len(dynamics.reward)))
 
@@ -27,6 +27,7 @@ def mean_next(dynamics: Dynamics, per_state: Any) -> Floats:
 
 
 def may_end(dynamics: Dynamics) -> Flags:
+    """[state, action]"""
     return mean_next(dynamics, np.ones(len(dynamics.reward))) < 1 - ROUNDING
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rlcli.exact.bellman import Dynamics, Sweeper, action_values
 from rlcli.mdp.model import Floats
 
-_SHORTEST_LAP = 32
+_SHORTEST_LAP = 32  # sweeps
 _WORTH_SKIPPING = 32  # laps; a search that skips fewer is made with longer laps next time
 _ROUNDING = 1e-14  # what one sweep may get wrong, as a share of a value
 
@@ -44,7 +44,8 @@ class _Induction:
         self._first_change = 0.0
 
     def skip_laps(self, shortest: int) -> int:
-        """Make two laps. If they rise alike, skip all the later ones that will, and count them."""
+        """Sweep for two laps. If the values rise by the same in both, add that rise for all the
+        later laps in which it will hold. Returns the number of laps skipped."""
         mark = self._changes()
         begin = self.sweeper.values.copy()
         self._advance(shortest - 1)

@@ -1,14 +1,26 @@
 """The path to draw for a policy: where its moves lead when each has its likeliest outcome."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.jit import frozen, kernel
-from rlcli.mdp.model import MDP, Ints
+from rlcli.mdp.model import MDP, Flags, Floats, Ints
 from rlcli.mdp.paths import END, FAILURE, GOAL, LIMIT, LOOP, NOWHERE, new_paths
 from rlcli.mdp.policy import Policy
+
+
+class _Model(NamedTuple):
+    """The arrays of an MDP that the search reads."""
+
+    first: Ints
+    probability: Floats
+    next_state: Ints
+    terminated: Flags
+    success: Flags
+    failure: Flags
+    row_of: Ints
 
 
 def routes(mdp: MDP, policy: Policy, max_steps: int) -> NDArray[Any]:
@@ -17,13 +29,12 @@ def routes(mdp: MDP, policy: Policy, max_steps: int) -> NDArray[Any]:
     Where outcomes are equally likely, as on the slippery lake, it is the shortest way to the goal.
     """
     paths = new_paths(len(policy), min(max_steps, mdp.block))
-    model = tuple(map(frozen, (mdp.first, mdp.probability, mdp.next_state, mdp.row_of)))
-    flags = tuple(map(frozen, (mdp.terminated, mdp.success, mdp.failure)))
+    model = _Model(*(frozen(getattr(mdp, name)) for name in _Model._fields))
     work = np.zeros((4, mdp.n_states), np.int64)
     results = tuple(np.ascontiguousarray(paths[field]) for field in paths.dtype.names or ())
     rule = frozen(policy.choices, np.uint32)
     starts = frozen(mdp.start.argmax() + policy.blocks * mdp.block, np.int64)
-    _search(model, flags, mdp.n_actions, rule, starts, work, results)
+    _search(model, mdp.n_actions, rule, starts, work, results)
     for field, result in zip(paths.dtype.names or (), results, strict=True):
         paths[field] = result
     if mdp.origin is not None:
@@ -33,8 +44,7 @@ def routes(mdp: MDP, policy: Policy, max_steps: int) -> NDArray[Any]:
 
 @kernel
 def _search(
-    model: tuple[Any, ...],
-    flags: tuple[Any, ...],
+    model: _Model,
     n_actions: int,
     policies: Ints,
     starts: Ints,
@@ -42,8 +52,7 @@ def _search(
     results: tuple[Any, ...],
 ) -> None:
     """Breadth first. The kinds of ending are numbered best first, so the lowest found is kept."""
-    first, probability, next_state, row_of = model
-    terminated, success, failure = flags
+    first, probability, next_state, terminated, success, failure, row_of = model
     steps, ends, states, actions = results
     for number in range(len(policies)):
         start = starts[number]
@@ -56,7 +65,7 @@ def _search(
             state = queue[head]
             head += 1
             pair = state * n_actions + policies[number, row_of[state]]
-            likeliest = 0.0  # of the outcomes that get somewhere, if any does
+            likeliest = 0.0  # Staying in place counts only if nothing else can happen.
             for outcome in range(first[pair], first[pair + 1]):
                 if terminated[outcome] or next_state[outcome] != state:
                     likeliest = max(likeliest, probability[outcome])

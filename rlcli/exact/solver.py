@@ -124,14 +124,17 @@ def _sweep(run: Iteration, method: Method, in_place: bool) -> list[str]:
 
 
 def _near_best(q: Floats, top: Floats, margin: float) -> Flags:
+    """[state, action]: within `margin`, or rounding, of the state's best."""
     return q >= (top - margin - 1e-12 * np.abs(top))[:, None]
 
 
 def _undiscounted(mdp: MDP, dynamics: Dynamics, method: Method, tolerance: float) -> Optimum:
+    """Solve a model in which circling for free is an ending, and traps cannot be entered."""
     from rlcli.exact import undiscounted  # SciPy is slow to import, and only γ 1 needs it.
 
     def iterate(resting: Dynamics) -> tuple[Iteration, list[str]]:
-        # A free cycle would keep any value that starts too high, unless nothing pays.
+        # A free cycle would keep any value that starts too high, so values start below the optimum.
+        # Value iteration starts from 0, as the textbook's does, where that is known to be safe.
         lowest = min(0.0, float(resting.reward[resting.reward > -np.inf].min())) * 10 * mdp.n_states
         if method == "value" and lowest:
             from_zero = resting.reward.max() <= 0 or undiscounted.going_on_costs(resting)

@@ -58,7 +58,10 @@ def going_on_costs(dynamics: Dynamics) -> bool:
 
 
 def without_traps(dynamics: Dynamics) -> tuple[Dynamics, Flags]:
-    """Forbid actions that risk never ending. States where all do are returned, and rest."""
+    """Forbid the actions that risk never ending. Also gives the states in which all do.
+
+    Those may only rest, which keeps their values finite while the others are solved.
+    """
     safe, steps = graph.sure_to_end(dynamics, dynamics.reward > -np.inf)
     trapped = np.isinf(steps)
     reward = np.where(safe, dynamics.reward, -np.inf)

@@ -131,7 +131,7 @@ class Job(Plan):
             scores = self._sampled(training, seeds, policy, batch)
 
         if mdp and instances is not None:
-            batch |= stacks.kept_of(mdp, self.solved, instances, self.budget.max_steps)
+            batch |= stacks.kept_of(mdp, self.solved, instances, self)
 
         scorer = self.solved.scorer if self.solved else None
         true_values = None if self.predicted is None else self.predicted[policy.blocks]

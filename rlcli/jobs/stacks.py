@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from rlcli.config.layers import Resolved
 from rlcli.envs.problem import Problem
 from rlcli.errors import logger
+from rlcli.jobs.plan import Plan
 from rlcli.mdp.instances import unstacked
 from rlcli.mdp.model import MDP, Ints
 from rlcli.mdp.policy import Policy
@@ -68,11 +69,12 @@ def joined(batches: Sequence[Batch]) -> Batch:
     return {name: np.concatenate([each[name] for each in batches]) for name in batches[0]}
 
 
-def kept_of(stack: MDP, solved: Solved | None, instances: Ints, max_steps: int) -> Batch:
+def kept_of(stack: MDP, solved: Solved | None, instances: Ints, plan: Plan) -> Batch:
     """What a run saves of each seed's instance: its outcomes, and what can be scored in it."""
     kept = {"instances": as_records(unstacked(stack, instances))}
     if solved:
-        training = {"training": {"greedy_return": solved.best_in_training(max_steps)}}
+        best = solved.best_in_training(plan.budget.max_steps, bool(plan.config.exploring_starts))
+        training = {"training": {"greedy_return": best}}
         kept["references"] = _by_seed(solved.references | training, instances)
     return kept
 

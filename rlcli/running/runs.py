@@ -83,7 +83,8 @@ def _seal(open_run: OpenRun) -> None:
         writer.manifest["best_return"] = known_mean(references["training"]["greedy_return"])
     elif solved := job.solved:
         baselines, facts, ranges = solved.baselines, solved.facts, solved.ranges
-        writer.manifest["best_return"] = known_mean(solved.best_in_training(job.budget.max_steps))
+        best = solved.best_in_training(job.budget.max_steps, bool(job.config.exploring_starts))
+        writer.manifest["best_return"] = known_mean(best)
     elif run.has("baselines"):
         baselines = _sampled_baselines(run, writer, is_shaped=job.config.shaping is not None)
     if job.predicted is not None and not run.is_drawn:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from rlcli.exact.bellman import action_values
 from rlcli.exact.horizon import best_within
 from rlcli.mdp.model import Floats
 from rlcli.mdp.policy import Policy
@@ -51,12 +52,17 @@ def best_fixed_rule(scorer: Scorer) -> Baseline | None:
     return scores | {"action": mdp.names.actions[int(actions[best])]}
 
 
-def most(scorer: Scorer, score: str, start: Floats, steps: int) -> Floats:
+def most(
+    scorer: Scorer, score: str, start: Floats, steps: int, first_at_random: bool = False
+) -> Floats:
     """[instance]: the most that any policy can expect within that many steps, or NaN."""
     paying, sweeps = scorer.dynamics.paying(scorer.payments[score]), _affordable_sweeps(scorer)
-    values = best_within(paying, steps, sweeps) if sweeps else None
+    values = best_within(paying, steps - first_at_random, sweeps) if sweeps else None
     if values is None:
         return np.full(scorer.mdp.instances, np.nan)
+    if first_at_random:
+        q, _, _ = action_values(paying, values, 1.0)
+        values = q.mean(axis=1, where=q > -np.inf)
     return np.asarray(scorer.tidy(score, at_starts(scorer.mdp, values, start)))
 
 

@@ -70,14 +70,14 @@ class Solved:
             scores[name][is_rounding] = best[is_rounding]
         return scores
 
-    def best_in_training(self, max_steps: int) -> Floats:
+    def best_in_training(self, max_steps: int, exploring_starts: bool) -> Floats:
         """[instance]: the most that a training episode can earn on average, or NaN."""
         mdp, known = self.scorer.mdp, self.references["optimal"]
         if mdp.earlier:
             return np.full(mdp.instances, np.nan)
-        if max_steps == self.scorer.max_steps and mdp.train_start is None:
+        if max_steps == self.scorer.max_steps and mdp.train_start is None and not exploring_starts:
             return known["greedy_return"]
-        return most(self.scorer, "greedy_return", mdp.training_start, max_steps)
+        return most(self.scorer, "greedy_return", mdp.training_start, max_steps, exploring_starts)
 
     @cached_property
     def ranges(self) -> dict[str, Range]:
