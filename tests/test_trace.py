@@ -104,3 +104,9 @@ def test_a_short_trace_keeps_the_schedules_of_the_whole_run():
 )
 def test_what_cannot_be_traced_is_refused(refused, arguments, words):
     assert words in refused("trace", "--env", "cliff", *arguments)
+
+
+def test_sarsas_next_action_is_shown_for_the_last_update_too(cli):
+    third = rlcli.trace(env="cliff", algorithm="sarsa", updates=3).updates[2]
+    said = cli("trace", "--env", "cliff", "--algorithm", "sarsa", "--updates", 2).said
+    assert said.rpartition("a′ = ")[2].startswith(third["action"])

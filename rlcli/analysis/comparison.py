@@ -102,6 +102,12 @@ def _caveats(runs: list[Run], limit: int) -> tuple[list[Note], set[str]]:
         notes["unequal_starts"] = (
             "They trained from different starts, so a difference may come from that alone."
         )
+    code = {(run.algorithm, *sorted(run.code_of("algorithm").values())) for run in runs}
+    if len(code) > len({run.algorithm for run in runs}):
+        notes["unequal_code"] = (
+            "One algorithm's name stands for different code in these runs. Each run's inputs/ has "
+            "its version."
+        )
     if any(not np.array_equal(np.sort(run.seeds), np.sort(learners[0].seeds)) for run in learners):
         notes["unpaired"] = (
             "The seeds differ, so those differences use Welch's test in place of pairing."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 from numpy.typing import NDArray
@@ -50,7 +51,8 @@ def trace(
     plan.check_memory()
     (agent, setup), seed = plan.learner(plan.seeds[0]), plan.seeds[0]
     # Only the run is cut short: the learner's schedules still span the whole budget.
-    shortened = replace(setup, budget=plan.budget._replace(steps=min(plan.budget.steps, updates)))
+    steps = min(plan.budget.steps, updates + 1)  # One more gives the last update's next action.
+    shortened = replace(setup, budget=plan.budget._replace(steps=steps))
     with plan.algorithm.blamed():
         rows = record_steps(plan.problem, agent, shortened, seed)
     if (rows["updates"] != 1).any():
@@ -60,7 +62,7 @@ def trace(
         "algorithm": plan.algorithm.name,
         "settings": used,
         "seed": seed,
-        "updates": list(_updates(rows, plan.problem.names)),
+        "updates": list(_updates(rows, plan.problem.names))[:updates],
     }
     return Trace(f"{plan.algorithm.name} on {env_title(used)}", strict_json(summary))
 
@@ -74,7 +76,7 @@ def _not_one_step(algorithm: str) -> InputError:
 
 def _updates(rows: NDArray[Any], names: Names) -> Iterator[dict[str, Any]]:
     episode = 1
-    for values in rows.tolist():
+    for values, following in zip_longest(rows.tolist(), rows["action"][1:].tolist()):
         row = dict(zip(rows.dtype.names or (), values, strict=True))
         # A model holds an ending that leads nowhere as one that stays in place.
         leads_nowhere = row["terminated"] and row["next_state"] == row["state"]
@@ -84,6 +86,7 @@ def _updates(rows: NDArray[Any], names: Names) -> Iterator[dict[str, Any]]:
             "action": names.actions[row["action"]],
             "reward": row["reward"],
             "next_state": None if leads_nowhere else names.rows[row["next_state"]],
+            "next_action": None if row["last"] or following is None else names.actions[following],
             "terminated": row["terminated"],
             "alpha": row["alpha"],
             "target": row["target"],

@@ -68,7 +68,7 @@ def plate(result: Result, name: str | None, slicing: Slicing) -> Plate:
         names = ", ".join(offer.name for offer in (first, *others))
         raise InputError(f"there is a '{name}' figure for each run. Choose from: {names}.")
     with _drawing():
-        return _drawn(first)
+        return first.draw()  # Its layout stays free, so that the user can resize it.
 
 
 def _called(name: str, offered: list[Offer]) -> list[Offer]:
@@ -98,14 +98,9 @@ def _drawing() -> Iterator[None]:
         )
 
 
-def _drawn(offer: Offer) -> Plate:
-    plate = offer.draw()
-    style.settle(plate.figure)
-    return plate
-
-
 def _render(offer: Offer) -> Picture:
-    plate, png, svg = _drawn(offer), io.BytesIO(), io.BytesIO()
+    plate, png, svg = offer.draw(), io.BytesIO(), io.BytesIO()
+    style.settle(plate.figure)
     plate.figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
     plate.figure.savefig(svg, format="svg", metadata={"Date": None})
     return Picture(offer.name, plate, png.getvalue(), svg.getvalue())

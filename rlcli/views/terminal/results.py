@@ -136,7 +136,7 @@ def _show_usual_paths(runs: list[Run]) -> None:
     if not all(run.names.grid for run in runs):
         for view in views:
             say(
-                f"  {_whose(view)} {routes.caption(view)}: {routes.in_one_line(view)}",
+                f"  {_whose(view)} {routes.caption(view)}. Actions: {routes.in_one_line(view)}",
                 indent="    ",
             )
         return

@@ -13,6 +13,7 @@ _NEXT = {
     "maxmin-q": "the best action's value in s′, by the lowest of the tables",
     "td": "V(s′)",
 }
+_USE_NEXT_ACTION = ("sarsa", "differential-sarsa")
 
 
 def show_trace(title: str, summary: dict[str, Any]) -> None:
@@ -30,6 +31,8 @@ def show_trace(title: str, summary: dict[str, Any]) -> None:
         say("The Q that is updated is the table drawn for that step.", "dim")
     for count, update in enumerate(summary["updates"], 1):
         say(f"\n{count}. {_transition(update, with_action=symbol == 'Q')}", "bold", "   ")
+        if summary["algorithm"] in _USE_NEXT_ACTION and update["next_action"] is not None:
+            say(f"   a′     = {update['next_action']}")
         working = _working(update, settings["gamma"]) if future else ""
         target, error, old = update["target"], update["error"], update["old"]
         step = f"{_plain(update['alpha'])} × {_term(error)}"
