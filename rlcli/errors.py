@@ -11,7 +11,7 @@ _LIKE_A_TYPO = 0.8  # difflib's ratio
 
 
 class _Explained(Exception):
-    """Its message says all that there is to say."""
+    """An error whose message is complete, so that no traceback is shown."""
 
     def _render_traceback_(self) -> list[str]:
         """What a notebook shows, in place of pages of rlcli's own code."""
@@ -42,11 +42,11 @@ class EnvironmentFailed(RunFailed):
 
 
 class SeedFailed(RunFailed):
-    """One seed of a live environment failed. The others can go on."""
+    """A live environment failed in some seeds. The others can go on."""
 
 
 class HowToResume(str):
-    """The note on an error that stopped a run. A notebook words it anew, from the folder."""
+    """The note on an error that stopped a run. In a notebook, it is rewritten as a Python call."""
 
     folder: Path
 

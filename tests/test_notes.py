@@ -87,6 +87,7 @@ def test_diverged_seeds_are_named_and_kept_and_the_advice_helps():
     config = {"env": "random-walk-19", "algorithm": algorithm, "alpha": 1, "seeds": 10}
     run = rlcli.train(config)
     assert kinds(run) == ["diverged"]
+    assert f"{len(run.summary['diverged'])} diverged" in repr(run)
     assert run.metrics["rms_error"]["n"] == 10
     assert str(run.summary["diverged"][0]) in run.summary["notes"][0]["message"]
     assert mean(rlcli.train(config, **run.summary["notes"][0]["try"]), "rms_error") < 0.5

@@ -3,6 +3,7 @@ import psutil
 import pytest
 
 import rlcli
+from rlcli.jobs.job import Job
 
 SARSA = {"env": "cliff", "algorithm": "sarsa", "seeds": 30}
 
@@ -146,3 +147,26 @@ def test_an_option_of_one_exploration_rule_goes_to_that_rule():
     summary = rlcli.sweep(env="bandit", episodes=5, seeds=2, sweep=grid).summary
     assert [cell["settings"].get("exploration.c") for cell in summary["cells"]] == [1, 2, None]
     assert summary["select"] == "train_return"  # A bandit is scored by what it earns as it learns.
+
+
+def test_an_algorithm_in_a_grid_may_have_settings_of_its_own():
+    algorithms = [{"name": "sarsa", "epsilon": 0}, "qlearning"]
+    small = {"env": "cliff", "episodes": 5, "seeds": 2, "epsilon": 0.3}
+    group = rlcli.sweep(**small, sweep={"algorithm": algorithms})
+    assert [run.settings["epsilon"] for run in group.runs] == [0, 0.3]
+    assert group.finalists[0].settings["epsilon"] == 0
+    with pytest.raises(rlcli.InputError, match="the sweep decides epsilon"):
+        rlcli.sweep(env="cliff", sweep={"algorithm": algorithms, "epsilon": [0.1, 0.2]})
+
+
+def test_a_cell_that_fails_is_named_and_resuming_is_not_advised(cli, monkeypatch):
+    def train(job, *arguments, usual=Job.train):
+        if job.config.alpha == 0.5:
+            raise rlcli.RunFailed("the algorithm failed.")
+        return usual(job, *arguments)
+
+    monkeypatch.setattr(Job, "train", train)
+    small = "--env", "cliff", "--episodes", 5, "--seeds", 2, "--workers", 1
+    said = cli("sweep", *small, "--set", "sweep.alpha=[0.1,0.5]", "--out", "s").said
+    assert "cell-2: alpha 0.5" in said
+    assert "--resume would meet the same error" in said

@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlcli import limits
-from rlcli.compute.pools import Compute, LocalPool, Pool
+from rlcli.compute.pools import Compute, LocalPool, Outage, Pool
 from rlcli.errors import RunFailed, SeedFailed, some_of
 from rlcli.jobs.job import Job
 from rlcli.store.writer import RunWriter
 
-_BYTES_A_STEP = 1.5  # of results, at most, so that a batch of short seeds stays small
+# A batch holds at most this many bytes of results for each step that a batch may take. Otherwise
+# one of very short seeds would be huge.
+_BYTES_A_STEP = 1.5
 _TICK = 0.1  # seconds between reports of progress
 _SECONDS_BETWEEN_COMMITS = 1.0  # about this much finished work is lost to a kill
 _LAST_CALL = 0.3  # seconds that Ctrl-C waits for results
@@ -29,7 +31,8 @@ _GIVE_UP_AFTER = 5  # failed seeds, if none has worked
 class OpenRun:
     job: Job
     writer: RunWriter
-    left: int = 0
+    label: str | None  # if it is one of several
+    left: int = 0  # the seeds that are not done
 
 
 class _Failure(NamedTuple):
@@ -44,6 +47,7 @@ def open_pool(compute: Compute, jobs: list[Job]) -> "closing[Any]":
 
         return closing(ClusterPool(compute.cluster, compute.cores))
     each = max((job.memory_a_seed for job in jobs), default=0)
+    # For each worker, two batches are in flight and one is being written.
     room = limits.free_memory() // (3 * each) if each > 10**8 else compute.cores
     return closing(LocalPool(max(1, min(compute.cores, room))))
 
@@ -102,7 +106,7 @@ class Scheduler:
             self._disk.shutdown(cancel_futures=True)
             _commit(unfinished)
         if self._failures:
-            raise RunFailed(self._explain_failures(open_runs))
+            raise SeedFailed(self._explain_failures(open_runs))
 
     def _keep_saving(self, open_runs: list[OpenRun]) -> None:
         while self._saving and self._saving[0].done():
@@ -122,9 +126,13 @@ class Scheduler:
         return " ".join(sentences)
 
     def _batches(self, open_run: OpenRun, left: int) -> Iterator[tuple[OpenRun, int, int]]:
-        """Stretches of consecutive seeds that are not done."""
+        """Stretches of consecutive seeds that are not done, each as its first position and its end.
+
+        They are small enough that the seeds `left` in all runs keep every worker busy.
+        """
         job, steps = open_run.job, self._pool.steps_a_batch
         largest = min(steps // job.steps_a_seed, int(steps * _BYTES_A_STEP) // job.bytes_a_seed)
+        # These need a process, a first table or a stopwatch for each seed.
         is_alone = job.problem.is_stepped or len(job.first_values) > 1 or job.config.timed
         size = 1 if is_alone else max(1, min(largest, math.ceil(left / self._pool.size)))
         edges = np.flatnonzero(np.diff(open_run.writer.done(), prepend=True, append=True))
@@ -133,7 +141,7 @@ class Scheduler:
                 yield open_run, first, min(first + size, stop)
 
     def _top_up(self, batches: Iterator[tuple[OpenRun, int, int]]) -> bool:
-        """Keep few batches in flight, so that memory does not grow with the seeds."""
+        """Keep a few batches in flight, so that memory stays flat. False once all are back."""
         hopeless = not self._done and len(self._failures) >= _GIVE_UP_AFTER
         while (
             not hopeless
@@ -153,6 +161,10 @@ class Scheduler:
         except SeedFailed as failure:
             self._failures.append(_Failure(open_run, open_run.job.seeds[first], str(failure)))
             return open_run
+        except RunFailed as failure:
+            if open_run.label and not isinstance(failure, Outage):
+                failure.add_note(f"It failed in {open_run.writer.folder}: {open_run.label}.")
+            raise
         if batch:
             open_run.writer.add(first, batch)
             open_run.left -= len(batch["scores"])

@@ -40,7 +40,7 @@ def sweep_axes(from_file: list[Setting], overrides: list[Setting]) -> Axes:
 
 
 def _undoes(part: Setting, axis: list[Setting]) -> bool:
-    """Then cells would be trained with other values than their labels say."""
+    """Whether a dotted setting would overwrite this axis's values, and so make its labels false."""
     swept = axis[0]
     if not part.part or part.head != swept.head or part is swept:
         return False

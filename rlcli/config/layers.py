@@ -110,7 +110,7 @@ def _refuse_clash(key: str, earlier: dict[str, Setting]) -> None:
 
 
 def read_config(source: ConfigSource) -> list[Setting]:
-    run_files_afresh()  # Every command begins here.
+    run_files_afresh()  # Every command begins here, and must see any edit to the user's code.
     if source is None or isinstance(source, Mapping):
         return layer(source or {})
     if not isinstance(source, str | os.PathLike):
@@ -162,9 +162,9 @@ def resolve(settings: Iterable[Setting]) -> Resolved:
     preset = preset_for(env["name"], tiled="tilings" in given and bool(given["tilings"].value))
     options, policy_alpha = preset.pop("options", {}), preset.pop("policy_alpha", None)
     if "horizon" in given and given["horizon"].value:
-        preset.pop("max_steps", None)  # It must not cut the task short.
+        preset.pop("max_steps", None)  # It could cut the horizon short.
     if "objective" in given and given["objective"].value == "average":
-        preset.pop("horizon", None)  # It belongs to the other objective.
+        preset.pop("horizon", None)  # A task with a horizon has no long run.
     values = as_meant(merged(settings, layer({"epsilon": DEFAULT_EPSILON} | preset)))
     try:
         return Resolved(Config(**values), given, options, policy_alpha)

@@ -67,7 +67,10 @@ def merged(settings: Iterable[Setting], preset: Iterable[Setting] = ()) -> dict[
 
 
 def _options_after_names(settings: Iterable[Setting]) -> list[Setting]:
-    """A file that has `env.slip` and no `env` means it for the one that --env names."""
+    """Move an option after the first setting that names its owner, which would otherwise drop it.
+
+    So `env.slip`, in a file with no `env`, goes to the environment that --env names.
+    """
     ordered, named = [], set()
     waiting: dict[str, list[Setting]] = {}
     for setting in settings:

@@ -15,7 +15,7 @@ from rlcli.mdp.model import Floats
 from rlcli.mdp.policy import Policy
 from rlcli.store import groups
 
-_LARGEST = 1e100  # Past this, a fit marks an action that it must never take.
+_LARGEST = 1e100  # A fit marks an action that it must never take by a value past this.
 
 
 def first_values(initial_q: float | str | list[Any], problem: Problem) -> Floats:

@@ -64,7 +64,8 @@ def reached(mdp: MDP, chances: Floats) -> Flags:
 
 
 def completed(policy: Policy, mdp: MDP, source: object) -> Policy:
-    """Refuse a policy that is silent or illegal in a state that it reaches. Elsewhere, mend it."""
+    """The policy with a legal action in every state. One that lacks it in a state that it reaches
+    is refused."""
     chances, silent = policy.chances[0], policy.is_silent[0]
     illegal = (chances > 0) & ~mdp.allowed
     if not (wrong := silent | illegal.any(axis=1)).any():

@@ -51,7 +51,7 @@ class Job(Plan):
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        """Those that its seeds will have."""
+        """The metrics that its seeds will have."""
         learns, solved = not self.algorithm.predicts, self.solved
         traits = Traits(
             learns_policy=learns,
@@ -139,7 +139,7 @@ class Job(Plan):
         trained = Trained(history, q, batch["visits"], scores, scorer, seconds, true_values)
         columns: Batch = {"seed": np.array(seeds, np.int64), "diverged": diverged}
         columns |= {name: each.score(trained) for name, each in self.metrics.items()}
-        # These are no metrics, but evidence for the notes.
+        # These columns are not metrics. The notes read them.
         columns |= {name: history.totals[name] for name in ("cut", "rewarded")}
         columns |= {"unfinished": scores["unfinished"]} if scores else {}
         return batch | {"scores": as_records(columns)}

@@ -28,7 +28,7 @@ def setup_for(config: Config, problem: Problem, budget: Budget, first_values: Fl
 def fixed_setup(
     values: ArrayLike, allowed: Flags, alpha: float, epsilon: float, gamma: float, budget: Budget
 ) -> Setup:
-    """With no schedules."""
+    """An ε-greedy learner's parts, with a constant α and ε."""
     q = QTable.new(values, allowed, Timed.new(alpha, alpha))
     return Setup(q, EpsilonGreedy(q, Timed.new(epsilon, epsilon), Stream.new()), gamma, budget)
 

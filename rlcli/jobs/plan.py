@@ -46,7 +46,7 @@ class Plan:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Those that are shown and saved."""
+        """The settings that play a part, as they are shown and saved."""
         config = self.config
         settings = {key: value for key, value in config.plain().items() if key not in self.unused}
         if "horizon" in preset_for(config.env["name"]) and config.discount is not None:
@@ -89,13 +89,13 @@ class Plan:
         return Clock.of(self.budget, self.is_continuing)
 
     def learner(self, seed: int = 0) -> tuple[Agent, Setup]:
-        """It serves any seed, unless `initial_q` has several tables to deal out."""
+        """The seed matters only if `initial_q` has several tables, of which it picks one."""
         first = self.first_values[seed % len(self.first_values)]
         setup = setup_for(self.config, self.problem, self.budget, first)
         return self.algorithm.build(setup, options_of(self.config.algorithm)), setup
 
     def compile(self) -> None:
-        """Its rollout loop, ahead of the first seed."""
+        """Compile its rollout loop, by running it on no seeds."""
         with self.algorithm.blamed():
             Training(self.problem, *self.learner(), []).session.run([])
 

@@ -30,7 +30,7 @@ from rlcli.wording import env_title
 
 
 def without_learning(resolved: Resolved) -> Resolved:
-    """Nothing is left to chance, so one seed is all. The budget is never used."""
+    """A solver draws no random numbers, so it has one seed, and a budget that it never uses."""
     return resolved.with_settings(seeds=1, episodes=1, steps=None, history=None, initial_q=0)
 
 
@@ -71,7 +71,7 @@ def in_full_view(problem: Problem) -> Problem:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SolverJob(Job):
-    """It is solved as it is made, while nothing else runs that would count in its time."""
+    """The solver runs when the job is made, not in `train`: others would disturb its timing."""
 
     solver: Solver
     found: Timed
@@ -140,7 +140,7 @@ class SolverJob(Job):
 
 
 def each_round(best: Optimum) -> NDArray[Any]:
-    """`changed` is NaN but in policy iteration."""
+    """A record for each round. Only policy iteration has `changed`; elsewhere it is NaN."""
     fields = [("residual", float), ("backups", np.int64), ("changed", float)]
     return np.array([(each.residual, each.backups, each.changed) for each in best.rounds], fields)
 

@@ -1,7 +1,7 @@
 """Seeds that each draw their own instance of a problem, a stack of instances at a time.
 
-Consecutive numbers share a stack, which is always drawn and solved whole. A solver's last digits
-depend on all that it is given, and so a seed's do not depend on its batch.
+Consecutive seeds share a stack, which is always drawn and solved whole, whichever of them are asked
+for. A solver's rounding depends on everything in the stack, and must not depend on the batch.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -51,7 +51,7 @@ def _drawn(problem: Problem, first: int, count: int) -> MDP:
 
 @lru_cache(maxsize=4)
 def solved_like(example: Solved, stack: MDP) -> Solved:
-    """The cells of a sweep ask for the same ones."""
+    """Cached, since the cells of a sweep solve the same stacks."""
     return example.for_stack(stack)
 
 

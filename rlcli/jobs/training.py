@@ -1,4 +1,4 @@
-"""An agent on a problem, be that a model or a simulation."""
+"""An agent joined to the world that it trains in: a model, or a simulation."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext

@@ -11,7 +11,7 @@ from rlcli.envs.problem import Problem
 from rlcli.errors import logger
 from rlcli.options import option_spelling
 
-# What says which model is to be solved.
+# The keys that decide which model is solved.
 OF_MODELS = {"env", "gamma", "objective", "horizon", "policy", "starts", "action_mask", "live"}
 _OF_SOLVERS = {*OF_MODELS, "algorithm", "shaping", "max_steps", "eval_max_steps", "sweep", "select"}
 OF_SWEEPS = dict.fromkeys(("sweep", "select"), "only `rlcli sweep` reads it")

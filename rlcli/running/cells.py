@@ -8,10 +8,12 @@ from rlcli.config.grid import Axes
 from rlcli.config.layers import RIVALS, Resolved, layer, resolve
 from rlcli.config.merging import Setting, merged
 from rlcli.config.schema import RULE_WITH_OPTION
+from rlcli.config.spelling import is_key
 from rlcli.errors import InputError
 from rlcli.jobs.plan import Plan
 from rlcli.jobs.preparation import JobBuilder
 from rlcli.jobs.unused import options_taken, point_out, without_options
+from rlcli.options import option_spelling
 from rlcli.running.saved import saved_settings
 from rlcli.store.groups import Group
 from rlcli.tasks.long_run import TWO_OBJECTIVES
@@ -26,7 +28,7 @@ class Cell(NamedTuple):
 def cells_of(
     axes: Axes, from_file: list[Setting], overrides: list[Setting], builder: JobBuilder
 ) -> Iterator[Cell]:
-    """Each once, however many values there are of keys that play no part in it."""
+    """Cells that differ only in keys that they have no use for are one cell."""
     grid, seen, unused = _Grid(axes, from_file, overrides), set(), []
     objectives: set[bool] = set()
     for swept in grid:
@@ -79,10 +81,33 @@ class _Grid:
     def resolved(self, swept: Sequence[Setting]) -> Resolved:
         # An option of the algorithm or environment goes on top of whichever one the cell has.
         parts = [setting for setting in self._overrides if setting.part]
-        return resolve(self._fitting([*self._from_file, *self._overrides, *swept, *parts], swept))
+        own = [each for setting in swept for each in self._taken_apart(setting)]
+        return resolve(self._fitting([*self._from_file, *self._overrides, *own, *parts], swept))
+
+    def _taken_apart(self, swept: Setting) -> list[Setting]:
+        """As in `compare`, `{name: sarsa, epsilon: 0}` is an algorithm and its own setting."""
+        if swept.key != "algorithm" or not isinstance(swept.value, dict):
+            return [swept]
+        options = self._options_of(swept)
+        keys = [key for key in swept.value if is_key(key) and option_spelling(key) not in options]
+        settings = layer({key: swept.value[key] for key in keys})
+        shared = {
+            "algorithm",
+            "seeds",
+            "sweep",
+            "select",
+            *(key.split(".")[0] for key in self._axes),
+        }
+        for setting in settings:
+            if {setting.head, RIVALS.get(setting.head)} & shared:
+                raise InputError(f"{swept.where}: the sweep decides {setting.head} for every cell.")
+        choice = {key: value for key, value in swept.value.items() if key not in keys}
+        placed = [each._replace(place=swept.place, folder=swept.folder) for each in settings]
+        return [swept._replace(value=choice), *placed]
 
     def _fitting(self, settings: Sequence[Setting], swept: Sequence[Setting]) -> list[Setting]:
-        """An option that none of the algorithms has is kept, so that it is refused."""
+        """The settings without the options that are meant for other cells. One that no cell has
+        is kept, so that it is refused."""
         own = [self._options_of(each) for each in swept if _names_algorithm(each)]
         lacking = self._known - own[-1] if own else set()
         return without_options(_without_other_rules(settings, swept), lacking)

@@ -41,7 +41,7 @@ class Contender(NamedTuple):
 class _Given:
     source: str
     settings: list[Setting]
-    is_config: bool  # as a file or a run is; a name or braces only say what differs from one
+    is_config: bool  # a file or a run, which is complete; a name or braces borrow the rest
     run: Run | None = None
 
     def of(self, head: str) -> list[Setting]:
@@ -97,7 +97,8 @@ def _without_twins(field: dict[_Given, Contender]) -> list[Contender]:
 
 
 def _layers(own: _Given, field: list[_Given], overrides: list[Setting]) -> list[Setting]:
-    """All that an item is trained with. Later settings win."""
+    """The settings that one item is trained with: its own, and those that it borrows from the
+    `field` of all items. Later settings win."""
     configs = [each for each in field if each.is_config]
     seeds = next((each.of("seeds") for each in configs if each.of("seeds")), [])
     env = next((each.of("env") for each in [*configs, *field] if each.names("env")), [])
@@ -182,7 +183,10 @@ def _holds_results(folder: Path) -> bool:
 
 
 def refuse_unlike(field: list[Contender], labels: list[str]) -> None:
-    """A fingerprint is the task's, then for prediction a slash and the policy's."""
+    """Refuse runs whose scores cannot be compared.
+
+    A fingerprint is that of the task, followed for prediction by a slash and that of the policy.
+    """
     task, _, policy = field[0].fingerprint.partition("/")
     is_average = field[0].settings.get("objective") == "average"
     for other, label in zip(field, labels, strict=True):

@@ -9,7 +9,7 @@ from rlcli import limits
 from rlcli.compute.first_run import compile_ahead
 from rlcli.compute.pools import Compute, Outage
 from rlcli.compute.scheduler import open_pool
-from rlcli.errors import HowToResume, InputError, RunFailed
+from rlcli.errors import HowToResume, InputError, RunFailed, SeedFailed
 from rlcli.jobs.job import Job
 from rlcli.jobs.plan import Plan
 from rlcli.jobs.preparation import JobBuilder
@@ -81,7 +81,7 @@ def run_jobs(
 
 @contextmanager
 def _resumable(folder: Path) -> Iterator[None]:
-    """If training stops, add the command that resumes it to the error."""
+    """If training stops, add to the error how to go on. A folder with no results is removed."""
     is_new = not folders.is_begun(folder)
     try:
         with _blaming_disk(folder):
@@ -89,9 +89,14 @@ def _resumable(folder: Path) -> Iterator[None]:
     except (KeyboardInterrupt, InputError, RunFailed, MemoryError) as stop:
         if not folders.is_begun(folder):
             raise
-        would_fail_again = not isinstance(stop, KeyboardInterrupt | Outage)
-        if is_new and would_fail_again and not holds_results(folder):
+        is_from_outside = isinstance(stop, KeyboardInterrupt | Outage)
+        if is_new and not is_from_outside and not holds_results(folder):
             folders.abandon(folder)
+        elif isinstance(stop, RunFailed) and not isinstance(stop, Outage | SeedFailed):
+            stop.add_note(
+                f"Finished seeds are kept in {folder}, but --resume would meet the same error. Fix "
+                "its cause, and start again."
+            )
         else:
             command = folders.resume_command(folder, folders.read_manifest(folder)["kind"])
             note = HowToResume(f"Finished seeds are kept. Go on with:\n  {command}")

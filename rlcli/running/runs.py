@@ -13,7 +13,7 @@ from rlcli.config.files import with_own_copies
 from rlcli.diagnosis.causes import unreachable
 from rlcli.diagnosis.notes import diagnose
 from rlcli.engine.records import EPISODE
-from rlcli.errors import logger
+from rlcli.errors import logger, some_of
 from rlcli.jobs import stacks
 from rlcli.jobs.job import Job
 from rlcli.jobs.solving import SolverJob
@@ -28,7 +28,7 @@ from rlcli.store.writer import RunWriter
 def opened(folder: Path, job: Job, label: str | None) -> OpenRun:
     """Begin the job's folder, or take up the one that is there."""
     if folders.is_begun(folder):
-        return OpenRun(job, RunWriter(folder, folders.read_manifest(folder)))
+        return OpenRun(job, RunWriter(folder, folders.read_manifest(folder)), label)
     problem = job.problem
     settings, inputs = with_own_copies(job.settings, job.inputs_as_read)
     code = {"algorithm": job.algorithm.code, "env": problem.code}
@@ -55,7 +55,7 @@ def opened(folder: Path, job: Job, label: str | None) -> OpenRun:
     )
     if job.algorithm.solves:
         details["actions"] = job.task.names.actions.plain()
-    return OpenRun(job, RunWriter.begin(folder, inputs, problem.mdp, problem.names, details))
+    return OpenRun(job, RunWriter.begin(folder, inputs, problem.mdp, problem.names, details), label)
 
 
 def train(open_runs: list[OpenRun], pool: Pool, compute: Compute) -> None:
@@ -63,7 +63,16 @@ def train(open_runs: list[OpenRun], pool: Pool, compute: Compute) -> None:
     for message in dict.fromkeys(_foreseen_failure(each.job) for each in open_runs):
         if message:
             logger.warning(message)
-    Scheduler(pool, compute, _seal).run(open_runs)
+    diverged: list[Path] = []
+
+    def finish(open_run: OpenRun) -> None:
+        if _seal(open_run).summary["diverged"]:
+            diverged.append(open_run.writer.folder)
+
+    Scheduler(pool, compute, finish).run(open_runs)
+    if diverged:  # A Python caller may never look at the notes.
+        message = f"Values diverged in {some_of(diverged)}. See the notes in the summary."
+        logger.warning(message, extra={"is_note": True})
 
 
 def _foreseen_failure(job: Job) -> str | None:
@@ -73,7 +82,7 @@ def _foreseen_failure(job: Job) -> str | None:
     return f"Before training: {note['message']}" if note else None
 
 
-def _seal(open_run: OpenRun) -> None:
+def _seal(open_run: OpenRun) -> Run:
     job, writer = open_run.job, open_run.writer
     run, live = writer.assemble(), job.problem.live
     baselines, facts, ranges = Baselines(), Facts(), {}
@@ -98,7 +107,7 @@ def _seal(open_run: OpenRun) -> None:
     else:
         facts = replace(facts, own_limit=live.kept_limit if live else job.problem.own_limit)
         summary = summarise(run, baselines, diagnose(run, baselines, facts), ranges)
-    writer.seal(run, summary)
+    return writer.seal(run, summary)
 
 
 def _sampled_baselines(run: Run, writer: RunWriter, is_shaped: bool) -> Baselines:

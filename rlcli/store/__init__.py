@@ -1,1 +1,1 @@
-"""Run folders, as plain data. No other package knows which files they hold."""
+"""Run folders, as plain data."""

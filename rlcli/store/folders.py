@@ -260,7 +260,7 @@ def sizes_of(folder: Path, names: Iterable[str]) -> dict[str, int]:
 
 
 def check_files(folder: Path, manifest: Manifest) -> None:
-    """Those of a finished folder."""
+    """Refuse a finished folder if a file is missing or has another size than it was sealed with."""
     for name, cause in _changes(folder, (manifest["files"] or {}) | manifest.get("inputs", {})):
         if not name.startswith(_FOR_PEOPLE):
             raise damaged(folder / name, cause)

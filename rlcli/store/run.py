@@ -40,6 +40,8 @@ class Run(Shown):
 
     def __repr__(self) -> str:
         seeds = f", {len(self.scores):,} seeds" if len(self.scores) > 1 else ""
+        if diverged := self.summary.get("diverged"):
+            seeds += f", {len(diverged):,} diverged"
         return f"<Run {self.path}: {self.title}{seeds}{headline(self.metrics)}>"
 
     def __fspath__(self) -> str:
@@ -208,7 +210,7 @@ class Run(Shown):
 
     @property
     def curve_kinds(self) -> dict[str, CurveKind]:
-        """Those whose metric it has. One that it did not record may still come up empty."""
+        """The curves of the metrics that it has. One whose data was not recorded gives None."""
         needs = {each.curve.name: name for name, each in self.declared.items() if each.curve}
         if self.solves:
             return {kind.name: kind for kind in work.CURVES}
@@ -371,7 +373,7 @@ class UnfinishedRun(Run):
 
 
 def headline(metrics: Metrics) -> str:
-    """For the end of a `repr`: the mean of the metric that says most."""
+    """The mean of the main metric, for the end of a `repr`."""
     for name in ("rms_error", "greedy_gain", "greedy_return"):
         if stats := metrics.get(name):
             return f", {name} {number(stats['mean'])}"

@@ -122,7 +122,7 @@ class RunWriter:
         sync(self.folder / _PROGRESS)
 
     def add_shared(self, name: str, array: NDArray[Any]) -> None:
-        """A whole array at once."""
+        """Write a whole array, not one that comes seed by seed."""
         with atomically(self.folder / f"{name}.npy") as draft, draft.open("wb") as file:
             np.save(file, array)
 

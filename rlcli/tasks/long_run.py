@@ -39,7 +39,7 @@ def under_objective(resolved: Resolved, algorithm: Algorithm, usual_episodes: in
         if "gamma" in given and config.gamma != 1:
             logger.warning(f"gamma has no effect, since {algorithm.name} does not discount here.")
         changed["gamma"] = 1.0
-    elif config.gamma == 1 and "gamma" not in given:  # A preset's γ 1 counts on its horizon.
+    elif config.gamma == 1 and "gamma" not in given:  # A preset's γ 1 needs an ending.
         changed["gamma"] = Config.model_fields["gamma"].default
     if not (algorithm.solves or ("max_steps" in given and config.max_steps)):
         cap = config.max_steps or USUAL_MAX_STEPS
@@ -58,7 +58,7 @@ def under_objective(resolved: Resolved, algorithm: Algorithm, usual_episodes: in
 
 
 def without_horizon(resolved: Resolved) -> Resolved:
-    """A preset's horizon belongs to the other objective."""
+    """A task with a horizon has no long run. Refuse the user's horizon, and drop a preset's."""
     if resolved.config.horizon and "horizon" in resolved.given:
         with resolved.blame("horizon", named=True):
             raise InputError(

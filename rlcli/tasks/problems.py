@@ -27,8 +27,8 @@ def bare_problem(
 ) -> Problem:
     """The environment with its starts, and nothing else changed.
 
-    A table that was `trained_on` another form of it needs the same cells and states here. For a
-    caller that `needs_model`, unfolding goes on for longer.
+    To score a table that was `trained_on` another form of the environment, cells and states are
+    numbered as they were there. For a caller that `needs_model`, unfolding goes on for longer.
     """
     config = resolved.config
     earlier = trained_on and (trained_on.live or trained_on.unfolded)
@@ -128,10 +128,11 @@ def in_gymnasium(problem: Problem, config: Config) -> Problem:
 
 
 def _tried(live: "LiveEnv", config: Config) -> "LiveEnv":
+    """Play it a little before training, to list its states and to find its faults early."""
     from rlcli.envs.gym import compiled, trial_play
 
     if live.has_equations and not live.is_world:
-        return live  # A twin needs no trial.
+        return live  # rlcli's own compiled copy of it needs no trial.
     name = config.env["name"]
     with located(name):
         live = trial_play.with_states_listed(live)

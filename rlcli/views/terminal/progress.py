@@ -21,7 +21,7 @@ class _Once(logging.Handler):
         from rlcli.views.terminal.console import say
 
         message = record.getMessage()
-        if message in self._said:
+        if message in self._said or hasattr(record, "is_note"):  # Notes come with the result.
             return
         self._said.add(message)
         try:
