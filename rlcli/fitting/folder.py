@@ -1,6 +1,7 @@
 """Fitted policies as a run folder, for the commands that take one."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -157,6 +158,7 @@ class _Tables:
 
 
 def _path(mdp: MDP, policy: Ints, max_steps: int) -> NDArray[Any]:
+    """The path to draw, on which all of an action's likely outcomes count alike."""
     likeliest = np.zeros(mdp.legal.shape)
     likeliest[mdp.legal] = np.maximum.reduceat(mdp.probability, mdp.first[:-1][mdp.legal.ravel()])
     is_likely = mdp.probability >= _NEARLY_AS_LIKELY * mdp.each_outcome(likeliest)
@@ -171,13 +173,11 @@ def _by_name(dataset: Dataset, fitted: Fitted) -> tuple[dict[str, str], dict[str
     """The policy and the logged pairs' values, under the log's own labels."""
     states = np.array(list(dataset.names.states), object)
     actions = np.array(list(dataset.names.actions), object)
-    policy = dict(
-        zip(states[dataset.acted], actions[fitted.policy.choices[0, dataset.acted]], strict=True)
-    )
+    chosen = actions[fitted.policy.choices[0, dataset.acted]]
+    policy = dict(zip(states[dataset.acted], chosen, strict=True))
     rows, columns = np.nonzero(dataset.counts)
     values = fitted.q[rows, columns]
     values = folders.strict_json(np.where(values > HOPELESS, values, np.nan))
-    by_state: dict[str, dict[str, float | None]] = {state: {} for state in policy}
-    for state, action, value in zip(states[rows], actions[columns], values, strict=True):
-        by_state[state][action] = value
-    return policy, by_state
+    pairs = zip(actions[columns].tolist(), values, strict=True)
+    logged = np.count_nonzero(dataset.counts[dataset.acted], axis=1).tolist()
+    return policy, {state: dict(islice(pairs, n)) for state, n in zip(policy, logged, strict=True)}
