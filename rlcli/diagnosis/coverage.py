@@ -35,9 +35,9 @@ _ROW_MESSAGES = {
         "and the task is taken to go on as in other rows of that state and action, if any show how."
     ),
     "into_the_unknown": (
-        "For {rows} of those, none does. A fit's choices and in-sample value then take the worst "
-        "logged reward, or 0 if that is less, to go on for ever. The estimates take what follows "
-        "to be like the rest of the log."
+        "The log never shows what follows the state and action of {rows}. In a fit's choices and "
+        "in-sample value, the worst logged reward, or 0 if that is less, goes on for ever there. "
+        "The estimates take what follows to be like the rest of the log."
     ),
     "last_rows_as_endings": (
         "There is no column 'terminated', so the task is taken to end with each episode's last "
