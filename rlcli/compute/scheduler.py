@@ -3,11 +3,11 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from queue import Empty, SimpleQueue
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,15 +24,16 @@ _BYTES_A_STEP = 1.5
 _TICK = 0.1  # seconds between reports of progress
 _SECONDS_BETWEEN_COMMITS = 1.0  # about this much finished work is lost to a kill
 _LAST_CALL = 0.3  # seconds that Ctrl-C waits for results
+_DISK_THREADS = 4  # A disk syncs several files at once about as fast as one.
 _GIVE_UP_AFTER = 5  # failed seeds, if none has worked
 
 
-@dataclass(eq=False)
 class OpenRun:
-    job: Job
-    writer: RunWriter
-    label: str | None  # if it is one of several
-    left: int = 0  # the seeds that are not done
+    def __init__(self, job: Job, writer: RunWriter, label: str | None) -> None:
+        self.job, self.writer = job, writer
+        self.label = label  # if it is one of several
+        self.left = int((~writer.done()).sum())  # the seeds that are not done
+        self.saving = Lock()  # held by whichever thread commits or seals it
 
 
 class _Failure(NamedTuple):
@@ -52,14 +53,10 @@ def open_pool(compute: Compute, jobs: list[Job]) -> "closing[Any]":
     return closing(LocalPool(max(1, min(compute.cores, room))))
 
 
-def _commit(open_runs: list[OpenRun]) -> None:
+def _commit(open_runs: Iterable[OpenRun]) -> None:
     for open_run in open_runs:
-        open_run.writer.commit()
-
-
-def _commit_unfinished(open_runs: list[OpenRun]) -> None:
-    """The others are about to be sealed, which would sync their files a second time."""
-    _commit([open_run for open_run in open_runs if open_run.left])
+        with open_run.saving:
+            open_run.writer.commit()
 
 
 class Scheduler:
@@ -72,14 +69,12 @@ class Scheduler:
         self._landed: SimpleQueue[Any] = SimpleQueue()
         self._failures: list[_Failure] = []
         self._done = 0
-        # Waiting for the disk must not hold up the next batches, so it has a thread of its own.
-        self._disk = ThreadPoolExecutor(1)
+        # Waiting for the disk must not hold up the next batches, so it has threads of its own.
+        self._disk = ThreadPoolExecutor(_DISK_THREADS)
         self._saving: deque[Future[None]] = deque()
         self._committed_at = time.monotonic()
 
     def run(self, open_runs: list[OpenRun]) -> None:
-        for open_run in open_runs:
-            open_run.left = int((~open_run.writer.done()).sum())
         left = sum(open_run.left for open_run in open_runs)
         total = sum(len(open_run.job.seeds) for open_run in open_runs)
         self._done = total - left
@@ -93,7 +88,7 @@ class Scheduler:
                 with suppress(Empty):
                     open_run = self._write(self._landed.get(timeout=_TICK))
                     if not open_run.left:
-                        self._saving.append(self._disk.submit(self._finish, open_run))
+                        self._saving.append(self._disk.submit(self._seal, open_run))
                 self._keep_saving(unfinished)
                 running = sum(session.seeds_done() for session in list(self._pool.monitor.running))
                 self._report(self._done + running, total)
@@ -113,7 +108,13 @@ class Scheduler:
             self._saving.popleft().result()
         if time.monotonic() - self._committed_at >= _SECONDS_BETWEEN_COMMITS:
             self._committed_at = time.monotonic()
-            self._saving.append(self._disk.submit(_commit_unfinished, open_runs))
+            # The finished ones are about to be sealed, which would sync their files a second time.
+            training = (open_run for open_run in open_runs if open_run.left)
+            self._saving.append(self._disk.submit(_commit, training))
+
+    def _seal(self, open_run: OpenRun) -> None:
+        with open_run.saving:
+            self._finish(open_run)
 
     def _explain_failures(self, open_runs: list[OpenRun]) -> str:
         first = min(self._failures, key=lambda each: (open_runs.index(each.open_run), each.seed))

@@ -71,7 +71,7 @@ def train(open_runs: list[OpenRun], pool: Pool, compute: Compute) -> None:
 
     Scheduler(pool, compute, finish).run(open_runs)
     if diverged:  # A Python caller may never look at the notes.
-        message = f"Values diverged in {some_of(diverged)}. See the notes in the summary."
+        message = f"Values diverged in {some_of(sorted(diverged))}. See the notes in the summary."
         logger.warning(message, extra={"is_note": True})
 
 
