@@ -248,3 +248,22 @@ def test_resuming_a_finished_run_changes_nothing(cli, refused):
     assert "already finished" in cli("train", "--resume", "run").said
     assert contents("run") == before
     assert "takes no config" in refused("train", "--resume", "run", "--seeds", 9)
+
+
+@pytest.mark.parametrize("edit", ["none", "alpha", "delete"])
+def test_resuming_says_that_it_ignores_an_edit_to_the_config(cli, monkeypatch, edit):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    settings = {"alpha": 0.5, "shaping": {"potential": {3: 1e-5}}, "starts": {"train": [0, 36]}}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("rlcli.running.runs.train", interrupt)
+        rlcli.train(env="cliff", episodes=5, seeds=2, out="run", **settings)
+    config = Path("run/config.yaml")
+    if edit == "alpha":
+        config.write_text(config.read_text().replace("alpha: 0.5", "alpha: 0.3"))
+    elif edit == "delete":
+        config.unlink()
+    outcome = cli("train", "--resume", "run")
+    assert outcome.status == 0 and config.exists()
+    assert ("has been edited" in outcome.said) == (edit == "alpha")

@@ -32,7 +32,9 @@ def job_left(folder: Path, builder: JobBuilder) -> Job | None:
             f"can finish it. To train it anew: rlcli train {folder / 'config.yaml'}"
         )
     _refuse_changed_code(folder, manifest)
-    RunWriter(folder, manifest).check_intact()
+    writer = RunWriter(folder, manifest)
+    writer.check_intact()
+    writer.check_config()
     plan = builder.draft(resolve(_settings_in(folder, manifest)))
     if plan.fingerprint.partition("/")[0] != manifest["fingerprint"].partition("/")[0]:
         raise InputError(

@@ -20,9 +20,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli import __version__
-from rlcli.errors import InputError
+from rlcli.errors import InputError, logger
 from rlcli.formats.files import atomically, sync
-from rlcli.formats.yaml_files import dump_yaml
+from rlcli.formats.yaml_files import dump_yaml, read_yaml
 from rlcli.mdp.model import MDP, Ints
 from rlcli.mdp.names import Names
 from rlcli.store import folders
@@ -30,6 +30,7 @@ from rlcli.store.listings import write_paths, write_seeds
 from rlcli.store.manifest import Manifest
 from rlcli.store.run import MODEL, Run, UnfinishedRun, load_array
 from rlcli.store.summaries import RunSummary
+from rlcli.wording import quoted
 
 Batch = dict[str, NDArray[Any]]
 
@@ -90,6 +91,17 @@ class RunWriter:
             spill = self.folder / _SPILL
             if not spill.exists() or spill.stat().st_size < needed:
                 raise folders.damaged(spill, "it should hold the finished seeds' episodes")
+
+    def check_config(self) -> None:
+        """Before resuming, which goes by the manifest: an edit to config.yaml would be ignored."""
+        file, settings = self.folder / _CONFIG, self.manifest["settings"]
+        if not file.exists():
+            file.write_text(dump_yaml(settings), "utf-8")
+        elif folders.strict_json(read_yaml(file)) != settings:
+            logger.warning(
+                f"{file} has been edited, but a resumed run keeps the settings that it began with. "
+                f"For the new ones: rlcli train {quoted(file)}"
+            )
 
     def add(self, position: int, batch: Batch) -> None:
         """Write the results of consecutive seeds, from the one at `position`."""
