@@ -1,9 +1,7 @@
 """Finding every state and outcome from the start, for models that are given as code."""
 
-import gc
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from operator import itemgetter, not_
@@ -11,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from rlcli.garbage import collecting_seldom
 from rlcli.mdp.model import Floats, Ints
 
 State = Hashable
@@ -42,18 +41,7 @@ class Found:
     ending: Ints
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Python's garbage collector would go through the states again and again."""
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], 100_000))
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@_collecting_seldom()
+@collecting_seldom()
 def search(
     start: Mapping[Any, float], moves: Moves, watch: Callable[[int, Sequence[Any], int], None]
 ) -> Found:

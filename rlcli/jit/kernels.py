@@ -14,6 +14,7 @@ import numba
 import numpy as np
 
 from rlcli.errors import logger
+from rlcli.garbage import collecting_seldom
 from rlcli.jit import cache, machine_code
 from rlcli.jit.dependencies import key_of
 from rlcli.jit.methods import FAST
@@ -70,6 +71,7 @@ class Kernel(Generic[Arguments, Result]):
             cache.write(key, machine_code.as_bytes(result))
         return result
 
+    @collecting_seldom()
     def _compile(self, args: tuple[Any, ...], key: str) -> Any:
         logger.info("Compiling for this machine. It takes a few seconds, the first time only.")
         load_compiler()
