@@ -16,8 +16,10 @@ def summarise(runs: list[Run], limit: int) -> GroupSummary:
     """Every pair on every metric that all have. Their policies were scored within `limit` steps."""
     notes, left_out = _caveats(runs, limit)
     gaps = {}
-    for name, kind in runs[0].declared.items():
+    for name, kind in {k: v for run in runs for k, v in run.declared.items()}.items():
         among = taking_part(kind.stage, runs)
+        if name not in METRICS:  # An agent's own is compared among those that record it.
+            among = [run for run in among if name in run.declared]
         if name not in left_out and all(run.metrics.get(name) for run in among):
             gaps[name] = [gap for gap in tested(name, list(combinations(among, 2))) if gap]
     found = GroupSummary(

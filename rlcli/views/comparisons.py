@@ -61,15 +61,20 @@ def tables(group: Group, also: str | None = None) -> list[tuple[str, Sheet]]:
     names = [summary["verdict_on"].get(stage, headline(stage, first)) for stage in stages(first)]
     for name in names + ([also] if also in compared and also not in names else []):
         metric = next(run.declared[name] for run in group.runs if name in run.declared)
-        runs = [run.summary for run in taking_part(metric.stage, group.runs)]
+        among = [run for run in taking_part(metric.stage, group.runs) if name in run.declared]
+        runs = [run.summary for run in among]
         if runs and all(run["metrics"].get(name) for run in runs):
             how, last = how_scored(runs[0]), last_episodes(*runs)
-            title = _TITLES[name] if name in names else with_direction(metric).capitalize()
+            title = (
+                _TITLES[name]
+                if name in names
+                else with_direction(metric).replace("_", " ").capitalize()
+            )
             titled.append(
                 (title.format(policy=policy, how=how, last=last), _side_by_side(runs, metric))
             )
         if name in compared:
-            titled.append(("", _differences_sheet(group, metric)))
+            titled.append(("", _differences_sheet(group, among, metric)))
     return titled
 
 
@@ -118,10 +123,10 @@ def _references(runs: list[RunSummary]) -> dict[str, Any]:
     return references
 
 
-def _differences_sheet(group: Group, metric: Metric) -> Sheet:
+def _differences_sheet(group: Group, runs: list[Run], metric: Metric) -> Sheet:
     """Among many runs, only the differences from the best."""
     gaps = [gap for gap in group.summary["differences"] if gap["metric"] == metric.name]
-    runs, heading = taking_part(metric.stage, group.runs), ""
+    heading = ""
     if len(runs) > _MOST_FOR_ALL_PAIRS:
         best, heading = best_of(runs, metric.name).label, "pairs with the best"
         gaps = [gap for gap in gaps if best in (gap["a"], gap["b"])]

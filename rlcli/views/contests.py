@@ -7,11 +7,11 @@ from rlcli.analysis.statistics import FEW_SEEDS
 from rlcli.analysis.verdicts import Outcome
 from rlcli.scoring.metrics.metric import Metric
 from rlcli.store.groups import Group
-from rlcli.store.summaries import Finalist, GroupSummary, Standing
+from rlcli.store.summaries import Finalist, GroupSummary, Standing, mean_of
 from rlcli.views.readings import why_a_solver_is_below
 from rlcli.views.sheets import Sheet, figure, statistics
 from rlcli.views.sweeps import lacks_figures, seeds_with_figure
-from rlcli.views.words import interval, p_value, symbol
+from rlcli.views.words import interval, p_value, share, symbol
 from rlcli.wording import NONE, brief, counted
 
 _EDGE = "†"
@@ -89,9 +89,13 @@ def remarks(sweep: Group) -> list[str]:
     if any(each["on_edge"] for each in finalists):
         lines.append(f"{_EDGE} marks the edge of the grid: a better value may lie beyond.")
     for run, each in zip(sweep.finalists, finalists, strict=True):
+        where = f"{each['algorithm']} on {names[each['environment']]}"
         if count := len(run.summary["diverged"]):
-            where = f"{each['algorithm']} on {names[each['environment']]}"
             lines.append(f"The values of {where} diverged in {counted(count, 'seed')}.")
+        # A return can be far above that of random play, though the goal is never reached.
+        success = mean_of(run.metrics, "greedy_success")
+        if success is not None and success < (run.optimal("greedy_success") or 0) / 2:
+            lines.append(f"The final policy of {where} succeeds only {share(success)} of the time.")
     if learners and sweep.seeds_each < FEW_SEEDS:
         lines.append(f"With under {FEW_SEEDS} seeds, the choices and the intervals are rough.")
     return lines
