@@ -31,10 +31,10 @@ OUTCOME = record_type(
     truncated=bool,
     success=bool,
     failure=bool,
-    alias=np.uint32,  # see TableWorld.draw
-    keep=np.uint32,  # in 2**32
     noise=np.float32,
 )
+# A slot that is drawn gives its own outcome `keep` times in 2**32, and otherwise that of `alias`.
+_SLOT = record_type(keep=np.uint32, alias=np.uint32)
 _CLOCK = record_type(steps=int)
 
 
@@ -47,6 +47,7 @@ class TableWorld(NamedTuple):
     """
 
     outcomes: NDArray[np.void]
+    slots: NDArray[np.void]
     first: NDArray[np.uint32]
     n_actions: int
     certain: bool
@@ -66,7 +67,7 @@ class TableWorld(NamedTuple):
         first = self.first[pair]
         place, rest = self.rng.below_and_rest(self.first[index(pair + 1)] - first)
         slot = index(first + place)
-        drawn = self.outcomes[slot]
+        drawn = self.slots[slot]
         return self.outcomes[either(rest < drawn.keep, slot, drawn.alias)]
 
 
@@ -133,8 +134,8 @@ def _table_world(mdp: MDP, regrets: Regrets | None) -> TableWorld:
     start = mdp.training_start
     starts = np.flatnonzero(start)
     each_pair = np.maximum(np.diff(mdp.first), 1)
-    slots = np.append(each_pair, np.full(mdp.instances, len(starts) // mdp.instances))
-    first = frozen(np.append(0, np.cumsum(slots)), np.uint32)
+    sizes = np.append(each_pair, np.full(mdp.instances, len(starts) // mdp.instances))
+    first = frozen(np.append(0, np.cumsum(sizes)), np.uint32)
     outcomes = np.zeros(first[-1], OUTCOME)
     steps = outcomes[: -len(starts)]
     real = np.repeat(mdp.legal.ravel(), each_pair)
@@ -147,20 +148,22 @@ def _table_world(mdp: MDP, regrets: Regrets | None) -> TableWorld:
     steps["state"][real] = mdp.next_state
     outcomes["state"][len(steps) :] = starts
     outcomes["seen"] = mdp.row_of[outcomes["state"]]
-    outcomes["alias"] = np.arange(len(outcomes), dtype=np.uint32)
-    if len(outcomes) > len(slots):
+    slots = np.zeros(len(outcomes), _SLOT)
+    slots["alias"] = np.arange(len(slots), dtype=np.uint32)
+    if len(slots) > len(sizes):
         chance = np.ones(len(outcomes))
         chance[: len(steps)][real] = mdp.probability
         chance[len(steps) :] = start[starts]
-        _pair_off(outcomes, first.astype(np.int64), chance)
+        _pair_off(slots, first.astype(np.int64), chance)
     certain = bool(len(steps) == len(each_pair))
     actions = index(mdp.n_actions)
-    return TableWorld(frozen(outcomes), first, actions, certain, mdp.instances, Stream.new())
+    tables = frozen(outcomes), frozen(slots), first
+    return TableWorld(*tables, actions, certain, mdp.instances, Stream.new())
 
 
 @kernel
 def _pair_off(
-    outcomes: NDArray[np.void], first: NDArray[np.int64], share: NDArray[np.float64]
+    slots: NDArray[np.void], first: NDArray[np.int64], share: NDArray[np.float64]
 ) -> None:
     """Make every slot equally likely, by topping up each rare outcome from a common one."""
     for pair in range(len(first) - 1):
@@ -175,7 +178,7 @@ def _pair_off(
                     donor += 1
                 if donor == end:
                     break
-                outcomes[rare].keep = min(np.ceil(np.float32(share[rare]) * 2.0**32), 2**32 - 1)
-                outcomes[rare].alias = donor
+                slots[rare].keep = min(np.ceil(np.float32(share[rare]) * 2.0**32), 2**32 - 1)
+                slots[rare].alias = donor
                 share[donor] -= 1.0 - share[rare]
                 rare = donor
