@@ -25,7 +25,7 @@ def test_q_learning_on_the_cliff_is_optimal_when_greedy_and_poor_while_learning(
 
 
 def test_the_slippery_lake_shows_its_ceiling(cli):
-    assert "74.4% of the time: that is the ceiling" in cli("train", "--env", "frozenlake").said
+    assert "74.4% of the time within 100 steps" in cli("train", "--env", "frozenlake").said
     assert rlcli.load_run().metrics["greedy_success"]["median"] == pytest.approx(0.740165, abs=1e-6)
 
 

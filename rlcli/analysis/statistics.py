@@ -60,7 +60,7 @@ def describe(values: Floats, low: float = -math.inf, high: float = math.inf) -> 
         variance = float(known.var(ddof=1))
         stats["variance"], stats["std"] = variance, math.sqrt(variance)
         stats["ci95"] = [float(end) for end in _interval(estimate, low, high)]
-        stats["skewed"] = bool(abs(estimate.skewness) * math.sqrt(count) > 1)
+        stats["skewed"] = bool(abs(estimate.skewness) * math.sqrt(count) / _trust(count) > 1)
     return stats
 
 
@@ -128,11 +128,14 @@ def _estimate(values: Floats) -> _Estimate:
     deviations = np.where(is_known, values - mean, 0)
     spread = np.sqrt((deviations * deviations).sum(axis=0) / count)
     scaled = np.where(spread > 0, deviations / spread, 0)
-    skewness = (scaled * scaled * scaled).sum(axis=0) / count
-    # In a handful of seeds skewness is mostly noise, which Hall's transformation would blow up.
-    skewness *= np.minimum(count / _SEEDS_FOR_SKEW, 1)
+    skewness = (scaled * scaled * scaled).sum(axis=0) / count * _trust(count)
     freedom = np.where(count > 1, count - 1, np.nan)
     return _Estimate(mean, spread / np.sqrt(freedom), skewness / np.sqrt(count), freedom)
+
+
+def _trust(count: Any) -> Any:
+    """The weight of the skewness. In a few seeds it is noise, which Hall's t would blow up."""
+    return np.minimum(count / _SEEDS_FOR_SKEW, 1)
 
 
 def _sum(parts: list[_Estimate]) -> _Estimate:

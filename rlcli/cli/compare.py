@@ -4,7 +4,7 @@ import typer
 
 import rlcli
 from rlcli.cli import options
-from rlcli.cli.outcome import present, working
+from rlcli.cli.training import start_or_resume
 
 
 @options.with_settings(*options.TRAINING)
@@ -23,17 +23,6 @@ def compare(
     as_json: options.AsJson = False,
 ) -> None:
     """Set algorithms, configs or saved runs side by side."""
-    options.refuse_curve_in_json(curve, as_json)
-    with working() as progress:
-        if resume:
-            group = options.resumed(resume, (items, settings, out), workers, cluster, progress)
-        else:
-            group = rlcli.compare(
-                *items or (),
-                out=out,
-                workers=workers,
-                cluster=cluster,
-                progress=progress,
-                **settings,
-            )
-    present(group, as_json, then="report", curve=curve)
+    start_or_resume(
+        rlcli.compare, items or [], settings, out, workers, cluster, resume, curve, as_json
+    )

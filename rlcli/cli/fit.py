@@ -41,4 +41,4 @@ def fit(
             out=out,
             **settings,
         )
-    present(result, as_json, then="report")
+    present(result, as_json)

@@ -136,13 +136,3 @@ def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
 def refuse_curve_in_json(curve: str | None, as_json: bool) -> None:
     if curve and as_json:
         raise InputError("--json draws no --curve. For its numbers: rlcli export --as curves")
-
-
-def resumed(run: Path, others: Any, workers: int | None, cluster: str | None, progress: Any) -> Any:
-    from rlcli.api.resume import resume
-
-    if any(others):
-        raise InputError(
-            "--resume finishes a run as it was set up, so it takes no config, settings or --out."
-        )
-    return resume(run, workers=workers, cluster=cluster, progress=progress)

@@ -90,11 +90,12 @@ def print_json(result: Any) -> None:
     print(json.dumps(result, allow_nan=False), flush=True)
 
 
-def present(result: Any, as_json: bool, then: str | None, curve: str | None = None) -> None:
+def present(result: Any, as_json: bool, curve: str | None = None) -> None:
     """A saved run or a folder of runs."""
     if as_json:
         print_json(result.summary)
     else:
         from rlcli.views.terminal.results import show_result
 
-        show_result(result, then, curve)
+        has_path = result.kind in ("train", "solve") and not result.predicts
+        show_result(result, "show-path" if has_path else "report", curve)

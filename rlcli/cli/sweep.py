@@ -2,7 +2,7 @@ from typing import Any
 
 import rlcli
 from rlcli.cli import options
-from rlcli.cli.outcome import present, working
+from rlcli.cli.training import start_or_resume
 
 
 @options.with_settings("algorithm", *options.TRAINING)
@@ -18,12 +18,4 @@ def sweep(
     as_json: options.AsJson = False,
 ) -> None:
     """Try the grid under a config's `sweep:` key, and rerun the winner."""
-    options.refuse_curve_in_json(curve, as_json)
-    with working() as progress:
-        if resume:
-            group = options.resumed(resume, (config, settings, out), workers, cluster, progress)
-        else:
-            group = rlcli.sweep(
-                config, out=out, workers=workers, cluster=cluster, progress=progress, **settings
-            )
-    present(group, as_json, then="report", curve=curve)
+    start_or_resume(rlcli.sweep, [config], settings, out, workers, cluster, resume, curve, as_json)

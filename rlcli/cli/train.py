@@ -2,7 +2,7 @@ from typing import Any
 
 import rlcli
 from rlcli.cli import options
-from rlcli.cli.outcome import present, working
+from rlcli.cli.training import start_or_resume
 
 
 @options.with_settings("algorithm", *options.TRAINING)
@@ -18,17 +18,4 @@ def train(
     as_json: options.AsJson = False,
 ) -> None:
     """Run every seed of one experiment, save it and summarise it."""
-    options.refuse_curve_in_json(curve, as_json)
-    with working() as progress:
-        if resume:
-            run = options.resumed(resume, (config, settings, out), workers, cluster, progress)
-        else:
-            run = rlcli.train(
-                config, out=out, workers=workers, cluster=cluster, progress=progress, **settings
-            )
-    present(
-        run,
-        as_json,
-        then="report" if getattr(run, "predicts", True) else "show-path",
-        curve=curve,
-    )
+    start_or_resume(rlcli.train, [config], settings, out, workers, cluster, resume, curve, as_json)

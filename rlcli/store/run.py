@@ -42,8 +42,6 @@ class Run(Shown):
         seeds = f", {len(self.scores):,} seeds" if len(self.scores) > 1 else ""
         if diverged := self.summary.get("diverged"):
             seeds += f", {len(diverged):,} diverged"
-        if diverged := self.summary.get("diverged"):
-            seeds += f", {len(diverged):,} diverged"
         return f"<Run {self.path}: {self.title}{seeds}{headline(self.metrics)}>"
 
     def __fspath__(self) -> str:

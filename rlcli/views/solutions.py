@@ -8,7 +8,8 @@ import numpy as np
 from rlcli.analysis.state_table import StateTable
 from rlcli.mdp.model import Floats, Ints
 from rlcli.store.summaries import SolutionFacts
-from rlcli.views.sheets import Column, Sheet
+from rlcli.views.sheets import Sheet, of_columns
+from rlcli.views.table_words import choice_in_words, q_columns
 from rlcli.wording import counted, number
 
 if TYPE_CHECKING:
@@ -21,8 +22,7 @@ METHODS = {
     "backward": "synchronous sweeps",
 }
 _MOST_ROUNDS, _ROUNDS_OF_MANY = 12, 7
-_MOST_TIES = 4
-FEW_ACTIONS = 4  # With no more than these, Q is listed without being asked for.
+_FEW_ACTIONS = 4
 _NOISE = 1e-9
 
 
@@ -82,20 +82,17 @@ def by_state(solution: "Solution") -> dict[str, Floats]:
     return ({"gain": solution.gains} if solution.gain_varies else {}) | {"bias": solution.values}
 
 
-def state_columns(solution: "Solution", states: Ints) -> list[Column]:
-    """Names, numbers and best actions."""
-    listed = states.tolist()
-    columns = [["state", *map(solution.mdp.names.describe, listed)]]
+def states_sheet(solution: "Solution", states: Ints, with_q: bool = False) -> Sheet:
+    """Names, numbers and best actions, and Q if it is asked for or the actions are few."""
+    table, listed = table_of(solution), states.tolist()
+    columns = [["state", *map(table.name_of, listed)]]
     for name, values in by_state(solution).items():
         columns.append([name, *(number(values[state], 6) for state in listed)])
     if not solution.follows_policy:
-        columns.append(["best action", *(_in_words(solution, state) for state in listed)])
-    return columns
-
-
-def _in_words(solution: "Solution", state: int) -> str:
-    choices = list(map(str, solution.best_actions(state)))
-    return " or ".join(choices[:_MOST_TIES]) + (" …" if choices[_MOST_TIES:] else "")
+        columns.append(["best action", *(choice_in_words(table, state) for state in listed)])
+    if with_q or solution.mdp.n_actions <= _FEW_ACTIONS:
+        columns += q_columns(table, states)
+    return of_columns(columns)
 
 
 def rounds_sheet(solution: "Solution") -> tuple[str, Sheet]:

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from rlcli.formats.spreadsheet import guard
 from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics.metric import Metric
-from rlcli.store.summaries import GroupSummary, Score
+from rlcli.store.summaries import GroupSummary
 from rlcli.views import contests
 from rlcli.views.report import style
-from rlcli.views.report.style import Offer, Plate
+from rlcli.views.report.style import Offer, Plate, mean_and_interval
 from rlcli.views.sheets import with_direction
 
 _MOST_MARKED = 7  # environments
@@ -29,18 +29,21 @@ def _overall(summary: GroupSummary) -> Plate:
     overall, environments = summary["overall"], contests.finalists_by_environment(summary)
     order = contests.in_order(overall)
     figure, (axes,) = style.panels(1, 0.6 + 0.42 * len(order))
-    scores = np.array([_ends(each["score"]) for each in overall])
+    scores = np.array([mean_and_interval(each["score"]) for each in overall])
     _bars(axes, [each["algorithm"] for each in overall], order, scores)
-    rows = [[guard(each["algorithm"]), "overall", *_ends(each["score"])] for each in overall]
+    rows = [
+        [guard(each["algorithm"]), "overall", *mean_and_interval(each["score"])] for each in overall
+    ]
     entries = []
     for place, (name, finalists) in enumerate(
         zip(summary["environments"], environments, strict=True)
     ):
         rows += [
-            [guard(each["algorithm"]), guard(name), *_ends(each["score"])] for each in finalists
+            [guard(each["algorithm"]), guard(name), *mean_and_interval(each["score"])]
+            for each in finalists
         ]
         if len(environments) <= _MOST_MARKED:
-            means = [_ends(finalists[number]["score"])[0] for number in order]
+            means = [mean_and_interval(finalists[number]["score"])[0] for number in order]
             below = np.arange(len(order)) + 0.28
             [marks] = axes.plot(means, below, style.marker(place + 1), color=style.GREY)
             marks.set(markersize=4, fillstyle="none")
@@ -63,9 +66,7 @@ def _each_environment(summary: GroupSummary, metric: Metric) -> Plate:
     figure, panels = style.panels(len(environments), 0.7 + 0.27 * len(environments[0]), abreast=2)
     for axes, name, finalists in zip(panels, summary["environments"], environments, strict=True):
         names = [each["algorithm"] for each in finalists]
-        scores = np.array(
-            [style.mean_and_interval(each["metrics"][metric.name]) for each in finalists]
-        )
+        scores = np.array([mean_and_interval(each["metrics"][metric.name]) for each in finalists])
         _bars(axes, names, contests.in_order(finalists), scores)
         axes.set_title(style.short(name), color=style.GREY)
         axes.set_xlabel(with_direction(metric))
@@ -90,8 +91,3 @@ def _bars(axes: Axes, names: list[str], order: list[int], scores: Floats) -> Non
     axes.set_yticks(range(len(order)), [style.short(names[place], 28) for place in order])
     axes.set_ylim(len(order) - 0.4, -0.6)
     axes.grid(axis="x")
-
-
-def _ends(score: Score) -> list[float]:
-    ends = np.array([score["mean"], *(score["ci95"] or [np.nan] * 2)], float)
-    return list(map(float, style.plottable(ends)))

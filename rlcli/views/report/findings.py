@@ -24,7 +24,7 @@ from rlcli.views import (
 )
 from rlcli.views.routes import caption, in_one_line, path_name
 from rlcli.views.sheets import Sheet
-from rlcli.views.table_words import q_columns, state_columns
+from rlcli.views.table_words import state_columns
 from rlcli.views.words import settings_parts
 
 if TYPE_CHECKING:
@@ -97,16 +97,17 @@ def _of_solution(solution: "Solution") -> Findings:
     found.tables.append(solutions.rounds_sheet(solution))
     found.remarks += [solution.checked, *solutions.first_step_only(solution)]
     acting = np.flatnonzero(solution.mdp.acting)
-    columns = solutions.state_columns(solution, acting[:_MOST_STATES])
-    if solution.mdp.n_actions <= solutions.FEW_ACTIONS:
-        columns += q_columns(solutions.table_of(solution), acting[:_MOST_STATES])
-    part = _first(_MOST_STATES, len(acting), "states") or "each state"
-    found.appendix.append((f"Values of {part}", sheets.of_columns(columns)))
+    sheet = solutions.states_sheet(solution, acting[:_MOST_STATES])
+    found.appendix.append((f"Values of {_which_states(len(acting))}", sheet))
     return found
 
 
 def _first(most: int, count: int, noun: str) -> str:
     return f"the first {most} of {count:,} {noun}" if count > most else ""
+
+
+def _which_states(count: int) -> str:
+    return _first(_MOST_STATES, count, "states") or "each state"
 
 
 def _of_saved(result: Run | Group) -> Findings:
@@ -136,9 +137,8 @@ def _add_run(found: Findings, run: Run) -> None:
         found.verdicts += solutions.saved_headlines(run.summary["solution"])
         table = StateTable.of_seed(SeedView.of(run, None))
         acting = np.flatnonzero(table.known)
-        part = _first(_MOST_STATES, len(acting), "states") or "each state"
-        columns = state_columns(table, acting[:_MOST_STATES])
-        found.appendix.append((f"Values of {part}", sheets.of_columns(columns)))
+        sheet = sheets.of_columns(state_columns(table, acting[:_MOST_STATES]))
+        found.appendix.append((f"Values of {_which_states(len(acting))}", sheet))
     found.remarks += sentences.remarks_on(run)
     if 1 < len(run.scores) <= sheets.MOST_SEED_ROWS:
         found.appendix.append(("Each seed", sheets.seeds_sheet(run.scores, run.metrics)))

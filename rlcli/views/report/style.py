@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rlcli import wording
 from rlcli.mdp.model import Floats
-from rlcli.store.summaries import Description
+from rlcli.store.summaries import Description, Score
 from rlcli.views.words import printable
 
 WIDTH = 7.0  # inches: the text of a page
@@ -99,16 +99,11 @@ def look() -> AbstractContextManager[None]:
 
 @cache
 def _settings() -> Any:
-    ours = _changes()
-    # The backend and its like are no part of a look.
-    parts = ("axes", "figure", "font", "grid", "legend", "lines", "savefig", "text", "xt", "yt")
-    usual = matplotlib.rcParamsDefault
-    return {key: usual[key] for key in usual if key.startswith(parts)} | ours
-
-
-def _changes() -> dict[str, Any]:
     installed = {font.name for font in fontManager.ttflist}
-    return {
+    # The user's backend and the like are no part of a look, and are left alone.
+    parts = ("axes", "figure", "font", "grid", "legend", "lines", "savefig", "text", "xt", "yt")
+    usual: Any = matplotlib.rcParamsDefault
+    return {key: usual[key] for key in usual if key.startswith(parts)} | {
         "font.family": ["sans-serif", *(name for name in _WIDER_FONTS if name in installed)],
         "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
         "font.size": 9,
@@ -209,7 +204,7 @@ def plottable(values: ArrayLike) -> Floats:
     return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
 
 
-def mean_and_interval(statistics: Description | None) -> Floats:
+def mean_and_interval(statistics: Description | Score | None) -> Floats:
     """A saved metric's mean, and the two ends of its interval."""
     if not statistics:
         return np.full(3, np.nan)

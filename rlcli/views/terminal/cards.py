@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from rich.text import Text
 
-from rlcli.analysis.layout import NO_STATE, Layout, Panel, Slicing, lay_out
+from rlcli.analysis.layout import NO_STATE, Layout, Panel, Slicing, has_axes, lay_out
 from rlcli.analysis.state_table import StateTable
 from rlcli.views import table_words as words
 from rlcli.views.terminal.chart import line_chart
@@ -20,8 +20,10 @@ _COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")
 Cell = Callable[[int], Text]
 
 
-def laid_out(table: StateTable, slicing: Slicing) -> Layout:
-    return lay_out(table, slicing, _LONGEST_SIDE)
+def layout_for(table: StateTable, slicing: Slicing) -> Layout | None:
+    """None for states that are better drawn on their grid, or listed."""
+    is_wanted = slicing or (not table.grid and has_axes(table))
+    return lay_out(table, slicing, _LONGEST_SIDE) if is_wanted else None
 
 
 def show_cards(table: StateTable, layout: Layout, policy: bool, values: bool) -> None:

@@ -99,10 +99,8 @@ def policy_cells(
     return cell
 
 
-def value_cells(grid: Grid, values: Sequence[float], digits: int = 3) -> Cell:
-    return lambda state: (
-        text(number(round(values[state], 9), digits)) if grid.kind(state) in "S." else None
-    )
+def value_cells(grid: Grid, values: Sequence[float]) -> Cell:
+    return lambda state: text(number(round(values[state], 9))) if grid.kind(state) in "S." else None
 
 
 def side_by_side(blocks: list[list[Text]], width: int) -> list[Text]:

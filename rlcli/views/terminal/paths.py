@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlcli.analysis.layout import Slicing, has_axes
+from rlcli.analysis.layout import Slicing
 from rlcli.analysis.seed_view import SeedView
 from rlcli.analysis.state_table import StateTable
 from rlcli.mdp.model import Ints
@@ -41,9 +41,7 @@ def show_seed(view: SeedView, chosen: bool, parts: Parts) -> None:
         policy = values = True
     table = StateTable.of_seed(view) if policy or values or q else None
     grid = table.grid if table and not slicing else None
-    layout = None
-    if table and (slicing or (not grid and has_axes(table))):
-        layout = cards.laid_out(table, slicing)
+    layout = cards.layout_for(table, slicing) if table else None
 
     heading(run.title, settings_parts(run.settings))
     if not run.predicts:

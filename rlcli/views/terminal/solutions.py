@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from rlcli.analysis.layout import Slicing, has_axes
+from rlcli.analysis.layout import Slicing
 from rlcli.api.solve import Solution
-from rlcli.mdp.model import Ints
 from rlcli.mdp.names import Grid
 from rlcli.views import solutions
-from rlcli.views.sheets import of_columns
-from rlcli.views.table_words import q_columns
 from rlcli.views.terminal import cards, grids
 from rlcli.views.terminal.console import heading, labelled, say, show
 from rlcli.views.terminal.tables import MOST_LISTED, listing, table
@@ -18,7 +15,7 @@ from rlcli.views.words import command, settings_parts
 def show_solution(solution: Solution, with_q: bool, slicing: Slicing) -> None:
     mdp, states = solution.mdp, solutions.table_of(solution)
     grid = None if slicing else mdp.names.grid
-    layout = cards.laid_out(states, slicing) if slicing or (not grid and has_axes(states)) else None
+    layout = cards.layout_for(states, slicing)
     heading(solutions.title(solution), settings_parts(solution.settings))
     say()
     for line in solutions.headlines(solution):
@@ -32,7 +29,10 @@ def show_solution(solution: Solution, with_q: bool, slicing: Slicing) -> None:
     is_mapped = layout and layout.up and not solution.gain_varies
     if with_q or not (grid or is_mapped):
         chosen = np.sort(layout.rows) if layout and slicing else np.arange(mdp.n_states)
-        _list_states(solution, acting := chosen[mdp.acting[chosen]], with_q)
+        acting = chosen[mdp.acting[chosen]]
+        say()
+        sheet = solutions.states_sheet(solution, acting[:MOST_LISTED], with_q)
+        listing(sheet, len(acting), "states")
         if layout and len(acting) > MOST_LISTED:
             say(f"  List others with --fix {layout.across.name}=LOW..HIGH.", "dim")
     title, sheet = solutions.rounds_sheet(solution)
@@ -56,11 +56,3 @@ def _draw(solution: Solution, grid: Grid) -> None:
     if not solution.follows_policy:
         say("\nBest actions (several where they tie, or are too close to tell apart)", "bold")
         show(*grids.draw(grid, grids.policy_cells(grid, choices, [start]), start))
-
-
-def _list_states(solution: Solution, states: Ints, with_q: bool) -> None:
-    first, q = states[:MOST_LISTED], []
-    if with_q or solution.mdp.n_actions <= solutions.FEW_ACTIONS:
-        q = q_columns(solutions.table_of(solution), first)
-    say()
-    listing(of_columns(solutions.state_columns(solution, first) + q), len(states), "states")
