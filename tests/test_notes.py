@@ -15,6 +15,7 @@ PIT = {
     "goal_reward": 10,
     "hole_reward": -1,
 }
+DECAY = {"schedule": "geometric", "start": 1, "end": 0, "factor": 0.99}
 SLOW = {"schedule": "linear", "start": 1, "end": 0, "episodes": 10**6}
 
 
@@ -54,6 +55,7 @@ def kinds(run):
         ),
         ("low_gamma", {"env": TEMPTED, "gamma": 0.6, "initial_q": 10}),
         ("max_steps", {"env": "frozenlake", "max_steps": 8, "seeds": 5}),
+        ("settled_for_circling", {"env": "cliff", "algorithm": "sarsa", "epsilon": DECAY}),
         ("far_short", {"env": PIT, "gamma": 0.95, "seeds": 5}),
         ("epsilon_high", {"env": "frozenlake", "algorithm": "sarsa", "epsilon": SLOW, "seeds": 5}),
         ("low_gamma", {"env": "frozenlake", "gamma": 0.2, "seeds": 5}),

@@ -93,5 +93,5 @@ def test_a_setting_is_not_rounded_into_another(value, shown):
 
 
 def test_an_unknown_option_points_to_set_unless_it_is_a_typo(refused):
-    assert "env.slip=VALUE" in refused("solve", "--env", "cliff", "--slip", 0.2)
+    assert "env.KEY=VALUE" in refused("solve", "--env", "cliff", "--slip", 0.2)
     assert "--gamma" in refused("solve", "--env", "cliff", "--gama", 0.2)

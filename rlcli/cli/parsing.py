@@ -29,10 +29,9 @@ class Command(TyperCommand):
             return
         for name in (word.partition("=")[0] for word in args if word.startswith("--")):
             if not get_close_matches(name, known, cutoff=0.75):
-                key = name[2:].replace("-", "_")
                 ctx.fail(
-                    f"No such option: {name}. Give a config key as --set {key}=VALUE, or an option "
-                    f"of the environment as --set env.{key}=VALUE."
+                    f"No such option: {name}. Give any config key as --set KEY=VALUE, and an "
+                    "option of the environment as --set env.KEY=VALUE."
                 )
 
 

@@ -7,10 +7,12 @@ import numpy as np
 from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.diagnosis.evidence import Evidence, new_note
 from rlcli.errors import some_of
+from rlcli.mdp.paths import LOOP
 from rlcli.scoring.facts import Facts
 from rlcli.store.summaries import Note
 from rlcli.wording import brief, number
 
+_SEEDS_TO_INSPECT = 100
 _RARELY = 0.002  # a share of the episodes
 
 
@@ -168,6 +170,28 @@ def _low_gamma(evidence: Evidence) -> Note | None:
     return new_note("low_gamma", message, gamma=evidence.higher_gamma)
 
 
+def _settled_for_circling(evidence: Evidence) -> Note | None:
+    """Most seeds have learned the true value of a loop, and rate the way to the goal below it."""
+    run, gamma, optimum = evidence.run, evidence.run.discount, evidence.facts.optimum
+    if gamma is None or gamma == 1 or not optimum or optimum["unfinished"] > 0.5:
+        return None
+    if not evidence.unlearned or run.has("policies") or run.names.observations:
+        return None
+    paths = run.array("paths")[:_SEEDS_TO_INSPECT]
+    last_states = paths["states"][np.arange(len(paths)), paths["steps"]]
+    learned = run.q_tables[np.arange(len(paths)), last_states].max(axis=1)
+    for_ever = run.scores["greedy_return"][: len(paths)] / run.scoring_steps / (1 - gamma)
+    is_settled = (paths["end"] == LOOP) & (for_ever < 0) & np.isclose(learned, for_ever, 0.05, 0)
+    if is_settled.mean() < 0.5:
+        return None
+    message = (
+        f"At γ {brief(gamma)}, going round in circles for ever costs only about "
+        f"{number(-for_ever[is_settled].mean())}, and most seeds have settled for that: the way to "
+        "the goal looked no better while they explored. At γ 1 circling never pays."
+    )
+    return new_note("settled_for_circling", message, gamma=1)
+
+
 def _overshot(evidence: Evidence) -> Note | None:
     """A policy gradient starts from the random policy and climbs, yet this one ended far below."""
     alpha = evidence.first_alpha
@@ -250,6 +274,7 @@ OF_CONTROL = [
     _no_reward,
     _low_gamma,
     _never_found,
+    _settled_for_circling,
     _overshot,
     _local_optimum,
     _hidden_state,

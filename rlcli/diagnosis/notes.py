@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from itertools import islice
+from typing import Any
 
 from rlcli.diagnosis import causes, symptoms
 from rlcli.diagnosis.evidence import Evidence
@@ -16,7 +17,11 @@ def diagnose(run: Run, baselines: Baselines, facts: Facts) -> list[Note]:
     evidence = Evidence(run, baselines, facts)
 
     def notes(checks: Iterable[Callable[[Evidence], Note | None]], most: int) -> list[Note]:
-        return list(islice(filter(None, (check(evidence) for check in checks)), most))
+        found = list(islice(filter(None, (check(evidence) for check in checks)), most))
+        advice: dict[str, Any] = {}  # Where two notes advise on one setting, the first one decides.
+        for note in found:
+            note["try"] = {key: advice.setdefault(key, each) for key, each in note["try"].items()}
+        return found
 
     # A root cause explains the symptoms, whose advice would only mislead.
     if run.predicts:

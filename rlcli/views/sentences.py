@@ -97,9 +97,10 @@ def evaluation_settings(summary: EvaluationSummary) -> list[str]:
 def remarks_on_evaluation(summary: EvaluationSummary) -> list[str]:
     remarks, settings = readings(summary), summary["settings"]
     if summary["metrics"].get("value_gap") and not summary["metrics"].get("greedy_gain"):
+        limit = "within the horizon" if "horizon" in settings else "with no such limit"
         remarks.append(
             f"Returns are undiscounted, over at most {step_limit(summary)}. The value gap is at γ "
-            f"{brief(settings['gamma'])}, with no such limit."
+            f"{brief(settings['gamma'])}, {limit}."
         )
     if silent := summary["states_left_to_chance"]:
         remarks.append(f"It acts at random in {silent:,} states that its log never acted from.")

@@ -118,7 +118,7 @@ def metrics_sheet(
                 for each in baselines.values()
             ]
             rows.append([metric.label.format(last=last_episodes(summary)), *cells, *known])
-    return Sheet(["", *(STATISTICS if many else ["value"]), *baselines], rows)
+    return Sheet(["", *(STATISTICS if many else ["score"]), *baselines], rows)
 
 
 def worth_showing(metric: Metric, summary: Scored, everything: bool = False) -> bool:

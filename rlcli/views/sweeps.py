@@ -64,7 +64,7 @@ def on_winner(winner: Winner, cells: list[Cell], metric: Metric, seeds: int) -> 
         lines.append(f"That is the mean of the {stats['n']:,} with such a figure.")
     if lacks_figures(cells, metric):
         lines.append("Cells are ranked first by how many seeds have a figure, then by its mean.")
-    if picked_for != mean:
+    if picked_for != mean and cells[1:]:
         lines.append(f"Report that, not the {picked_for} that it was picked for.")
     if tied := sum(cell["tied_with_best"] for cell in cells):
         lines.append(f"{counted(tied, 'other cell')} cannot be told from it.")

@@ -1,5 +1,6 @@
 """Heat maps on a grid: values, visits and Q, with the policy and its path."""
 
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -242,7 +243,7 @@ def _draw_ground(axes: Axes, chart: _Map, colours: Any, cell: float) -> tuple[Le
 
 def _label(axes: Axes, chart: _Map) -> None:
     seed, grid = chart.table.seed, chart.grid
-    title = style.short(words.whose(chart.table), 40)
+    title = textwrap.fill(style.short(words.whose(chart.table), 80), 40)
     if seed and chart.path:
         title += f"\n{routes.caption(seed)}"
         if len(seed.run.scores) > 1:

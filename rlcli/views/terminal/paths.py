@@ -117,9 +117,7 @@ def _remarks(view: SeedView) -> list[str]:
     if not stochastic:
         return remarks
     if run.has_model:
-        remarks.append(
-            "Chance can lead elsewhere, so real episodes can last longer or end otherwise."
-        )
+        remarks.append("Chance can lead elsewhere, so a real episode can be quite different.")
         if (starts := _starts(run)) > 1:
             remarks.append(f"The path is from one of {starts:,} starts, and scores are over all.")
     else:
