@@ -137,7 +137,9 @@ def test_a_policy_sheet_may_have_a_column_for_each_variable(write):
     model = "\n".join([*rows, "1,0,b,1,0,1,5,1"])
     columns = {"state": "x,y", "next_state": "to x,to y"}
     env = {"name": str(write("model.csv", model)), "columns": columns}
-    assert mean(rlcli.evaluate(write("rule.csv", "Y,X,action\n1,0,a\n0,1,b\n"), env=env)) == 5
+    for heading in ("action", "Order"):
+        sheet = write("rule.csv", f"Y,X,{heading}\n1,0,a\n0,1,b\n")
+        assert mean(rlcli.evaluate(sheet, env=env)) == 5
 
 
 @pytest.mark.parametrize("horizon, value", [(1, 0), (2, 3)])

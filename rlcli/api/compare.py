@@ -7,7 +7,7 @@ from rlcli.api.train import Folder, Progress
 from rlcli.compute.pools import Compute
 from rlcli.config.layers import layer
 from rlcli.jobs.plan import Plan
-from rlcli.jobs.preparation import JobBuilder, scored_alike, timed_alike
+from rlcli.jobs.preparation import JobBuilder, measured_alike
 from rlcli.running import runner
 from rlcli.running.contenders import Item, contenders, refuse_unlike
 from rlcli.store import folders, groups
@@ -44,9 +44,7 @@ def compare(
     saved = {member: run for member, run in entries.items() if isinstance(run, Run)}
     drafts = {member: plan for member, plan in entries.items() if isinstance(plan, Plan)}
 
-    longest = max((run.scoring_steps for run in saved.values()), default=0)
-    beside_solver = any(run.solves for run in saved.values())
-    plans = timed_alike(scored_alike(list(drafts.values()), longest), beside_solver)
+    plans = measured_alike(list(drafts.values()), list(saved.values()))
     copied = sum(map(groups.size_on_disk, saved.values()))
     jobs = runner.jobs_for(plans, builder, compute, target, copied)
     env = env_title(field[0].settings)

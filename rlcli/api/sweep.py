@@ -1,7 +1,6 @@
 """`rlcli sweep`"""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,7 @@ from rlcli.config.grid import sweep_axes
 from rlcli.config.layers import ConfigSource, layer, read_config
 from rlcli.errors import InputError, unknown
 from rlcli.jobs.job import Job
-from rlcli.jobs.plan import Plan
-from rlcli.jobs.preparation import JobBuilder, scored_alike, timed_alike
+from rlcli.jobs.preparation import JobBuilder, measured_alike
 from rlcli.plugins.code import run_files_afresh
 from rlcli.running import runner
 from rlcli.running.cells import Cell, cells_again, cells_of
@@ -93,8 +91,7 @@ def _planned(
             runner.check_size(plans, target)
     if len({plan.algorithm.predicts for plan in plans}) > 1:
         raise InputError("sweep: prediction and control algorithms cannot be ranked together.")
-    plans = timed_alike(_scored_alike_on_each_environment(plans))
-    jobs = runner.jobs_for(plans, builder, compute, target)
+    jobs = runner.jobs_for(measured_alike(plans), builder, compute, target)
     metric = cell.resolved.config.select
     if "select" not in cell.resolved.given:  # A preset's counts only if it suits every cell.
         if len(selected) > 1 or not all(metric in job.metrics for job in jobs):
@@ -103,13 +100,6 @@ def _planned(
         with cell.resolved.blame("select", named=True):
             _check_metric(metric, jobs)
     return values, jobs, metric
-
-
-def _scored_alike_on_each_environment(plans: list[Plan]) -> list[Plan]:
-    longest: dict[str, int] = defaultdict(int)
-    for plan in plans:
-        longest[plan.fingerprint] = max(longest[plan.fingerprint], plan.scoring_steps)
-    return [scored_alike([plan], longest[plan.fingerprint])[0] for plan in plans]
 
 
 def _label(cell: dict[str, Any]) -> str:

@@ -10,7 +10,7 @@ from rlcli.cli.outcome import print_json, working
 from rlcli.errors import InputError
 
 
-@options.with_settings("env", "gamma", "objective", "max_steps")
+@options.with_settings("env", "gamma", "objective", "horizon", "max_steps")
 def evaluate(
     policy: Annotated[
         str | None,

@@ -83,7 +83,7 @@ def _own_names(source: PolicySource, dataset: Dataset) -> Names:
 
 def _with(labels: Labels, more: Sequence[str]) -> Labels:
     new = [label for label in more if label != ANY and labels.get(label) is None]
-    return Labels.of([*labels, *new]) if new else labels
+    return Labels(((*labels, *new),), labels.variable_names) if new else labels
 
 
 def _count(labels: Labels) -> int:

@@ -24,7 +24,9 @@ def target_policy(problem: Problem, name: str, gamma: float) -> Floats:
     elif name == "optimal":
         policy = optimal_policy(problem, gamma)
     else:
-        policy = read_policy(Path(name), problem.names, allowed)
+        policy = as_policy(read_given(Path(name), problem.names, allowed), allowed)
+        if len(policy) > 1:
+            raise InputError(f"{name} holds {len(policy):,} seeds. Export one of them with --seed.")
         if problem.mdp:
             policy = completed(policy, problem.mdp, name)
     return np.asarray(policy.chances[0])
@@ -45,14 +47,6 @@ def optimal_policy(problem: Problem, gamma: float | None) -> Policy:
             "the optimal policy needs to see states that this agent cannot tell apart."
         )
     return Policy.of_choices(actions, mdp.n_actions)
-
-
-def read_policy(path: Path, names: Names, allowed: Flags) -> Policy:
-    """From a file that holds one policy or Q-table. It is silent in the states left out."""
-    policy = as_policy(read_given(path, names, allowed), allowed)
-    if len(policy) > 1:
-        raise InputError(f"{path} holds {len(policy):,} seeds. Export one of them with --seed.")
-    return policy
 
 
 def reached(mdp: MDP, chances: Floats) -> Flags:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlcli.errors import InputError, located, logger
-from rlcli.formats.headers import Wanted
+from rlcli.formats.headers import Columns, Wanted
 from rlcli.formats.matrices import Matrix, read_matrix, read_npy
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.names import Names
@@ -33,10 +33,14 @@ def read_given(path: Path, names: Names, allowed: Flags, are_values: bool = Fals
         array = read_npy(path)
         with located(path):
             return from_array(array, allowed, are_values)
-    if matrix := _as_matrix(path, allowed):
-        with located(path):
-            return from_array(_in_order(matrix, names), allowed, are_values)
-    return from_rows(read_rows(path, names), names, allowed)
+    matrix = None
+    if _is_csv(path) and not has_rows(path, names.rows.variable_names):
+        with suppress(UnicodeDecodeError):  # `read_rows` explains it.
+            matrix = read_matrix(path, *allowed.shape)
+    if matrix is None:
+        return from_rows(read_rows(path, names), names, allowed)
+    with located(path):
+        return from_array(_in_order(matrix, names), allowed, are_values)
 
 
 def from_frame(frame: Any, names: Names, allowed: Flags) -> Given:
@@ -44,7 +48,7 @@ def from_frame(frame: Any, names: Names, allowed: Flags) -> Given:
 
     Labels say which state or action is which, unless they only count from 0.
     """
-    if has_rows(frame):
+    if has_rows(frame, names.rows.variable_names):
         return from_rows(read_rows(frame, names), names, allowed)
     rows = _own_labels(frame.index)
     if frame.ndim == 2:
@@ -59,47 +63,48 @@ def _own_labels(index: Any) -> list[str] | None:
     return None if list(index) == list(range(len(index))) else list(map(str, index))
 
 
-def has_rows(frame: Any) -> bool:
-    """Whether it is a DataFrame with a policy file's columns, which is not to be read as a grid."""
-    return _heads_rows(_header(frame))
+def has_rows(source: Any, variables: Sequence[str] = ()) -> bool:
+    """Whether a file or DataFrame has a row for each state and action, and so is not a grid."""
+    return _own_headings(_header(source), variables) is not None
 
 
 def read_rows(source: Any, names: Names) -> "Table":
     from rlcli.formats.tables import read_table  # Arrow is slow to import.
 
-    state = _state_headings(_header(source), names.rows.variable_names)
-    return read_table(source, _NEEDED, _OPTIONAL, {"state": state} if state else None)
+    columns = _own_headings(_header(source), names.rows.variable_names)
+    return read_table(source, _NEEDED, _OPTIONAL, columns)
+
+
+def _own_headings(header: list[str], variables: Sequence[str]) -> Columns | None:
+    """The headings that stand in for `state` and `action`, or None if these head no such rows.
+
+    The state may have a column for each of its variables. If one of the two is still missing, it
+    is the only column that is left.
+    """
+    missing = [name for name in _NEEDED if not Wanted([name]).count_in(header)]
+    ours, spelt = Wanted(_NEEDED, _OPTIONAL), set(map(key_spelling, header))
+    left = [heading for heading in header if heading.strip() and not ours.count_in([heading])]
+    columns = {}
+    if "state" in missing and variables and (own := set(map(key_spelling, variables))) <= spelt:
+        columns[missing.pop(0)] = list(variables)
+        left = [heading for heading in left if key_spelling(heading) not in own]
+    elif missing and "action" not in spelt:
+        return None
+    return columns | {missing[0]: left} if len(missing) == len(left) == 1 else columns
 
 
 def _header(source: Any) -> list[str]:
     """Of a CSV file or a DataFrame. Empty for anything else."""
-    if isinstance(source, Path):
-        from rlcli.formats.csv_files import CsvFile
+    if isinstance(source, Path) and _is_csv(source):
+        from rlcli.formats.csv_files import CsvFile  # Arrow is slow to import.
 
-        with suppress(UnicodeDecodeError):  # Its reader says so.
-            return list(CsvFile.open(source, Wanted(_NEEDED)).header) if _is_csv(source) else []
-        return []
-    columns = source if isinstance(source, Mapping) else getattr(source, "columns", ())
-    return list(map(str, columns))
+        with suppress(UnicodeDecodeError):  # `read_rows` explains it.
+            return list(CsvFile.open(source, Wanted(_NEEDED)).header)
+    return list(map(str, source if isinstance(source, Mapping) else getattr(source, "columns", ())))
 
 
 def _is_csv(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file()
-
-
-def _heads_rows(header: Sequence[str]) -> bool:
-    return Wanted(_NEEDED).count_in(header) == len(_NEEDED) or "action" in map(key_spelling, header)
-
-
-def _state_headings(header: Sequence[str], variables: Sequence[str]) -> list[str]:
-    """Where no column is called state: those of the state's variables, or the only one left."""
-    if Wanted(("state",)).count_in(header) or not _heads_rows(header):
-        return []
-    if variables and set(map(key_spelling, variables)) <= set(map(key_spelling, header)):
-        return list(variables)
-    ours = Wanted(_NEEDED, _OPTIONAL)
-    others = [heading for heading in header if heading.strip() and not ours.count_in([heading])]
-    return others if len(others) == 1 else []
 
 
 def as_policy(given: Given, allowed: Flags) -> Policy:
@@ -151,16 +156,6 @@ def _table_or_chances(tables: Floats) -> Given:
         return tables
     logger.info("Its rows sum to 1, so they are taken as the chances of the actions.")
     return Policy.of_chances(tables / np.where(sums, sums, 1))
-
-
-def _as_matrix(path: Path, allowed: Flags) -> Matrix | None:
-    """None for a file with a row for each state and action. Its reader says what it lacks."""
-    if not _is_csv(path) or _heads_rows(_header(path)):
-        return None
-    try:
-        return read_matrix(path, *allowed.shape)
-    except UnicodeDecodeError:
-        return None
 
 
 def _in_order(matrix: Matrix, names: Names) -> Floats:

@@ -1,6 +1,7 @@
 """From settings to a Job: check everything, fill in the defaults, and solve what can be solved."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from rlcli.agents.registry import Algorithm, find_algorithm
@@ -21,6 +22,7 @@ from rlcli.mdp.model import Floats
 from rlcli.scoring.metrics import METRICS, curves_of
 from rlcli.scoring.solved import Solved, predicted_values
 from rlcli.store.folders import point_out_other_draws
+from rlcli.store.run import Run
 from rlcli.tasks import problems
 from rlcli.tasks.behaviour import behaviour_of, with_behaviour
 from rlcli.tasks.caps import default_max_steps
@@ -196,17 +198,21 @@ def _sampling_limit(problem: Problem, max_steps: int | None) -> int | None:
     return limit
 
 
-def timed_alike(plans: list[Plan], beside_solver: bool = False) -> list[Plan]:
-    """A solver's time is always kept, so the learners beside one are timed too."""
-    if beside_solver or any(plan.algorithm.solves for plan in plans):
-        return [plan.with_settings(timed=True) for plan in plans]
-    return plans
+def measured_alike(plans: list[Plan], saved: Sequence[Run] = ()) -> list[Plan]:
+    """Plans that are set beside one another, and beside these saved runs.
 
-
-def scored_alike(plans: list[Plan], at_least: int = 0) -> list[Plan]:
-    """Score all their policies within the largest of their step limits."""
-    steps = max([at_least, *(plan.scoring_steps for plan in plans)])
+    On each environment, all are scored within the largest of their step limits. A solver's time is
+    always kept, so the learners beside one are timed too.
+    """
+    longest: dict[str, int] = defaultdict(int)
+    every: list[Plan | Run] = [*plans, *saved]
+    for each in every:
+        longest[each.fingerprint] = max(longest[each.fingerprint], each.scoring_steps)
+    if any(plan.algorithm.solves for plan in plans) or any(run.solves for run in saved):
+        plans = [plan.with_settings(timed=True) for plan in plans]
     return [
-        plan if plan.scoring_steps == steps else plan.with_settings(eval_max_steps=steps)
+        plan.with_settings(eval_max_steps=limit)
+        if (limit := longest[plan.fingerprint]) > plan.scoring_steps
+        else plan
         for plan in plans
     ]
