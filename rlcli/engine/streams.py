@@ -57,6 +57,8 @@ class Stream(NamedTuple):
 
     def below(self, count: int) -> int:
         """One of 0, 1, ..., count - 1."""
+        if count < 1:
+            raise ValueError("rng.below needs a count of 1 or more")
         return plain(self.uniform() * count)
 
     def below_and_rest(self, count: int) -> tuple[int, int]:

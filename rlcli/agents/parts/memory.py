@@ -48,6 +48,8 @@ class Memory(NamedTuple):
 
     def sample(self, rng: Stream) -> tuple[int, int]:
         """Any state that has been acted in, then any action tried there."""
+        if not self.known.states:
+            raise IndexError("a Memory is empty")
         spot = rng.uniform() * self.known.states
         state = self.states[index(spot)]
         # What is left of the draw is as random as a new one.

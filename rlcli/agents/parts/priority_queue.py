@@ -36,6 +36,8 @@ class PriorityQueue(NamedTuple):
 
     def pop(self) -> int:
         """Take out the item with the highest priority."""
+        if not self.waiting.count:
+            raise IndexError("a PriorityQueue is empty")
         heap, first = self.heap, int(self.heap[1].number)
         item, priority = heap[self.waiting.count].number, heap[self.waiting.count].priority
         self.waiting.count -= 1

@@ -27,9 +27,11 @@ class Window(NamedTuple):
         return cls(n, ring, record(record_type(oldest=int, end=int)))
 
     def add(self, step: Step) -> None:
-        visit = self.visit(self.length())
-        visit.state, visit.action, visit.reward = step.state, step.action, step.reward
+        if self.length() == self.n:
+            raise IndexError("a Window is full: pop the oldest visit when it is due")
         self.waiting.end += 1
+        visit = self.visit(self.length() - 1)
+        visit.state, visit.action, visit.reward = step.state, step.action, step.reward
 
     def is_due(self, step: Step) -> bool:
         """Whether the oldest visit has all the rewards that it will get."""
@@ -40,9 +42,12 @@ class Window(NamedTuple):
 
     def visit(self, ahead: int) -> Record:
         """The one that came that many steps after the oldest."""
+        if not 0 <= ahead < self.length():
+            raise IndexError("a Window was asked for a visit that it does not hold")
         return self.ring[(self.waiting.oldest + ahead) & (len(self.ring) - 1)]
 
     def pop(self) -> Record:
         """Take out the oldest."""
+        oldest = self.visit(0)
         self.waiting.oldest += 1
-        return self.visit(-1)
+        return oldest
