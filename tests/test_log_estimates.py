@@ -344,3 +344,17 @@ def test_a_policy_in_a_frame_is_not_taken_for_a_q_table():
     assert rlcli.evaluate(policy, log=log).summary["value"]["mean"] == pytest.approx(6)
     with pytest.raises(rlcli.InputError, match="has no environment"):
         rlcli.evaluate(rlcli.fit(log))
+
+
+def test_a_weight_that_soars_and_then_drops_counts_against_the_effective_episodes(write):
+    rows = ["s,a,r,sp,done,propensity", *["a,go,1,end,1,1"] * 200]
+    log = write("log.csv", "\n".join([*rows, "b,go,0,a,0,0.001", "a,stop,0,end,1,0.5"]))
+    found = on_log(write("p.csv", "state,action\n*,go"), log)
+    assert found["effective_episodes"] == pytest.approx(1200**2 / (200 + 1000**2))
+    assert found["estimator"] == "model_based"
+
+
+def test_where_a_policy_is_silent_the_log_stands_in_for_every_estimate(write):
+    log = write("log.csv", "s,a,r,done\n" + "a,go,1,1\nb,go,5,1\n" * 20)
+    found = means(on_log(write("p.csv", "state,action\na,go"), log))
+    assert list(found.values()) == pytest.approx([3, 3, 3])

@@ -473,3 +473,11 @@ def test_the_bins_of_pandas_are_labels():
     fit = rlcli.fit(log)
     assert fit.summary["policy"] == {"(0, 15]": "go", "(15, 30]": "stay"}
     assert "state[0]" not in fit.to_frame()
+
+
+@pytest.mark.parametrize("written", [str, lambda day: date(2026, 1, 1) + timedelta(day)])
+def test_a_missing_week_is_seen_though_each_episode_has_its_own_weekday(write, written):
+    rows = [f"{who},{written(7 * n + who)},s{n},go,1" for who in range(4) for n in range(6)]
+    del rows[2]
+    log = write("log.csv", "\n".join(["episode,step,s,a,r", *rows]))
+    assert fitted(log)["coverage"]["gaps"] == 1

@@ -189,7 +189,7 @@ class Table:
         if _is_text(cells) and _LIKE_A_TIME.search(cells[0].as_py() or ""):
             text = pc.utf8_trim_whitespace(cells.fill_null(""))
             text = pc.replace_substring(text, " UTC", "Z")
-            cause = "write times in one way, as 2024-01-31 or 2024-01-31 14:05:00. This is '{}'."
+            cause = "write times year first, as 2024-01-31 or 2024-01-31 14:05:00. This is '{}'."
             self.refuse(pc.invert(pc.match_substring_regex(text, _ISO_TIME)), column, cause)
             has_zone = re.search(r":.*(Z|[-+][\d:]+)$", text[0].as_py())
             try:
@@ -212,7 +212,9 @@ class Table:
         self.refuse(pc.equal(text, ""), column, EMPTY)
         point, comma = (numerals.fits(text, mark) for mark in numerals.MARKS)
         self.refuse(
-            pc.invert(pc.or_(point, comma)), column, "'{}' is not a number such as -1234.5."
+            pc.invert(pc.or_(point, comma)),
+            column,
+            "'{}' is not a number such as -1234.5. Save it with no unit or brackets.",
         )
         marks = _marks_that_fit(text)
         if not marks:

@@ -10,7 +10,6 @@ from rlcli.mdp.model import Flags, Ints
 
 _FEWEST_BLOCKS = 60
 _LEAST_DATE = 100_000  # Steps from here up are times, where 202501 comes right after 202412.
-_ROWS_A_DATE = 3  # on average, for dates to be a calendar that the episodes share
 
 
 class Timeline(NamedTuple):
@@ -18,7 +17,7 @@ class Timeline(NamedTuple):
 
     order: Ints | None  # None if the file has them so
     first: Flags  # the first row under each episode label
-    skips: Flags  # the step count jumps here, so rows are missing
+    skips: Flags  # the steps jump here, so rows are missing
     is_labelled: bool  # if not, nothing but the rows themselves parts the episodes
 
 
@@ -42,14 +41,17 @@ def timeline(table: Table) -> Timeline:
 
 
 def _skips(step: NDArray[Any], first: Flags) -> Flags:
-    """Steps that mostly rise by one should always. Dates are counted among those of the log."""
-    if step.min() >= _LEAST_DATE:
-        calendar, step = np.unique(step, return_inverse=True)
-        if len(calendar) * _ROWS_A_DATE > len(step):  # Each episode keeps times of its own.
-            return np.zeros(len(step), bool)
+    """Where steps are mostly evenly spaced, a longer stride means that rows are missing."""
     strides = np.diff(step, prepend=step[0])
-    is_count = np.count_nonzero(~first & (strides == 1)) > 0.8 * np.count_nonzero(~first)
-    return np.asarray(~first & (strides > 1) & is_count)
+    usual = 0 if first.all() else np.median(strides[~first])
+    even = np.count_nonzero(~first & (abs(strides - usual) <= usual / 5))
+    skips = ~first & (strides > 1.5 * usual) & (even > 0.6 * np.count_nonzero(~first))
+    is_count = usual == 1 and step.min() < _LEAST_DATE
+    if skips.any() and not is_count:  # A time at which no episode has a row may be a weekend.
+        times, ends = np.sort(step), step[skips]
+        begins = ends - strides[skips]
+        skips[skips] = times.searchsorted(begins + usual / 2) < times.searchsorted(ends - usual / 2)
+    return np.asarray(skips)
 
 
 def blocks(begins: Flags) -> Ints:

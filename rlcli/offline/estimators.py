@@ -55,6 +55,7 @@ class _Targets(NamedTuple):
 
 class _Episodes(NamedTuple):
     weight: Floats  # how much likelier the policy is to do all this than the behaviour was
+    peak: Floats  # the largest discounted weight of any of its steps
     total: Floats  # the discounted return
     correction: Floats  # the weighted sum of the model's errors
 
@@ -69,16 +70,13 @@ def estimates(
     in_model = PolicyValues.of(dataset, taken, starts.chances, gamma)
     targets = _targets(dataset, in_model, gamma)
     model_based = _model_based(dataset, starts, in_model, targets, is_behaviour=chances is None)
-    episodes = _reweighted(dataset, chances, targets, gamma)
-    total_weight = episodes.weight.sum()
-    has_weight = 0 < total_weight < np.inf
+    episodes = _reweighted(dataset, None if chances is None else in_model.chances, targets, gamma)
     return Estimates(
         model_based,
-        _importance_sampling(dataset, episodes, targets)
-        if has_weight
-        else Estimate(np.nan, np.zeros(dataset.n_blocks)),
+        _importance_sampling(dataset, episodes, targets, model_based),
         _doubly_robust(dataset, starts, episodes, targets, model_based),
-        float(1 / np.square(episodes.weight / total_weight).sum()) if has_weight else 0.0,
+        # A weight that soars and then drops to 0 still swamps the doubly robust estimate.
+        min(_effective_number(episodes.weight), _effective_number(episodes.peak)),
         in_model.uncovered_share,
         shows_variety=targets.best - targets.worst > 1e-9 * abs(targets.best),
     )
@@ -122,9 +120,13 @@ def _model_based(
     return Estimate(mean, influence, hidden + one_more**2, (uncovered_steps * room).sum(axis=1))
 
 
-def _importance_sampling(dataset: Dataset, episodes: _Episodes, targets: _Targets) -> Estimate:
+def _importance_sampling(
+    dataset: Dataset, episodes: _Episodes, targets: _Targets, model: Estimate
+) -> Estimate:
     """The mean return, with each episode counted by its weight."""
-    weight, total, _ = episodes
+    weight, total = episodes.weight, episodes.total
+    if not 0 < weight.sum() < np.inf:
+        return Estimate(np.nan, np.zeros(dataset.n_blocks))
     share = weight / weight.sum()
     mean = float((share * total).sum())
     worst, best = min(targets.worst, total.min()), max(targets.best, total.max())
@@ -132,7 +134,7 @@ def _importance_sampling(dataset: Dataset, episodes: _Episodes, targets: _Target
     # Weights average 1. What they lack belongs to episodes that did not come up.
     lacking = max(0.0, 1 - float(weight.mean()))
     influence = _by_block(dataset, share * (total - mean))
-    return Estimate(mean, influence, (share.max() * room) ** 2, lacking * room)
+    return Estimate(mean, influence, (share.max() * room) ** 2, lacking * room + model.unknown)
 
 
 @np.errstate(all="ignore")  # Weights may have overflowed.
@@ -172,7 +174,7 @@ def _reweighted(
         ratio = chances / np.where(dataset.counts, dataset.behaviour, 1)
     else:
         ratio, propensity = chances, dataset.propensity
-    episodes = _Episodes(*np.zeros((3, np.count_nonzero(dataset.begins))))
+    episodes = _Episodes(*np.zeros((4, np.count_nonzero(dataset.begins))))
     _reweigh(
         frozen(dataset.begins),
         frozen(dataset.follows),
@@ -185,6 +187,10 @@ def _reweighted(
         episodes,
     )
     return episodes
+
+
+def _effective_number(weight: Floats) -> float:
+    return float(1 / np.square(weight / weight.sum()).sum()) if 0 < weight.sum() < np.inf else 0.0
 
 
 def _by_block(dataset: Dataset, by_episode: Floats) -> Floats:
@@ -244,6 +250,7 @@ def _reweigh(
             ratio /= propensity[row] if len(propensity) else 1.0
             weight = weight * ratio if weight > _NEGLIGIBLE else 0.0
             episodes.weight[episode] = weight
+            episodes.peak[episode] = max(episodes.peak[episode], discount * weight)
             episodes.total[episode] += discount * (reward[row] if going else target[row])
             episodes.correction[episode] += discount * weight * (target[row] - q)
             discount = discount * gamma if discount > _NEGLIGIBLE else 0.0

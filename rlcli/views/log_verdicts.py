@@ -12,6 +12,7 @@ ESTIMATES = {
 }
 
 _TOO_SMALL = "The log is too small to split, so nothing can be concluded."
+_NO_CHOICE = "The log has one action in each state, so the policy is the logged behaviour itself."
 _IN_SAMPLE = "The in-sample value comes from the rows that chose the policy, and tends to flatter."
 _HELD_OUT = (
     "The estimate is held out: each half of the log scores the policy that the other half chose."
@@ -41,6 +42,8 @@ def fit_verdicts(fits: list[FitSummary]) -> list[str]:
         return []
     if not fits[0]["values"]["policy"]["held_out"]:
         return [_TOO_SMALL]
+    if (seen := fits[0]["coverage"])["pairs"] == seen["states_acted_from"]:
+        return [_NO_CHOICE]
     return [
         verdict(fit, f"the {fit['label']} policy" if fits[1:] else "the policy") for fit in fits
     ]
@@ -50,8 +53,19 @@ def fit_remarks(fits: list[FitSummary]) -> list[str]:
     if not fits[0]["values"]["policy"].get("held_out"):
         return [_IN_SAMPLE]
     remarks = [_WHAT_VALUES_ARE, f"{_HELD_OUT} {_IN_SAMPLE}"]
-    if any(fit["estimator"] == "model_based" for fit in fits):
-        remarks.append(f"The estimate is model-based, and so {_STATE_IS_ALL}")
+    if by_model := [fit for fit in fits if fit["estimator"] == "model_based"]:
+        whose = (
+            ""
+            if len(by_model) == len(fits)
+            else f" for {', '.join(fit['label'] for fit in by_model)}"
+        )
+        remarks.append(f"The estimate{whose} is model-based, and so {_STATE_IS_ALL}")
+        if whose:
+            logged = number(by_model[0]["values"]["logged"]["estimated"], 4)
+            remarks.append(
+                f"Such a gain is over the logged behaviour's value in the model, {logged}. Other "
+                "estimates are doubly robust, and their gains are over the logged episodes' mean."
+            )
     if (most := max(fit["uncovered"] for fit in fits)) >= _WORTH_SAYING:
         steps = f"up to {share(most)} of a" if fits[1:] else f"{share(most)} of the"
         remarks.append(f"The scoring half has no rows for {steps} policy's steps. {_STAND_IN}")
