@@ -151,6 +151,7 @@ def test_hints_do_not_turn_costs_into_gains(write, refused, cli):
     assert "env.columns.cost=" in refused("solve", "--env", write("unnamed.csv", unnamed))
     assert "counts as a gain" in cli("solve", "--env", write("signed.csv", signed)).said
     assert "CSV UTF-8" in refused("solve", "--env", write("book.xlsx", ""))
+    assert ".tsv" in refused("solve", "--env", write("t.txt", ""), "--set", "env.columns.cost=x")
 
 
 def test_a_data_frame_is_a_model_as_its_csv_is():

@@ -38,6 +38,7 @@ LINES = {
     "subtracts": "self.q.set(step.state, step.action, abs(step.next_state - step.state))",
     # It also makes an array as it learns.
     "counts": "self.steps[:] += np.ones(1); self.q.set(0, 0, self.steps[0] + self.rng.uniform())",
+    "names arguments": "self.q.set(value=self.twice(), state=0, action=0)",
     "reads past the end": "peek(self.q)",
     "updates past the end": "self.q.update(99, 0, 1.0)",
     "acts past the end": "self.explorer.act(99)",
@@ -102,12 +103,17 @@ def trying(line):
         .replace("cls, setup", "cls, setup, line: int = 0")
         .replace("setup.gamma)", "setup.gamma, line, setup.explorer, np.zeros(1), setup.rng)")
         .replace("# line 18", "\n        ".join(branches))
+        + "    def twice(self, number=3.0): return 2 * number"
     )
     return {"name": MINE, "line": list(LINES).index(line)}
 
 
 def test_states_are_plain_integers_that_can_be_subtracted():
     assert tables(trying("subtracts"), env="gridworld").max() == 4
+
+
+def test_methods_take_keywords_and_defaults():
+    assert tables(trying("names arguments"))[0, 0, 0] == 6
 
 
 def run_cell(source, names):

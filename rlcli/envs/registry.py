@@ -116,6 +116,8 @@ def load_problem(
     build = _builder(base)
     if build is None:
         return _from_python(name, options, asked)
+    if name.lower().endswith(".txt") and "columns" in options:
+        raise InputError(f"{name}: a .txt file is read as a map. Name a table .csv or .tsv.")
     with located(name if not is_file(name) else None):
         _refuse_unused([key for key in asked if key not in declared(build)])
         made = build(**as_arguments(build, checked_options(build, {**implied, **options, **asked})))

@@ -1,9 +1,10 @@
 """Finding every state and outcome from the start, for models that are given as code."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, count
 from operator import itemgetter, not_
 from typing import Any
 
@@ -64,19 +65,13 @@ def search(
     return table.found(start)
 
 
-class _Numbers(dict[State, int]):
-    def __missing__(self, state: State) -> int:
-        self[state] = number = len(self)
-        return number
-
-
 class _Table:
     """Takes outcomes a column at a time, since a loop over them would cost more than they do."""
 
     def __init__(self, start: Iterable[State]) -> None:
         self.queue = list(start)
-        self.numbers = _Numbers((state, number) for number, state in enumerate(self.queue))
-        self.queued = set(self.numbers.values())
+        self.numbers: dict[State, int] = defaultdict(count().__next__)  # in the order met
+        self.queued = {self.numbers[state] for state in self.queue}
         self.state, self.action, self.count = array("i"), array("i"), array("i")
         self.probability, self.reward = array("d"), array("d")
         self.next_state, self.ending = array("i"), bytearray()

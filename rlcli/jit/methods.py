@@ -108,6 +108,12 @@ def _compile(cls: Any, name: str, args: tuple[Any, ...], for_users: bool) -> Any
 
 
 @cache
+def _binder(method: Any) -> Any:
+    """It puts the types of a call's keywords and of the defaults in the order of the parameters."""
+    return njit(method).fold_argument_types
+
+
+@cache
 def _teach_numba_to_call(name: str) -> None:
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         cls = signature.args[0].instance_class
@@ -137,9 +143,10 @@ class _Methods(AttributeTemplate):  # type: ignore[misc]
             key = (_Methods, name)
 
             def generic(self, args: Any, keywords: Any) -> Any:
+                _, in_order = _binder(getattr(cls, name))((owner, *args), keywords)
                 # A literal argument would compile the method once more for each value.
-                args = (owner, *map(types.unliteral, args))
+                args = tuple(map(types.unliteral, in_order))
                 method = types.Dispatcher(_compile(cls, name, args, _is_inside_users_code()))
-                return method.get_call_type(self.context, args, keywords).as_method()
+                return method.get_call_type(self.context, args, {}).as_method()
 
         return types.BoundFunction(Call, owner)

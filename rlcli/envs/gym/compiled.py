@@ -32,7 +32,7 @@ class Compiled:
         self.live, self.stop, self.marks_success = live, stop, live.has_goal
         with _one_at_a_time:
             physics, state_size = physics_of(live)
-        self.world = ContinuousWorld.new(physics, live.cuts, state_size)
+        self.world: Any = ContinuousWorld.new(physics, live.cuts, state_size)
 
     def training(self, seeds: Sequence[int], restrict: Restrict) -> AbstractContextManager[None]:
         return self._blamed()

@@ -1,8 +1,11 @@
-"""An environment with no model as a world of the engine, ready to train or to score in."""
+"""An environment with no model as a world of the engine, ready to train or to score in.
+
+It is `Compiled` or `Stepped`. Use the `world` of either only inside `training` or `scoring`.
+"""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,32 +20,6 @@ from rlcli.envs.gym.simulators import GymSimulator, Reshaped
 from rlcli.errors import EnvironmentFailed
 
 
-class Simulation(Protocol):
-    """Use its `world` only inside `training` or `scoring`."""
-
-    live: LiveEnv
-    world: Any
-    stop: NDArray[np.uint8]
-
-    @property
-    def marks_success(self) -> bool: ...
-
-    def training(self, seeds: Sequence[int], restrict: Restrict) -> AbstractContextManager[Any]: ...
-
-    def scoring(
-        self, seeds: Sequence[int], restrict: Restrict, reset_seeds: Sequence[int]
-    ) -> AbstractContextManager[Any]: ...
-
-    def close(self) -> None: ...
-
-
-def simulation_of(live: LiveEnv, stop: NDArray[np.uint8] | None = None) -> Simulation:
-    """Only a compiled one shares `stop`. A stepped one sets its own flag when its seed fails."""
-    if live.is_compiled:
-        return Compiled(live, np.zeros(1, np.uint8) if stop is None else stop)
-    return Stepped(live)
-
-
 def reset_seed(seed: int, purpose: int) -> int:
     """Gymnasium's seed for one of a trial's streams. Some environments take only 32 bits."""
     return int(np.random.SeedSequence([seed, purpose]).generate_state(1)[0] >> 1)
@@ -54,7 +31,7 @@ class Stepped:
     def __init__(self, live: LiveEnv) -> None:
         self.live, self.stop = live, np.zeros(1, np.uint8)
         self._bridge = Bridge(self.stop, len(live.cuts) if live.tilings else 0)
-        self.world = self._bridge.world
+        self.world: Any = self._bridge.world
         self._gym: GymSimulator | None = None
 
     @property
@@ -115,3 +92,13 @@ class Stepped:
             yield
         except (Exception, SystemExit) as error:
             raise EnvironmentFailed(self.live.source.explain(error)) from None
+
+
+Simulation = Compiled | Stepped
+
+
+def simulation_of(live: LiveEnv, stop: NDArray[np.uint8] | None = None) -> Simulation:
+    """Only a compiled one shares `stop`. A stepped one sets its own flag when its seed fails."""
+    if live.is_compiled:
+        return Compiled(live, np.zeros(1, np.uint8) if stop is None else stop)
+    return Stepped(live)
