@@ -103,6 +103,7 @@ def test_what_cannot_be_compared_is_refused(refused):
     )
     assert "different environments" in refused("compare", cliff, grid)
     assert "different environments" in refused("compare", cliff, slippery)
+    assert "cliff with slip unset and with 0.1" in refused("compare", cliff, "{env.slip: 0.1}")
     assert "different environments" in refused("compare", cliff, "sarsa", "--env", "gridworld")
     assert "cannot change saved runs" in refused("compare", cliff, cliff, "--alpha", 0.1)
     assert "predicts" in refused("compare", "td", "sarsa", "--env", "cliff")

@@ -123,7 +123,10 @@ def parsed(typed: list[tuple[str, str]]) -> dict[str, Any]:
     for written, value in typed:
         key = proper_key(written)
         if key in seen:
-            raise InputError(f"{key} is given twice: {seen[key]} and {written}={value}.")
+            raise InputError(
+                f"{key} is given twice: {seen[key]} and {written}={value}. To use the second, take "
+                "the first out of the command."
+            )
         seen[key] = f"{written}={value}"
         # A file's name is taken as it is, whatever YAML would make of its characters.
         is_name = key in _NAMES and not value.lstrip().startswith("{")

@@ -83,7 +83,10 @@ def _as_data(value: Any, key: str) -> Any:
         limits.at_most(limits.SEEDS, len(value), f"values for {key}")
         return [_as_data(each, key) for each in value]
     if not isinstance(value, str | int | float | None):
-        raise InputError(f"{key}: a {type(value).__name__} cannot be saved in a config.")
+        kinds = "a file or a DataFrame" if key in ("policy", "behaviour") else "numbers or text"
+        raise InputError(
+            f"{key}: a {type(value).__name__} cannot be saved with a run. Give {kinds}."
+        )
     return value
 
 

@@ -50,7 +50,7 @@ def sources_in(given: Any) -> list[PolicySource]:
     if has_rows(given) or hasattr(given, "iloc"):
         source = _as_given("DataFrame", lambda names, allowed: from_frame(given, names, allowed))
         return [replace(source, frame=given)]
-    if isinstance(given, Mapping):
+    if isinstance(given, Mapping) or callable(given):
         raise InputError("give the policy as columns: {'state': [...], 'action': [...]}.")
     if not isinstance(given, str | os.PathLike):
         return [_as_given("array", lambda _, allowed: from_array(given, allowed))]

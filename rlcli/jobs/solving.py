@@ -124,6 +124,8 @@ class SolverJob(Job):
             is_given=self.algorithm.predicts,
             has_hidden_states=self.bare.mdp is not None and self.bare.mdp.observed is not None,
         )
+        if self.config.horizon:  # Plain `solve` goes by backward induction, and reads otherwise.
+            checked += " The horizon is solved as one model, whose states hold the steps left."
         return SolutionFacts(
             method=best.method,
             start_value=mean_at_start(mdp, best.values),

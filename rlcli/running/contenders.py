@@ -24,7 +24,7 @@ from rlcli.store import folders, groups
 from rlcli.store.groups import Group
 from rlcli.store.run import Run
 from rlcli.tasks.long_run import TWO_OBJECTIVES
-from rlcli.wording import env_title
+from rlcli.wording import brief, env_title
 
 Item = str | type | os.PathLike[str] | Mapping[str, Any] | Run | Group
 
@@ -193,16 +193,32 @@ def refuse_unlike(field: list[Contender], labels: list[str]) -> None:
         other_task, _, other_policy = other.fingerprint.partition("/")
         both = f"{labels[0]} and {label} cannot be compared"
         if other_task != task:
-            env, other_env = (env_title(each.settings) for each in (field[0], other))
-            if other_env == env:
-                other_env += " with another map, option, start or horizon"
-            raise InputError(f"{both}: they are on different environments, {env} and {other_env}.")
+            how = _difference(field[0].settings, other.settings)
+            raise InputError(f"{both}: they are on different environments, {how}.")
         if (other.settings.get("objective") == "average") != is_average:
             raise InputError(f"{both}: {TWO_OBJECTIVES}")
         if bool(other_policy) != bool(policy):
             raise InputError(
-                f"{both}: one predicts a given policy's values, and one learns a policy. To "
-                "set a given policy beside the best, use `rlcli evaluate POLICY --env ENV`."
+                f"{both}: one predicts a given policy's values, and one learns a policy. "
+                "To compare predictions, use td, n-step-td, td-lambda and mc-prediction. "
+                "To set a given policy beside the best, use `rlcli evaluate POLICY --env ENV`."
             )
         if other_policy != policy:
             raise InputError(f"{both}: they predict the values of different policies.")
+
+
+def _difference(*both: dict[str, Any]) -> str:
+    """Between the environments of two runs' settings, in words."""
+    first, second = map(env_title, both)
+    if first != second:
+        return f"{first} and {second}"
+    ours, theirs = (
+        options_of(as_choice(each["env"], "environment"))
+        | {key: each.get(key) for key in ("starts", "horizon")}
+        for each in both
+    )
+    for key in ours | theirs:
+        if ours.get(key) != theirs.get(key):
+            values = (f"{brief(each.get(key, 'unset')):.30}" for each in (ours, theirs))
+            return f"{first} with {key} {' and with '.join(values)}"
+    return f"two forms of {first}"
