@@ -167,13 +167,11 @@ def _targets(dataset: Dataset, in_model: PolicyValues, gamma: float) -> _Targets
 def _reweighted(
     dataset: Dataset, chances: Floats | None, targets: _Targets, gamma: float
 ) -> _Episodes:
-    propensity = np.empty(0)
-    if chances is None:
-        ratio = np.ones(dataset.counts.shape)
-    elif dataset.propensity is None:
-        ratio = chances / np.where(dataset.counts, dataset.behaviour, 1)
-    else:
-        ratio, propensity = chances, dataset.propensity
+    by_pair = np.empty((0, 2))
+    if chances is not None:
+        if dataset.propensity is None:
+            chances = chances / np.where(dataset.counts, dataset.behaviour, 1)
+        by_pair = np.column_stack([chances.ravel(), targets.q.ravel()])
     episodes = _Episodes(*np.zeros((4, np.count_nonzero(dataset.begins))))
     _reweigh(
         frozen(dataset.begins),
@@ -181,8 +179,8 @@ def _reweighted(
         frozen(dataset.pair),
         frozen(dataset.reward),
         frozen(targets.of_rows),
-        frozen(propensity),
-        frozen(np.column_stack([ratio.ravel(), targets.q.ravel()])),
+        frozen([] if dataset.propensity is None else dataset.propensity),
+        frozen(by_pair),
         float(gamma),
         episodes,
     )
@@ -238,7 +236,8 @@ def _reweigh(
 ) -> None:
     """Fill in `episodes`, each as far as its rows follow from each other.
 
-    `by_pair` has each pair's ratio and Q. A row's ratio is divided by its propensity, if any.
+    `by_pair` has each pair's ratio and Q, and is empty for the logged behaviour, whose weights
+    are 1. A row's ratio is divided by its propensity, if any.
     """
     episode, going, weight, discount = -1, False, 1.0, 1.0
     for row in range(len(pair)):
@@ -246,11 +245,13 @@ def _reweigh(
             episode, going, weight, discount = episode + 1, True, 1.0, 1.0
         if going:
             going = row + 1 < len(pair) and follows[row + 1]
-            ratio, q = by_pair[pair[row], 0], by_pair[pair[row], 1]
-            ratio /= propensity[row] if len(propensity) else 1.0
-            weight = weight * ratio if weight > _NEGLIGIBLE else 0.0
+            if weight <= _NEGLIGIBLE:  # That is most rows, and looking up a pair is the slow part.
+                weight = 0.0
+            elif len(by_pair):
+                weight *= by_pair[pair[row], 0] / (propensity[row] if len(propensity) else 1.0)
+                error = target[row] - by_pair[pair[row], 1]
+                episodes.correction[episode] += discount * weight * error
             episodes.weight[episode] = weight
             episodes.peak[episode] = max(episodes.peak[episode], discount * weight)
             episodes.total[episode] += discount * (reward[row] if going else target[row])
-            episodes.correction[episode] += discount * weight * (target[row] - q)
             discount = discount * gamma if discount > _NEGLIGIBLE else 0.0
