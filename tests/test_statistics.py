@@ -56,6 +56,11 @@ def test_the_chance_skew_of_five_seeds_does_not_overturn_a_clear_difference():
     assert is_clear(gap)
 
 
+def test_a_few_failures_among_many_seeds_give_about_the_exact_binomial_end():
+    low, _ = describe(np.repeat([1.0, 0.0], [97, 3]), 0, 1)["ci95"]
+    assert low == pytest.approx(stats.binomtest(97, 100).proportion_ci().low, abs=0.01)
+
+
 def test_one_odd_seed_does_not_give_a_large_effect_a_weak_p():
     gains, seeds = np.append(np.linspace(0.4, 0.7, 29), -0.1), np.arange(30)
     assert difference(gains, seeds, np.zeros(30), seeds)["p"] < 1e-4
@@ -118,6 +123,11 @@ def test_intervals_cover_95_percent_of_the_time_with_skew_or_without(cliff, seed
     for returns in (sarsa, q, q - sarsa):
         assert least <= coverage(rng.choice(returns, shape), returns.mean()) <= 0.97
     assert 0.945 <= coverage(rng.normal(size=shape), 0) <= 0.97
+
+
+def test_sarsas_lead_on_the_cliff_is_nearly_always_found_with_30_seeds(cliff):
+    low, _ = band(np.random.default_rng(0).choice(cliff[1] - cliff[0], (30, 5000)))
+    assert np.mean(low > 0) > 0.96
 
 
 @pytest.mark.parametrize("paired", [True, False])

@@ -1,5 +1,6 @@
 # Example 6.2: TD(0) against constant-α Monte Carlo, at several step sizes.
 #   rlcli sweep configs/textbook/random-walk.yaml
+#   rlcli report --figure cells-rms-error
 env: random-walk
 initial_q: 0.5
 episodes: 100

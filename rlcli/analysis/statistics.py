@@ -18,6 +18,7 @@ from rlcli.store.summaries import Description, Difference
 SIGNIFICANCE = 0.05
 FEW_SEEDS = 30
 _SEEDS_FOR_SKEW = 20
+_MOST_WIDENING = 1.75  # Past this, Hall's end runs away: it adds no coverage, and hides clear wins.
 _T_WITH_TAIL = np.frompyfunc(student.with_tail, 2, 1)
 
 
@@ -151,8 +152,8 @@ def _sum(parts: list[_Estimate]) -> _Estimate:
 def _interval(estimate: _Estimate, low: float, high: float) -> tuple[Floats, Floats]:
     mean, error, skewness, freedom = estimate
     t = np.asarray(_T_WITH_TAIL(SIGNIFICANCE / 2, freedom), float)
-    lower = mean - error * np.maximum(t, _hall_inverse(t, skewness))
-    upper = mean - error * np.minimum(-t, _hall_inverse(-t, skewness))
+    lower = mean - error * np.clip(_hall_inverse(t, skewness), t, _MOST_WIDENING * t)
+    upper = mean + error * np.clip(-_hall_inverse(-t, skewness), t, _MOST_WIDENING * t)
     # Rounding can put a mean a hair outside its range, and the interval must still hold it.
     return np.maximum(lower, np.minimum(low, mean)), np.minimum(upper, np.maximum(high, mean))
 

@@ -60,3 +60,5 @@ def show_path(
         say()
         labelled("Saved", str(file))
         say(sentence)
+    if gifs and any(view.run.is_stochastic for view in views):
+        say("An animation is a random episode, so it can differ from the path above.")

@@ -69,14 +69,14 @@ def _epsilon_died(evidence: Evidence) -> Note | None:
 
 
 def _epsilon_high(evidence: Evidence) -> Note | None:
-    """The schedule of ε is far longer than the budget."""
-    epsilon = evidence.run.settings.get("epsilon")
-    if not (isinstance(epsilon, dict) and "end" in epsilon and evidence.unlearned):
+    """ε is a large constant, or its schedule is far longer than the budget."""
+    if not (evidence.uses("epsilon") and evidence.unlearned):
         return None
+    epsilon = evidence.run.settings["epsilon"]
     last = float(evidence.run.array("checkpoints")[:MOST_SEEDS, -1]["exploration"].mean())
-    if last < epsilon["end"] + 0.25:
+    if last <= (epsilon.get("end", 0) + 0.25 if isinstance(epsilon, dict) else 0.5):
         return None
-    message = f"ε was still {last:.2f} when training ended, on its way to {brief(epsilon['end'])}."
+    message = f"Many actions were still random when training ended: ε was {last:.2f}."
     return new_note("epsilon_high", message, epsilon=_FALLING_EPSILON)
 
 
@@ -200,7 +200,7 @@ def _far_short(evidence: Evidence) -> Note | None:
     return new_note("far_short", message, **evidence.longer(10))
 
 
-OF_CONTROL = [_cut_short, _epsilon_died, _epsilon_high, _alpha_died, _loops, _still_improving]
+OF_CONTROL = [_epsilon_high, _cut_short, _epsilon_died, _alpha_died, _loops, _still_improving]
 OF_PREDICTION = [_still_improving]
 # Weaker explanations. The first that applies is given, if no other note does.
 LAST_RESORTS = [_faint_values, _far_short]

@@ -66,7 +66,7 @@ def readings(summary: Scored, explores: bool = True) -> list[str]:
     if (cost := metrics.get("steps_to_optimal")) and cost["n"] < summary["seeds"]:
         lines.append(
             f"{cost['n']:,} of {summary['seeds']:,} seeds ended within 5% of the optimal value, "
-            f"which they first reached after {cost['mean']:,.0f} steps on average."
+            f"which they first reached within {cost['mean']:,.0f} steps on average."
             if cost["n"]
             else "No seed ended near optimal."
         )

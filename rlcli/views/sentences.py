@@ -77,6 +77,8 @@ def remarks_on(run: Run) -> list[str]:
     episodes = run.scores["episodes"].min()
     # In a short run the last episodes include the first, which are poor for another reason.
     explores = is_same_task and not run.has("policies") and episodes >= 2 * FINAL_EPISODES
+    if arrivals := run.metrics.get("steps_to_optimal"):  # A failed run should not blame exploring.
+        explores = explores and arrivals["n"] >= len(run.scores) / 2
     drawn = [DRAWN] if run.is_drawn else []
     return [*drawn, *readings(run.summary, explores), *_how_it_ran(run), *cautions(run.summary)]
 

@@ -34,10 +34,11 @@ def interval(ends: list[float] | None, is_share: bool = False) -> str:
         return NONE
     if is_share:
         return " to ".join(share(min(max(end, 0), 1)) for end in ends)
-    digits = 3
-    while digits < 10 and number(ends[0], digits) == number(ends[1], digits):
-        digits += 1
-    return " to ".join(number(end, digits) for end in ends)
+    for digits in (3, 4, 5):
+        low, high = (number(end, digits) for end in ends)
+        if low != high:
+            return f"{low} to {high}"
+    return f"about {low}"
 
 
 def p_value(p: float) -> str:

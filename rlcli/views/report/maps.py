@@ -243,7 +243,7 @@ def _draw_ground(axes: Axes, chart: _Map, colours: Any, cell: float) -> tuple[Le
 
 def _label(axes: Axes, chart: _Map) -> None:
     seed, grid = chart.table.seed, chart.grid
-    title = textwrap.fill(style.short(words.whose(chart.table), 80), 40)
+    title = textwrap.fill(style.short(words.whose(chart.table), 70), 35)
     if seed and chart.path:
         title += f"\n{routes.caption(seed)}"
         if len(seed.run.scores) > 1:

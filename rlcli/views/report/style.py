@@ -86,6 +86,10 @@ class _Figure(Figure):
         with look():
             super().draw(renderer)
 
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with look():
+            super().savefig(*arguments, **options)
+
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         png = io.BytesIO()
         self.savefig(png, format="png", dpi=DPI)
@@ -127,6 +131,7 @@ def _settings() -> Any:
         "legend.frameon": False,
         "legend.fontsize": 8.5,
         "lines.linewidth": 1.6,
+        "pdf.fonttype": 42,  # Many journals refuse the default, Type 3.
         "savefig.dpi": DPI,
         "svg.fonttype": "none",  # Text stays text, to be searched and edited.
         "svg.hashsalt": "rlcli",  # The same run gives the same file.

@@ -21,7 +21,7 @@ from rlcli.views.report import style
 from rlcli.views.report.style import Offer, Plate
 from rlcli.views.sheets import figure as in_figures
 from rlcli.views.sheets import with_direction
-from rlcli.views.sweeps import tie_mark
+from rlcli.views.sweeps import marks_legend, tie_mark
 from rlcli.wording import brief
 
 _MOST_LINES = 7
@@ -187,7 +187,7 @@ def _heat_map(summary: GroupSummary, metric: Metric, down: str, across: str) -> 
     _name_ticks(axes.xaxis, grid[across])
     _name_ticks(axes.yaxis, grid[down])
     axes.set(xlabel=style.short(across), ylabel=style.short(down))
-    axes.set_title(f"{with_direction(metric)}; * best, = cannot be told from it", color=style.GREY)
+    axes.set_title(f"{with_direction(metric)}\n{marks_legend(cells)}", color=style.GREY)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     caption = "The mean of every cell. Brighter is better."

@@ -39,7 +39,8 @@ def _offers(table: StateTable, place: int, slicing: Slicing, is_mapped: bool) ->
             yield Offer("value-lines", partial(axes.lines_plate, table, laid))
         if axes.has_surface(laid):
             yield Offer("surface", partial(axes.surface_plate, table, laid))
-        if table.visits is not None:
+        # Several fits have one log, and so the same visits.
+        if table.visits is not None and (table.source == "learned" or not place):
             yield Offer("visits", partial(axes.visits_plate, table, laid))
         yield Offer("states", partial(states_plate, table, place), on_request)
     elif not is_mapped:

@@ -13,6 +13,7 @@ _NEXT = {
     "maxmin-q": "the best action's value in s′, by the lowest of the tables",
     "td": "V(s′)",
 }
+_DIFFERENTIAL = {"differential-q": "qlearning", "differential-sarsa": "sarsa"}
 _USE_NEXT_ACTION = ("sarsa", "differential-sarsa")
 
 
@@ -24,6 +25,8 @@ def show_trace(title: str, summary: dict[str, Any]) -> None:
     say()
     if future:
         say(f"target = r + γ × {future}, or just r at the end", "dim", " " * 9)
+    if like := _DIFFERENTIAL.get(summary["algorithm"]):
+        say(f"target = r − the estimated reward a step + {_NEXT[like]}", "dim")
     say(f"new {symbol}  = old {symbol} + α × (target − old {symbol})", "dim")
     if summary["algorithm"] == "double-q":
         say("Q is whichever of the two tables the coin picked for that step.", "dim")
