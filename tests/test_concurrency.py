@@ -1,13 +1,17 @@
 """Many processes at once, and awkward surroundings."""
 
+import gc
 import json
 import os
 import shlex
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from filelock import FileLock
 from long_runs import contents, started
@@ -16,6 +20,7 @@ import rlcli
 from rlcli.compute import processes
 from rlcli.compute.processes import start_child
 from rlcli.store.folders import new_folder
+from rlcli.store.run import load_array
 
 SETTINGS = {"env": "cliff", "episodes": 30, "seeds": 3}
 OPTIONS = [word for key, value in SETTINGS.items() for word in (f"--{key}", value)]
@@ -33,6 +38,25 @@ def test_on_a_first_run_a_child_solves_the_model_while_the_loop_compiles(monkeyp
         monkeypatch.setattr("rlcli.jit.cache.is_new", lambda is_new=is_new: is_new)
         rlcli.train(**SETTINGS | {"workers": workers})
     assert [child.returncode for child in children] == [0]
+
+
+def test_threads_open_arrays_while_garbage_is_collected():
+    def let_others_run(phase, info):
+        time.sleep(0.0001)
+
+    def read(depth):  # The fault shows only between threads with stacks of unlike depths.
+        return read(depth - 1) if depth else len(load_array(Path("scores.npy")).dtype.names)
+
+    np.save("scores.npy", np.zeros(1, [(f"metric {n}", float) for n in range(20)]))
+    usual = gc.get_threshold()
+    gc.set_threshold(20, 10**9)
+    gc.callbacks.append(let_others_run)
+    try:
+        with ThreadPoolExecutor(2) as threads:
+            assert list(threads.map(read, range(10))) == [20] * 10
+    finally:
+        gc.callbacks.remove(let_others_run)
+        gc.set_threshold(*usual)
 
 
 def test_runs_begun_in_the_same_second_get_folders_of_their_own(monkeypatch):

@@ -1,5 +1,6 @@
 """A saved run, read back. Arrays are mapped from disk, so a huge run opens at once."""
 
+import threading
 import zipfile
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -27,6 +28,10 @@ from rlcli.store.summaries import Metrics, RunSummary
 from rlcli.wording import name_of, number
 
 MODEL = "model.npz"
+
+# NumPy reads an array's header with `ast`, which raises SystemError in Python 3.11.7 if garbage is
+# collected while two threads are in it.
+_one_reader = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -318,8 +323,9 @@ class Run(Shown):
         if not self.manifest["exact"]:
             return None
         try:
-            with np.load(self.path / MODEL, allow_pickle=False) as saved:
-                return MDP(self.names, **saved)
+            with _one_reader, np.load(self.path / MODEL, allow_pickle=False) as saved:
+                arrays = dict(saved)
+            return MDP(self.names, **arrays)
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise damaged(self.path / MODEL, str(error)) from None
 
@@ -382,7 +388,8 @@ def headline(metrics: Metrics) -> str:
 
 def load_array(path: Path, mapped: bool = True) -> NDArray[Any]:
     try:
-        return np.asarray(np.load(path, mmap_mode="r" if mapped else None, allow_pickle=False))
+        with _one_reader:
+            return np.asarray(np.load(path, mmap_mode="r" if mapped else None, allow_pickle=False))
     except OSError as error:
         raise damaged(path, str(error.strerror)) from None
     except (ValueError, EOFError, SyntaxError, TokenError):
