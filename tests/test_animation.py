@@ -80,7 +80,7 @@ def test_an_environment_that_renders_draws_itself(live, cli, write):
     assert [frame[0, :, 0].argmax() for frame in frames("walk.gif")] == [0, 10, 20, 30]
 
 
-def test_a_tiled_run_plays_by_its_weights(cli, write):
+def test_a_tiled_run_plays_by_its_weights(cli, write, uncompiled):
     write("walk.py", PAINTER)
     rlcli.train(env="walk.py:Measured", bins=4, tilings=2, seeds=1, episodes=50, eval_episodes=2)
     assert "3 steps, with a return of -3" in cli("show-path", "--gif", "walk.gif").said

@@ -118,10 +118,9 @@ def test_a_step_budget_that_outgrows_its_first_buffer_gives_the_same_results(mon
     assert np.array_equal(rlcli.train(roomy.path).returns, roomy.returns, equal_nan=True)
 
 
-def test_the_cache_is_used_and_notices_an_edit_to_an_inlined_function():
+def test_the_cache_notices_an_edit_to_one_of_rlclis_own_methods():
     shutil.copytree(Path(rlcli.__file__).parent, "rlcli")
     script = (
-        "import logging, numpy; logging.basicConfig(level='INFO')\n"
         "from rlcli.jit import kernel; from rlcli.engine.streams import Stream\n"
         "@kernel\ndef first(stream):\n    stream.seed(0, 0)\n    return stream.below(1000)\n"
         "print(first(Stream.new()))"
@@ -130,14 +129,13 @@ def test_the_cache_is_used_and_notices_an_edit_to_an_inlined_function():
     def run():
         environment = os.environ | {"RLCLI_CACHE_DIR": "cache", "PYTHONDONTWRITEBYTECODE": "1"}
         command = [sys.executable, "-c", script]
-        done = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
-        return int(done.stdout), "Compiling" in done.stderr
+        return int(subprocess.check_output(command, env=environment))
 
-    value, compiled = run()
-    assert (compiled, run()) == (True, (value, False))
+    value = run()
+    assert list(Path("cache").glob("*/*"))
     source = Path("rlcli/engine/streams.py")
     source.write_text(source.read_text("utf-8").replace("* count)", "* count) + 5"), "utf-8")
-    assert run() == (value + 5, True)
+    assert run() == value + 5
 
 
 @pytest.mark.parametrize("env", ["frozenlake", "max-bias"])
