@@ -79,9 +79,3 @@ def main() -> None:
         app(prog_name="rlcli")
     finally:
         gc.freeze()
-
-
-# Python keeps its frames in small chunks, and asks the system for a new one whenever a call goes
-# past the end of the last. Nested imports do that thousands of times. A large frame at the bottom
-# makes the first chunk large enough for all.
-main.__code__ = main.__code__.replace(co_stacksize=2**16)
