@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rlcli import limits
 from rlcli.analysis.sampled_baselines import sampled_baselines
 from rlcli.analysis.summary import describe_metrics
-from rlcli.api.solve import Solution
+from rlcli.api.solution import Solution
 from rlcli.config.layers import ConfigSource, Resolved, layer, read_config, resolve
 from rlcli.config.merging import Setting
 from rlcli.config.seeds import parse_seeds, write_seeds

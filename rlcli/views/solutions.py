@@ -13,7 +13,7 @@ from rlcli.views.table_words import choice_in_words, q_columns
 from rlcli.wording import counted, number
 
 if TYPE_CHECKING:
-    from rlcli.api.solve import Solution
+    from rlcli.api.solution import Solution
 
 METHODS = {
     "value": "value iteration",

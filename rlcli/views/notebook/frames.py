@@ -9,7 +9,7 @@ from rlcli.analysis.seed_view import SeedView
 from rlcli.analysis.state_table import StateTable
 from rlcli.analysis.variables import NO_PLACE
 from rlcli.api.evaluate import Evaluation
-from rlcli.api.solve import Solution
+from rlcli.api.solution import Solution
 from rlcli.api.trace import Trace
 from rlcli.store.groups import Group
 from rlcli.store.log_summaries import LogEvaluation

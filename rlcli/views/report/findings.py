@@ -29,7 +29,7 @@ from rlcli.views.words import settings_parts
 
 if TYPE_CHECKING:
     from rlcli.api.evaluate import Evaluation
-    from rlcli.api.solve import Solution
+    from rlcli.api.solution import Solution
     from rlcli.api.trace import Trace
 
 Unsaved: TypeAlias = "Solution | Evaluation | LogEvaluation | Trace"
@@ -60,7 +60,7 @@ def findings_of(result: Result) -> Findings:
 
 def _of_unsaved(result: Unsaved) -> Findings:
     from rlcli.api.evaluate import Evaluation  # A saved result need not wait for these imports.
-    from rlcli.api.solve import Solution
+    from rlcli.api.solution import Solution
 
     if isinstance(result, Solution):
         return _of_solution(result)

@@ -11,7 +11,7 @@ from rlcli.analysis.convergence import Convergence
 from rlcli.analysis.curves import MOST_SEEDS
 from rlcli.analysis.layout import Slicing
 from rlcli.api.evaluate import Evaluation
-from rlcli.api.solve import Solution
+from rlcli.api.solution import Solution
 from rlcli.api.trace import Trace
 from rlcli.errors import InputError
 from rlcli.jobs.solving import each_round, early_rounds

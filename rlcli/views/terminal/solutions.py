@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlcli.analysis.layout import Slicing
-from rlcli.api.solve import Solution
+from rlcli.api.solution import Solution
 from rlcli.mdp.names import Grid
 from rlcli.views import solutions
 from rlcli.views.terminal import cards, grids
