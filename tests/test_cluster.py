@@ -37,8 +37,10 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(tmp_path_factory, workers):
+def cluster(tmp_path_factory, monkeypatch, workers):
     """A scheduler and its workers, each in an empty folder of its own."""
+    # Whoever is fetching from a worker as it is killed would otherwise keep trying for 30 s.
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "5s")
     with ExitStack() as stack:
 
         def dask(*arguments):
