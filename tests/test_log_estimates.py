@@ -43,7 +43,7 @@ def test_each_estimator_matches_a_hand_calculation(cli, write):
     """At γ 0.5, b is worth 3. So x in a leads to 2.5 and 5, and y to 1.5."""
     command = "evaluate", write("p.csv", MIXED), "--log", write("log.csv", THREE_EPISODES)
     found = cli(*command, "--gamma", 0.5, "--json").json
-    x = np.average([2.5, 5], weights=[1 / 0.5, 1 / 0.8])
+    x = (2.5 + 5) / 2
     model = 0.8 * x + 0.2 * 1.5
     weights = np.array([0.8 / 0.5 * 0.5 / 0.25, 0.8 / 0.8, 0.2 / 0.5 * 0.5 / 0.75])
     assert means(found) == pytest.approx(
@@ -358,3 +358,34 @@ def test_where_a_policy_is_silent_the_log_stands_in_for_every_estimate(write):
     log = write("log.csv", "s,a,r,done\n" + "a,go,1,1\nb,go,5,1\n" * 20)
     found = means(on_log(write("p.csv", "state,action\na,go"), log))
     assert list(found.values()) == pytest.approx([3, 3, 3])
+
+
+def test_propensities_that_only_drift_leave_every_row_its_say():
+    """ε decays, and nothing is hidden. Weights of 1 / ε would let a few late rows decide."""
+    rng = np.random.default_rng(0)
+    chance = np.geomspace(0.5, 0.001, 2000)
+    rare = rng.random(len(chance)) < chance
+    log = {
+        "state": ["shop"] * len(chance),
+        "action": np.where(rare, "rare", "usual"),
+        "reward": rng.normal(rare, 3),
+        "done": np.ones(len(chance), bool),
+        "propensity": np.where(rare, chance, 1 - chance),
+    }
+    fit = rlcli.fit(log).summary
+    assert fit["values"]["policy"]["in_sample"] == pytest.approx(log["reward"][rare].mean())
+
+
+def test_a_state_with_a_slower_pace_is_not_taken_for_missing_rows():
+    """The well are seen after a week and the ill after two. Each visit to the well pays 1."""
+    rng, rows = np.random.default_rng(0), []
+    for patient in range(200):
+        day = np.datetime64("2025-01-06") + int(rng.integers(50))
+        for visit, state in enumerate(["well", "well", "well", "ill", "well"]):
+            day += 14 if state == "ill" else 7
+            rows.append((patient, str(day), state, "wait", float(state == "well"), visit == 4))
+    names = "episode", "step", "state", "action", "reward", "done"
+    log = {name: [row[place] for row in rows] for place, name in enumerate(names)}
+    fit = rlcli.fit(log, gamma=1).summary
+    assert fit["coverage"]["gaps"] == 0
+    assert fit["values"]["policy"]["in_sample"] == pytest.approx(4)

@@ -24,7 +24,8 @@ _MESSAGES = {
 _ROW_MESSAGES = {
     "gaps": (
         "In {rows}, the step or the state does not follow from the row before in its episode. Rows "
-        "may be missing or out of order."
+        "may be missing or out of order. If the steps are only uneven, and the file's order is "
+        "right, give --column step= with no heading."
     ),
     "restarts": (
         "An episode's label is used again after its end, in {rows}. A new episode is taken to "
@@ -60,9 +61,10 @@ _NEVER_ENDS = (
     "that the rows in which it did have not been dropped."
 )
 _WEIGHTED = (
-    "The propensity differs between rows of one state and action, so whoever acted may have known "
-    "more than the state shows. To undo that, the model counts each row by 1 / propensity. The "
-    "methods replay and clone do not."
+    "Among rows of one state and action, the propensity foretells the outcome, so whoever acted "
+    "seems to have known more than the state shows. The model counts each row by 1 / propensity, "
+    "though the methods replay and clone do not. If what was hidden lasts from step to step, the "
+    "estimates are still wrong: put it in the state."
 )
 _ODD_PROPENSITIES = (
     "The propensities do not fit the log: counted 1 / propensity times each, the rows that take "

@@ -42,7 +42,7 @@ class Coverage(Reading):
     never_acted_from: SomeStates
     taken_as_endings: SomeStates
     lookalikes: list[str]
-    is_weighted: bool  # the propensities differ within a pair, so the model weights its rows
+    is_weighted: bool  # the propensities foretell outcomes, so the model weights its rows
     odd_propensities: OddPropensities | None
 
 

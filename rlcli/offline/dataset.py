@@ -57,6 +57,7 @@ class Dataset:
     n_blocks: int  # in the whole log
     propensity: Floats | None = None  # the chance that the logged action had
     position: Ints | None = None  # each row's place in the file, if that alone tells the time
+    is_confounded: bool = False  # the propensities foretell outcomes that the state does not
 
     def rows(self, which: Flags) -> "Dataset":
         """These rows alone."""
@@ -92,14 +93,12 @@ class Dataset:
         """How much each row counts within its pair: 1 / propensity, scaled to a mean of 1.
 
         Whoever acted may have known more than the state shows, and given an action mostly to the
-        hard cases. These weights undo that. None where they would all be 1.
+        hard cases. These weights undo that. None where the log shows no sign of it.
         """
-        if (inverse := self.inverse_propensity) is None:
+        if not self.is_confounded or (inverse := self.inverse_propensity) is None:
             return None
-        weight = (
-            inverse * self.counts.ravel()[self.pair] / np.bincount(self.pair, inverse)[self.pair]
-        )
-        return None if np.allclose(weight, 1) else weight
+        means = np.bincount(self.pair, inverse)[self.pair] / self.counts.ravel()[self.pair]
+        return np.asarray(inverse / means)
 
     @cached_property
     def unweighted(self) -> "Dataset":

@@ -9,6 +9,7 @@ from rlcli.formats.cells import Table
 from rlcli.mdp.model import Flags, Ints
 
 _FEWEST_BLOCKS = 60
+_FEWEST_FOR_A_PACE = 10  # strides
 _LEAST_DATE = 100_000  # Steps from here up are times, where 202501 comes right after 202412.
 
 
@@ -17,7 +18,7 @@ class Timeline(NamedTuple):
 
     order: Ints | None  # None if the file has them so
     first: Flags  # the first row under each episode label
-    skips: Flags  # the steps jump here, so rows are missing
+    skips: Flags  # the steps jump here
     is_labelled: bool  # if not, nothing but the rows themselves parts the episodes
 
 
@@ -52,6 +53,20 @@ def _skips(step: NDArray[Any], first: Flags) -> Flags:
         begins = ends - strides[skips]
         skips[skips] = times.searchsorted(begins + usual / 2) < times.searchsorted(ends - usual / 2)
     return np.asarray(skips)
+
+
+def missing_rows(times: Timeline, state: Ints, action: Ints) -> Flags:
+    """The jumps, but for those that are the usual pace into a state, or after an action in one.
+
+    The ill may be seen every other week. To leave out those moves would hide that anyone falls ill.
+    """
+    skips, strides = times.skips.copy(), ~times.first
+    if skips.any():
+        before = np.roll(state, 1).astype(np.int64) * (action.max() + 1) + np.roll(action, 1)
+        for kind in (state, before):
+            jumps, total = np.bincount(kind, times.skips), np.bincount(kind, strides)
+            skips &= ~((2 * jumps > total) & (total >= _FEWEST_FOR_A_PACE))[kind]
+    return skips
 
 
 def blocks(begins: Flags) -> Ints:

@@ -17,8 +17,9 @@ from rlcli.formats.tables import parquet_parts, read_table
 from rlcli.jit import in_background
 from rlcli.mdp.model import Flags, Floats, Ints
 from rlcli.mdp.names import Labels, Names
+from rlcli.offline.confounding import is_confounded
 from rlcli.offline.dataset import Dataset, Reading
-from rlcli.offline.episodes import Timeline, blocks, timeline
+from rlcli.offline.episodes import Timeline, blocks, missing_rows, timeline
 from rlcli.offline.minari_data import data_folder, minari_table
 
 _REQUIRED = ("state", "action", "reward")
@@ -41,7 +42,7 @@ def read_dataset(log: Any, columns: Columns | None = None) -> Dataset:
     source = Path(log) if isinstance(log, str | os.PathLike) else log
     dataset = _dataset(_table(source, columns), order_is_given="step" in (columns or {}))
     pyarrow.default_memory_pool().release_unused()  # Arrow would keep room for all that text.
-    return dataset
+    return replace(dataset, is_confounded=True) if is_confounded(dataset) else dataset
 
 
 def _dataset(table: Table, order_is_given: bool) -> Dataset:
@@ -64,7 +65,8 @@ def _dataset(table: Table, order_is_given: bool) -> Dataset:
         may_stop = ended | cut | (last & times.is_labelled)
         _refuse(table, times, (next_state == _NO_STATE) & ~may_stop, "next_state", EMPTY)
     else:
-        stops = last | ended | cut | np.append(times.skips[1:], False)
+        skips = missing_rows(times, state, action)
+        stops = last | ended | cut | np.append(skips[1:], False)
         next_state = np.where(stops, _NO_STATE, np.roll(state, -1))
     has_next = next_state != _NO_STATE
     if not marks_endings:
