@@ -13,6 +13,7 @@ from rlcli.store.summaries import Note
 from rlcli.wording import brief, number
 
 _SEEDS_TO_INSPECT = 100
+_AMPLE_STEPS_A_PAIR = 100
 _RARELY = 0.002  # a share of the episodes
 
 
@@ -177,6 +178,8 @@ def _settled_for_circling(evidence: Evidence) -> Note | None:
         return None
     if not evidence.unlearned or run.has("policies") or run.names.observations:
         return None
+    if evidence.mean("steps") < _AMPLE_STEPS_A_PAIR * run.q_tables[0].size:
+        return None  # Early on, every value is still near that of circling.
     paths = run.array("paths")[:_SEEDS_TO_INSPECT]
     last_states = paths["states"][np.arange(len(paths)), paths["steps"]]
     learned = run.q_tables[np.arange(len(paths)), last_states].max(axis=1)

@@ -34,7 +34,10 @@ def caption(view: SeedView) -> str:
     if not view.run.is_stochastic:
         return outcome(view)
     success = view.summary["success"]
-    return "one possible path" + ("" if success is None else f"; success {share(success)}")
+    if success is None:
+        return "one possible path"
+    whose = f"seed {view.summary['seed']}'s " if len(view.run.scores) > 1 else ""
+    return f"one possible path; {whose}success {share(success)}"
 
 
 def in_one_line(view: SeedView, most: int = 12) -> str:

@@ -45,7 +45,7 @@ def marks_legend(cells: list[Cell]) -> str:
 def seeds_with_figure(metrics: Metrics, metric: Metric) -> str:
     """Words for a mean that leaves out the seeds with no such figure. Empty if all have one."""
     stats, total = metrics[metric.name], max(each["n"] for each in metrics.values() if each)
-    return f"in {stats['n']:,} of {total:,} seeds" if stats and stats["n"] < total else ""
+    return f"mean of {stats['n']:,} of {total:,} seeds" if stats and stats["n"] < total else ""
 
 
 def lacks_figures(cells: Sequence[Cell | Winner], metric: Metric) -> bool:

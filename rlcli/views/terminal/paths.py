@@ -62,7 +62,9 @@ def show_seed(view: SeedView, chosen: bool, parts: Parts) -> None:
 def _show_path(view: SeedView, chosen: bool) -> None:
     say()
     is_likeliest = view.run.is_stochastic and view.run.has_model
-    proviso = ", if each move has its likeliest outcome other than staying put" * is_likeliest
+    proviso = is_likeliest * (
+        ", if each move has its likeliest outcome other than staying put, and ties fall luckily"
+    )
     say(f"{_whose(view, chosen)} {outcome(view)}{proviso}.")
     say()
     if view.run.names.grid:

@@ -144,7 +144,7 @@ def _show_usual_paths(runs: list[Run]) -> None:
         [
             text(f"  {_whose(view)}"),
             *draw_path(view),
-            text(f"  {routes.caption(view)}", "dim"),
+            *(text(f"  {part}", "dim") for part in routes.caption(view).split("; ")),
         ]
         for view in views
     ]
