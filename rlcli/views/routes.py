@@ -29,14 +29,14 @@ def outcome(view: SeedView) -> str:
     return _ENDINGS[view.summary["end"]].format(counted(view.summary["steps"], "step"))
 
 
-def caption(view: SeedView) -> str:
+def caption(view: SeedView, names_seed: bool = False) -> str:
     """For a path shown with no other words. Under chance its length and its end say little."""
     if not view.run.is_stochastic:
         return outcome(view)
     success = view.summary["success"]
     if success is None:
         return "one possible path"
-    whose = f"seed {view.summary['seed']}'s " if len(view.run.scores) > 1 else ""
+    whose = f"seed {view.summary['seed']}'s " if names_seed and len(view.run.scores) > 1 else ""
     return f"one possible path; {whose}success {share(success)}"
 
 

@@ -136,7 +136,7 @@ def _show_usual_paths(runs: list[Run]) -> None:
     if not all(run.names.grid for run in runs):
         for view in views:
             say(
-                f"  {_whose(view)} {routes.caption(view)}. Actions: {routes.in_one_line(view)}",
+                f"  {_whose(view)} {_caption(view)}. Actions: {routes.in_one_line(view)}",
                 indent="    ",
             )
         return
@@ -144,11 +144,15 @@ def _show_usual_paths(runs: list[Run]) -> None:
         [
             text(f"  {_whose(view)}"),
             *draw_path(view),
-            *(text(f"  {part}", "dim") for part in routes.caption(view).split("; ")),
+            *(text(f"  {part}", "dim") for part in _caption(view).split("; ")),
         ]
         for view in views
     ]
     show(*side_by_side(blocks, width()))
+
+
+def _caption(view: SeedView) -> str:
+    return routes.caption(view, names_seed=True)  # The heading speaks of many seeds.
 
 
 def _whose(view: SeedView) -> str:
