@@ -87,18 +87,9 @@ def _made_quick(
         return replace(problem, live=live)
     if config.tilings:
         return replace(problem, live=problem.live.because("`tilings` is set"))
-    return _unfolded(problem, config, thorough, progress)
 
-
-def _unfolded(
-    problem: Problem,
-    config: Config,
-    thorough: bool,
-    progress: Callable[[float, float], None] | None,
-) -> Problem:
     from rlcli.envs.unfold.unfolding import unfold
 
-    assert problem.live is not None
     unfolded = unfold(problem.live, thorough, progress)
     if limit := unfolded.own_limit:
         cuts = f"{env_title(config.plain())} cuts its episodes after {limit:,} steps itself"

@@ -26,11 +26,11 @@ _SCORED = {
 }
 
 
-def finalists_by_environment(summary: GroupSummary) -> list[list[Finalist]]:
-    """Each environment's finalists, in the order of the grid."""
+def finalists_by_environment(summary: GroupSummary) -> list[tuple[str, list[Finalist]]]:
+    """Each environment's name and finalists, in the order of the grid."""
     return [
-        [each for each in summary["by_algorithm"] if each["environment"] == environment]
-        for environment in range(len(summary["environments"]))
+        (name, [each for each in summary["by_algorithm"] if each["environment"] == place])
+        for place, name in enumerate(summary["environments"])
     ]
 
 
@@ -45,9 +45,7 @@ def tables(sweep: Group) -> list[tuple[str, Sheet]]:
     scored = metric.name + ("" if sweep.only_solves else " on fresh seeds")
     titled = [
         (f"{name}: {scored}, {direction} is better", _environment_sheet(finalists, metric))
-        for name, finalists in zip(
-            summary["environments"], finalists_by_environment(summary), strict=True
-        )
+        for name, finalists in finalists_by_environment(summary)
     ]
     if "overall" in summary:
         titled.append((f"Overall: {scale(summary)}", _overall_sheet(summary)))
@@ -63,9 +61,7 @@ def verdicts(sweep: Group) -> list[str]:
     summary = sweep.summary
     found = [
         f"On {name}, {_finding(finalists)}."
-        for name, finalists in zip(
-            summary["environments"], finalists_by_environment(summary), strict=True
-        )
+        for name, finalists in finalists_by_environment(summary)
     ]
     return [f"Overall, {_finding(summary['overall'])}."] if "overall" in summary else found
 

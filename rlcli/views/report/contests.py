@@ -35,9 +35,7 @@ def _overall(summary: GroupSummary) -> Plate:
         [guard(each["algorithm"]), "overall", *mean_and_interval(each["score"])] for each in overall
     ]
     entries = []
-    for place, (name, finalists) in enumerate(
-        zip(summary["environments"], environments, strict=True)
-    ):
+    for place, (name, finalists) in enumerate(environments):
         rows += [
             [guard(each["algorithm"]), guard(name), *mean_and_interval(each["score"])]
             for each in finalists
@@ -63,8 +61,9 @@ def _overall(summary: GroupSummary) -> Plate:
 
 def _each_environment(summary: GroupSummary, metric: Metric) -> Plate:
     environments, rows = contests.finalists_by_environment(summary), []
-    figure, panels = style.panels(len(environments), 0.7 + 0.27 * len(environments[0]), abreast=2)
-    for axes, name, finalists in zip(panels, summary["environments"], environments, strict=True):
+    algorithms = len(summary["by_algorithm"]) // len(environments)
+    figure, panels = style.panels(len(environments), 0.7 + 0.27 * algorithms, abreast=2)
+    for axes, (name, finalists) in zip(panels, environments, strict=True):
         names = [each["algorithm"] for each in finalists]
         scores = np.array([mean_and_interval(each["metrics"][metric.name]) for each in finalists])
         _bars(axes, names, contests.in_order(finalists), scores)

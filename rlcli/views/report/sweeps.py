@@ -122,9 +122,7 @@ def _lines(summary: GroupSummary, key: str, others: list[str]) -> tuple[Lines, s
 def _by_algorithm(summary: GroupSummary, key: str) -> dict[str, Lines]:
     """A panel for each environment, with a line for each algorithm that was tuned in this key."""
     panels = {}
-    for name, finalists in list(
-        zip(summary["environments"], finalists_by_environment(summary), strict=True)
-    )[:_MOST_PANELS]:
+    for name, finalists in finalists_by_environment(summary)[:_MOST_PANELS]:
         panels[name] = {
             finalist["algorithm"]: [
                 cell
